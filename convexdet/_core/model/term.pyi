@@ -1,0 +1,3 @@
+class SmoothTerm:
+    count: int
+    is_quadratic: bool

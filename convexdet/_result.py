@@ -1,0 +1,47 @@
+"""The base of every result."""
+
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from convexdet._inputs import FloatArray
+
+
+class Result:
+    """Immutable and picklable, with read-only arrays.
+
+    A subclass annotates its fields and passes them as keywords; it derives the rest lazily, with
+    ``functools.cached_property``. Unlike a frozen dataclass this costs nothing at import.
+    """
+
+    _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that repr prints
+
+    def __init__(self, **fields: Any) -> None:
+        self.__setstate__(fields)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        for value in fields.values():
+            if type(value) is np.ndarray:
+                value.setflags(False)
+        self.__dict__.update(fields)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    def __repr__(self) -> str:
+        lines = [f"{type(self).__name__}("]
+        with np.printoptions(precision=6, threshold=40, linewidth=90):
+            for name in self._shown:
+                value = getattr(self, name)
+                text = f"{value:.10g}" if isinstance(value, float) else str(value)
+                lines.append(f"    {name}=" + text.replace("\n", "\n" + " " * (len(name) + 5)) + ",")
+        return "\n".join([*lines, ")"])
+
+
+def read_only(array: FloatArray) -> FloatArray:
+    """Lock an array that a result derives lazily. It must be the result's own, never the caller's."""
+    array.setflags(False)
+    return array

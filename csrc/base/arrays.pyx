@@ -1,0 +1,80 @@
+"""The border between NumPy arrays and pointers.
+
+The buffer protocol is used directly: a typed memoryview costs a microsecond to make and adds over 100 kB to
+each module that has one.
+"""
+
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS,
+    PyBUF_FORMAT,
+    PyBUF_RECORDS_RO,
+    PyBUF_WRITABLE,
+    PyBuffer_IsContiguous,
+    PyBuffer_Release,
+    PyObject_GetBuffer,
+)
+from libc.string cimport memcpy
+
+from convexdet._core.linalg.vectors cimport all_finite
+
+import numpy as np
+
+cdef object empty = np.empty, ndarray = np.ndarray, float64 = np.dtype(np.float64), intc = np.dtype(np.intc)
+
+
+cdef void* array_data(object array, str codes, Py_ssize_t item_bytes, Py_ssize_t size, bint write) except? NULL:
+    """The address of a C-contiguous array of ``size`` items, whose struct code is one of ``codes``."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (PyBUF_WRITABLE if write else 0))
+    cdef bint right_type = view.itemsize == item_bytes and <Py_UCS4>view.format[0] in codes
+    cdef void* data = view.buf
+    cdef Py_ssize_t found = view.len // view.itemsize
+    PyBuffer_Release(&view)
+    if not right_type:
+        raise TypeError(f"expected an array with type code {codes!r}, not {array.dtype}")
+    if size >= 0 and found != size:
+        raise ValueError(f"expected an array of {size} entries, not {found}")
+    return data
+
+
+cdef const double* read_doubles(object array, Py_ssize_t size) except? NULL:
+    return <const double*>array_data(array, "d", sizeof(double), size, False)
+
+
+cdef double* write_doubles(object array, Py_ssize_t size) except? NULL:
+    return <double*>array_data(array, "d", sizeof(double), size, True)
+
+
+cdef const int* read_ints(object array, Py_ssize_t size) except? NULL:
+    return <const int*>array_data(array, "il", sizeof(int), size, False)
+
+
+cdef object new_array(const double* values, Py_ssize_t size):
+    """A NumPy copy of ``values``."""
+    array = empty(size)
+    if size:
+        memcpy(write_doubles(array, size), values, size * sizeof(double))
+    return array
+
+
+cdef object new_int_array(const int* values, Py_ssize_t size):
+    array = empty(size, intc)
+    if size:
+        memcpy(array_data(array, "il", sizeof(int), size, True), values, size * sizeof(int))
+    return array
+
+
+def is_clean(value, int ndim, bint scan=True):
+    """Whether ``value`` is already an aligned C-contiguous float64 array, and (with ``scan``) finite."""
+    if type(value) is not ndarray or value.dtype != float64:
+        return False
+    cdef Py_buffer view
+    PyObject_GetBuffer(value, &view, PyBUF_RECORDS_RO)
+    cdef bint clean = (
+        view.ndim == ndim
+        and PyBuffer_IsContiguous(&view, b"C")
+        and <size_t>view.buf % sizeof(double) == 0
+        and (not scan or all_finite(view.len // sizeof(double), <const double*>view.buf))
+    )
+    PyBuffer_Release(&view)
+    return clean

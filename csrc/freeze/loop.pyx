@@ -1,0 +1,76 @@
+"""Freeze and verify: solve a large problem exactly on the few terms whose side is in doubt."""
+
+from libc.math cimport INFINITY
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL
+from convexdet._core.linalg.select cimport kth_smallest
+
+
+cdef class Freezable:
+    """A sum of ``terms`` piecewise-linear terms, with an estimate of its solution."""
+
+    cdef int freeze(self, double* margin) except -1 nogil:
+        """Fix each term on the piece that the estimate gives it; its margin says how clear that choice is."""
+        return 0
+
+    cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED:
+        """Solve with the listed terms whole and the others frozen. Each list extends the one before."""
+        return NUMERICAL
+
+    cdef int verify(self, double* margin) except -1 nogil:
+        """The margins at that solution: negative for a term that lies off its piece by more than rounding."""
+        return 0
+
+
+cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monitor) except RAISED:
+    """Release the ``keep`` closest terms, then those that prove wrong. Only OPTIMAL can end it early."""
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef Py_ssize_t terms = problem.terms, count, before
+    cdef double* margin = memory.doubles(terms)
+    cdef double* scratch = memory.doubles(terms)
+    cdef Py_ssize_t* released = memory.indices(terms)
+    cdef Status status
+    with nogil:
+        problem.freeze(margin)
+        count = release_closest(terms, margin, INFINITY, max(keep, 1), released, 0, scratch)
+    while True:
+        status = problem.solve_released(released, count, monitor)
+        if status == LIMIT or count == terms:
+            return status
+        before = count
+        with nogil:
+            if status == OPTIMAL:
+                problem.verify(margin)
+            # With too little released there may be no optimum: then the next closest terms join.
+            count = release_closest(
+                terms, margin, 0.0 if status == OPTIMAL else INFINITY, count, released, count, scratch
+            )
+        if count == before:
+            return status
+
+
+cdef Py_ssize_t release_closest(
+    Py_ssize_t terms, double* margin, double limit, Py_ssize_t most, Py_ssize_t* released, Py_ssize_t count,
+    double* scratch,
+) noexcept nogil:
+    """Append the frozen terms of least margin, at most ``most`` and all under ``limit``; return the count."""
+    cdef Py_ssize_t k, candidates = 0, full = count + most
+    cdef double cut = limit
+    for k in range(count):
+        margin[released[k]] = INFINITY
+    for k in range(terms):
+        scratch[candidates] = margin[k]
+        candidates += margin[k] < limit
+    if candidates > most:
+        cut = kth_smallest(candidates, scratch, most)
+    for k in range(terms):
+        if margin[k] < cut:
+            released[count] = k
+            count += 1
+    if candidates > most:
+        for k in range(terms):
+            if margin[k] == cut and count < full:
+                released[count] = k
+                count += 1
+    return count

@@ -1,0 +1,166 @@
+"""The matrix of a program, dense or sparse, behind its products."""
+
+cimport cython
+from libc.limits cimport INT_MAX
+from libc.math cimport fabs
+from libc.string cimport memset
+
+from convexdet._core.base.arrays cimport read_doubles, read_ints
+from convexdet._core.linalg.blas cimport gemv, gemv_transposed
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport clear, dot_abs
+
+from numpy import ndarray
+
+
+cdef class Matrix:
+    """The interface. A structured matrix overrides the products that its solver uses."""
+
+    cdef void multiply(self, const double* x, double* out) noexcept nogil:
+        pass
+
+    cdef void multiply_transposed(self, const double* y, double* out) noexcept nogil:
+        pass
+
+    cdef void multiply_abs(self, const double* x, double* out) noexcept nogil:
+        pass
+
+    cdef void multiply_abs_transposed(self, const double* y, double* out) noexcept nogil:
+        pass
+
+
+@cython.final
+cdef class DenseMatrix(Matrix):
+    cdef void multiply(self, const double* x, double* out) noexcept nogil:
+        clear(self.rows, out)
+        gemv(self.rows, self.columns, 1.0, self.entries, self.columns, x, out)
+
+    cdef void multiply_transposed(self, const double* y, double* out) noexcept nogil:
+        clear(self.columns, out)
+        gemv_transposed(self.rows, self.columns, 1.0, self.entries, self.columns, y, out)
+
+    cdef void multiply_abs(self, const double* x, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.rows):
+            out[i] = dot_abs(self.columns, self.entries + i * self.columns, x)
+
+    cdef void multiply_abs_transposed(self, const double* y, double* out) noexcept nogil:
+        clear(self.columns, out)
+        add_row_magnitudes(self.rows, self.columns, self.entries, y, out)
+
+
+cdef vectorized add_row_magnitudes(Py_ssize_t m, Py_ssize_t n, Source A, Source y, Target out) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(m):
+        if y[i] != 0.0:
+            for j in range(n):
+                out[j] += fabs(y[i] * A[i * n + j])
+
+
+@cython.final
+cdef class SparseMatrix(Matrix):
+    """Held by columns and by rows, without stored zeros, so that both products only gather."""
+
+    cdef void multiply(self, const double* x, double* out) noexcept nogil:
+        multiply_lines(&self.by_row, x, out, False)
+
+    cdef void multiply_transposed(self, const double* y, double* out) noexcept nogil:
+        multiply_lines(&self.by_column, y, out, False)
+
+    cdef void multiply_abs(self, const double* x, double* out) noexcept nogil:
+        multiply_lines(&self.by_row, x, out, True)
+
+    cdef void multiply_abs_transposed(self, const double* y, double* out) noexcept nogil:
+        multiply_lines(&self.by_column, y, out, True)
+
+
+cdef inline void multiply_lines(const Lines* lines, const double* x, double* out, bint absolute) noexcept nogil:
+    cdef Py_ssize_t line, k
+    cdef double total, term
+    for line in range(lines.count):
+        total = 0.0
+        for k in range(lines.start[line], lines.start[line + 1]):
+            term = lines.value[k] * x[lines.index[k]]
+            total += fabs(term) if absolute else term
+        out[line] = total
+
+
+cdef DenseMatrix dense_view(Py_ssize_t rows, Py_ssize_t columns, const double* entries, object owner):
+    """A matrix on ``entries``, which ``owner`` keeps alive."""
+    cdef DenseMatrix matrix = DenseMatrix.__new__(DenseMatrix)
+    matrix.rows, matrix.columns, matrix.entries, matrix.owner = rows, columns, <double*>entries, owner
+    return matrix
+
+
+cdef DenseMatrix new_dense(Py_ssize_t rows, Py_ssize_t columns):
+    """A matrix of zeros, to be filled in."""
+    cdef Arena memory = Arena.__new__(Arena)
+    return dense_view(rows, columns, memory.doubles(rows * columns), memory)
+
+
+cdef SparseMatrix allocate_sparse(Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t nonzeros):
+    if max(rows + columns, nonzeros) >= INT_MAX:
+        raise ValueError(f"a sparse matrix is limited to {INT_MAX - 1} nonzeros, and rows plus columns")
+    cdef SparseMatrix matrix = SparseMatrix.__new__(SparseMatrix)
+    cdef Arena memory = Arena.__new__(Arena)
+    matrix.memory, matrix.rows, matrix.columns, matrix.nonzeros = memory, rows, columns, nonzeros
+    matrix.by_column = Lines(columns, memory.ints(columns + 1), memory.ints(nonzeros), memory.doubles(nonzeros))
+    matrix.by_row = Lines(rows, memory.ints(rows + 1), memory.ints(nonzeros), memory.doubles(nonzeros))
+    return matrix
+
+
+cdef SparseMatrix new_sparse(
+    Py_ssize_t rows, Py_ssize_t columns, const int* start, const int* index, const double* value
+):
+    """A copy of compressed columns that have no duplicates. They may be unsorted and hold zeros."""
+    cdef SparseMatrix matrix = allocate_sparse(rows, columns, start[columns])
+    cdef Lines source = Lines(columns, <int*>start, <int*>index, <double*>value)
+    transpose_lines(&source, &matrix.by_row)
+    transpose_lines(&matrix.by_row, &matrix.by_column)
+    matrix.nonzeros = matrix.by_row.start[rows]
+    return matrix
+
+
+cdef SparseMatrix sparse_copy(DenseMatrix dense):
+    cdef Py_ssize_t i, j, count = 0
+    for i in range(dense.rows * dense.columns):
+        count += dense.entries[i] != 0.0
+    cdef SparseMatrix matrix = allocate_sparse(dense.rows, dense.columns, count)
+    count = 0
+    for i in range(dense.rows):
+        for j in range(dense.columns):
+            if dense.entries[i * dense.columns + j] != 0.0:
+                matrix.by_row.index[count] = j
+                matrix.by_row.value[count] = dense.entries[i * dense.columns + j]
+                count += 1
+        matrix.by_row.start[i + 1] = count
+    transpose_lines(&matrix.by_row, &matrix.by_column)
+    return matrix
+
+
+cdef void transpose_lines(const Lines* source, Lines* target) noexcept nogil:
+    """Fill ``target``, whose count and arrays are set, with the nonzeros of ``source`` the other way."""
+    cdef Py_ssize_t line, k, place
+    memset(target.start, 0, (target.count + 1) * sizeof(int))
+    for k in range(source.start[source.count]):
+        target.start[source.index[k]] += source.value[k] != 0.0
+    for line in range(target.count):
+        target.start[line + 1] += target.start[line]
+    # Each start now marks its line's end, and walks back to its beginning as the line fills.
+    for line in range(source.count - 1, -1, -1):
+        for k in range(source.start[line], source.start[line + 1]):
+            if source.value[k] != 0.0:
+                place = target.start[source.index[k]] - 1
+                target.start[source.index[k]] = place
+                target.index[place], target.value[place] = line, source.value[k]
+
+
+cpdef Matrix as_core_matrix(object A):
+    """Wrap what ``convexdet._inputs.as_matrix`` returns: a dense array is borrowed, a sparse one copied."""
+    cdef Py_ssize_t rows, columns
+    rows, columns = A.shape
+    if isinstance(A, ndarray):
+        return dense_view(rows, columns, read_doubles(A, rows * columns), A)
+    A = A.tocsc()
+    start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)
+    return new_sparse(rows, columns, read_ints(start, columns + 1), read_ints(index, -1), read_doubles(A.data, -1))
