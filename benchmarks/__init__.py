@@ -1,0 +1,1 @@
+"""The race against other tools, and the asv suite. Both read the jobs in ``benchmarks/jobs``."""

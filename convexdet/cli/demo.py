@@ -1,0 +1,40 @@
+"""Solve the worked examples, and print the values beside the published ones."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from convexdet import demo
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", choices=demo.names(), help="one example; all by default")
+    parser.add_argument("--plot", metavar="DIR", type=Path, help="also draw the figures into this folder")
+
+
+def run(arguments: Namespace) -> int:
+    """Returns 0, or 1 if a value differs from the published one, or 2 if the figures cannot be saved."""
+    try:
+        return _show([arguments.name] if arguments.name else demo.names(), arguments.plot)
+    except (ImportError, FileExistsError, NotADirectoryError, PermissionError) as error:
+        print(f"convexdet demo: {error}", file=sys.stderr)
+        return 2
+
+
+def _show(names: list[str], folder: Path | None) -> int:
+    if folder is not None:
+        from convexdet._plots import save
+
+        folder.mkdir(parents=True, exist_ok=True)
+    all_agree = True
+    for name in names:
+        for item in demo.items(name):
+            if not isinstance(item, demo.Figure):
+                print(item, end="\n\n", flush=True)
+            elif folder is not None:
+                path = folder / f"{item.name}.png"
+                save(item.draw, item.title, path)
+                print(f"Drew {path}", end="\n\n", flush=True)
+            if isinstance(item, demo.Table):
+                all_agree &= all(value.agrees() for value in item.values)
+    return 0 if all_agree else 1
