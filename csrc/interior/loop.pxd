@@ -1,0 +1,30 @@
+cimport cython
+
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport RAISED, Status
+from convexdet._core.interior.equations cimport NewtonEquations
+from convexdet._core.interior.iterate cimport Iterate
+from convexdet._core.interior.step cimport Stepper
+from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.systems.system cimport NewtonSystem
+
+
+@cython.final
+cdef class InteriorPoint:
+    cdef Iterate iterate
+    cdef NewtonEquations equations
+    cdef Stepper stepper
+    cdef const double* shown_cost  # if set, the monitor sees the objective under these costs,
+    cdef double shown_offset  # plus this
+    cdef double best_error  # the largest relative residual or gap of the point in the solution
+    cdef double[3] records  # the least primal residual, dual residual and gap so far
+    cdef int iterations, idle
+
+    cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil
+    cdef Status stopping_status(self, Solution solution, Monitor monitor, double tol) noexcept nogil
+    cdef Status suspicion(self, Solution solution) noexcept nogil
+
+
+cdef Status solve_interior(
+    Program program, NewtonSystem system, Solution solution, Monitor monitor, double tol
+) except RAISED

@@ -1,0 +1,111 @@
+"""The primal-dual interior-point loop, for a program whose limits and costs are scaled to be near one."""
+
+cimport cython
+from libc.math cimport INFINITY, fabs
+
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
+from convexdet._core.interior.start cimport choose_start
+from convexdet._core.linalg.vectors cimport copy, dot, max_abs, sum_abs
+
+cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
+cdef double PROGRESS = 0.9  # an iteration is idle unless some residual falls to this share of its record
+cdef int MOST_IDLE = 15, MOST_IDLE_NEAR_END = 4, MOST_ITERATIONS = 400
+cdef double NEAR_END = 1e-6  # of the error: past it, idling comes from rounding and does not pass
+cdef double DIVERGED = 1e9  # how far one objective outgrows the other side's point before it counts as a ray
+
+
+@cython.final
+cdef class InteriorPoint:
+    """``run`` may be called again with a smaller tolerance, and goes on from where it stopped."""
+
+    def __init__(self, Program program, NewtonSystem system):
+        self.iterate = Iterate(program)
+        self.equations = NewtonEquations(self.iterate, system)
+        self.stepper = Stepper(self.equations)
+        self.iterations, self.best_error = -1, INFINITY
+        self.records[:] = [INFINITY, INFINITY, INFINITY]
+
+    cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil:
+        """Start near ``solution.value``, and leave there the best point met.
+
+        INFEASIBLE and UNBOUNDED are suspicions: the caller checks the certificate in ``solution.ray``.
+        """
+        if self.iterations < 0:
+            copy(solution.size, solution.value, self.iterate.point.value)
+            choose_start(self.equations, &self.stepper.direction)
+            self.iterations, monitor.factorizations = 0, monitor.factorizations + 1
+        while True:
+            self.iterate.update_residuals()
+            solution.status = self.stopping_status(solution, monitor, tol)
+            if solution.status == RUNNING and monitor.step():
+                solution.status = LIMIT
+            if solution.status != RUNNING:
+                set_duals(self.iterate, solution)
+                return solution.status
+            self.equations.factor(tol)
+            self.stepper.predict()
+            self.stepper.correct()
+            self.stepper.recenter()
+            self.stepper.take_step()
+            self.iterations, monitor.factorizations = self.iterations + 1, monitor.factorizations + 1
+
+    cdef Status stopping_status(self, Solution solution, Monitor monitor, double tol) noexcept nogil:
+        cdef Py_ssize_t k, n = solution.columns
+        cdef double gap_error = self.iterate.gap / max(fabs(self.iterate.objective), OBJECTIVE_FLOOR)
+        cdef double[3] errors = [self.iterate.primal_error, self.iterate.dual_error, gap_error]
+        cdef double[3] sizes = [self.iterate.primal_norm, self.iterate.dual_norm, self.iterate.gap]
+        cdef double error = max(errors[0], errors[1], errors[2])
+        if not self.iterate.gap + fabs(self.iterate.objective) < INFINITY:
+            return NUMERICAL
+        monitor.primal_residual, monitor.dual_residual, monitor.gap = errors[0], errors[1], errors[2]
+        monitor.objective = self.iterate.objective
+        if self.shown_cost != NULL:
+            monitor.objective = self.shown_offset + dot(n, self.shown_cost, self.iterate.point.value)
+        if error <= self.best_error:
+            self.best_error, solution.objective, solution.has_basis = error, self.iterate.objective, False
+            copy(solution.size, self.iterate.point.value, solution.value)
+            copy(solution.rows, self.iterate.point.y, solution.dual + n)
+        if error <= tol:
+            return OPTIMAL
+        self.idle += 1
+        for k in range(3):
+            if sizes[k] < PROGRESS * self.records[k]:
+                self.records[k] = sizes[k]
+                if errors[k] > tol and (self.best_error > NEAR_END or errors[k] == error):
+                    self.idle = 0
+        if self.idle > (MOST_IDLE if self.best_error > NEAR_END else MOST_IDLE_NEAR_END):
+            return NUMERICAL
+        return NUMERICAL if self.iterations >= MOST_ITERATIONS else self.suspicion(solution)
+
+    cdef Status suspicion(self, Solution solution) noexcept nogil:
+        """A dual objective that no x of this size could reach makes y nearly a Farkas ray, and the reverse."""
+        cdef Py_ssize_t n = solution.columns, m = solution.rows
+        cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
+        cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm
+        cdef Status status = RUNNING
+        if dual_objective > DIVERGED * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
+            status = INFEASIBLE
+        elif -self.iterate.objective > DIVERGED * (
+            (1.0 + self.iterate.primal_norm) * (1.0 + sum_abs(m, self.iterate.point.y)) + fabs(dual_objective)
+        ):
+            status = UNBOUNDED
+        if status != RUNNING:
+            copy(n, self.iterate.point.value, solution.ray)
+            copy(m, self.iterate.point.y, solution.ray + n)
+        return status
+
+
+cdef void set_duals(Iterate iterate, Solution solution) noexcept nogil:
+    cdef Py_ssize_t j
+    iterate.program.A.multiply_transposed(solution.dual + solution.columns, solution.dual)
+    for j in range(solution.columns):
+        solution.dual[j] = iterate.program.cost[j] - solution.dual[j]
+
+
+cdef Status solve_interior(
+    Program program, NewtonSystem system, Solution solution, Monitor monitor, double tol
+) except RAISED:
+    """One run of the loop, without the GIL."""
+    cdef InteriorPoint interior = InteriorPoint(program, system)
+    with nogil:
+        return interior.run(solution, monitor, tol)

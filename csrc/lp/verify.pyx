@@ -1,0 +1,172 @@
+"""The checks behind every status, made on the caller's whole program with no trust in the solver.
+
+They run in the scaled units, which lose no digit, and in which one is the natural size of every quantity.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs
+
+from convexdet._core.linalg.vectors cimport all_finite, clear, dot, dot_abs, max_abs
+from convexdet._core.lp.balance cimport exponent_of, power_of_two
+
+cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
+cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
+cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with ordinary units will accept
+cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
+cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
+cdef double[3] RAY_CUTS = [0.0, 1e-13, 1e-8]  # a ray is tried with its entries under these shares removed
+
+
+@cython.final
+cdef class Verifier:
+    cdef Grade grade(self, Solution solution, double tol) noexcept nogil:
+        """Clip x and y to their bounds, recompute z and the reduced costs, and grade the result as optimal."""
+        if not (all_finite(solution.columns, solution.value) and all_finite(solution.size, solution.dual)):
+            return WRONG
+        cdef Grade primal = self.grade_primal(solution, tol), dual = self.grade_dual(solution, tol)
+        return primal if primal < dual else dual
+
+    cdef Grade grade_primal(self, Solution solution, double tol) noexcept nogil:
+        cdef Py_ssize_t j, n = solution.columns
+        cdef const double* lower = self.scaling.scaled.lower
+        cdef const double* upper = self.scaling.scaled.upper
+        cdef double* value = solution.value
+        cdef double violation, sharp, unit
+        cdef Grade grade = SHARP
+        for j in range(n):
+            value[j] = min(max(value[j], lower[j]), upper[j])
+        self.scaling.scaled.A.multiply(value, value + n)
+        self.scaling.scaled.A.multiply_abs(value, self.size + n)
+        self.primal_residual = 0.0
+        for j in range(n, solution.size):
+            violation, unit = max(lower[j] - value[j], value[j] - upper[j]), self.scaling.unit[j]
+            self.primal_residual = max(self.primal_residual, violation * unit)
+            sharp = VERTEX_NOISE if solution.has_basis else tol * (fabs(value[j]) + min(1.0, CALLER_SLACK / unit))
+            if not violation <= tol * (self.size[j] + 1.0):
+                grade = WRONG
+            elif violation > sharp + ROUNDING * self.size[j] and grade == SHARP:
+                grade = ACCEPTABLE
+        return grade
+
+    cdef Grade grade_dual(self, Solution solution, double tol) noexcept nogil:
+        """Each multiplier adds its distance from the bound that it leans on to the gap, or is a residual."""
+        cdef Py_ssize_t j, n = solution.columns
+        cdef const double* lower = self.scaling.scaled.lower
+        cdef const double* upper = self.scaling.scaled.upper
+        cdef const double* cost = self.scaling.scaled.cost
+        cdef double* dual = solution.dual
+        cdef double worth, terms, distance, reach, term_sum = 0.0, least_worth = INFINITY
+        cdef Grade grade = SHARP
+        for j in range(n, solution.size):
+            if (lower[j] if dual[j] > 0.0 else -upper[j]) == -INFINITY:
+                dual[j] = 0.0
+        self.scaling.scaled.A.multiply_transposed(dual + n, dual)
+        self.scaling.scaled.A.multiply_abs_transposed(dual + n, self.size)
+        self.dual_residual = self.gap = 0.0
+        for j in range(solution.size):
+            worth, terms = self.scaling.worth[j], 0.0
+            if j < n:
+                dual[j], terms = cost[j] - dual[j], fabs(cost[j]) + self.size[j]
+                term_sum += worth * terms * fabs(solution.value[j])
+                if cost[j] != 0.0:
+                    least_worth = min(least_worth, worth)
+            if dual[j] == 0.0:
+                continue
+            distance = fabs(solution.value[j] - (lower[j] if dual[j] > 0.0 else upper[j]))
+            reach = 1.0 + fabs(solution.value[j])
+            if solution.has_basis and distance > tol * reach and fabs(dual[j]) > VERTEX_NOISE + ROUNDING * terms:
+                grade = ACCEPTABLE if grade == SHARP else grade
+            if fabs(dual[j]) <= tol * (terms + 1.0) and distance > reach:
+                self.dual_residual = max(self.dual_residual, fabs(dual[j]) * worth / self.scaling.unit[j])
+                distance = fabs(solution.value[j])
+            self.gap += worth * fabs(dual[j]) * distance
+        solution.objective = dot(n, self.scaling.shown_cost, solution.value)
+        if least_worth == INFINITY:  # without costs every feasible point is optimal
+            clear(solution.size, dual)
+            self.dual_residual = self.gap = 0.0
+            return SHARP
+        cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
+        solution.objective += self.scaling.original.offset
+        if not gap <= tol * (magnitude + least_worth):
+            return WRONG
+        if gap > tol * max(min(magnitude, fabs(solution.objective)), OBJECTIVE_FLOOR * least_worth):
+            return ACCEPTABLE
+        return grade
+
+    cdef bint proves_infeasible(self, double* y) noexcept nogil:
+        """Whether the least y' z over the row limits exceeds the most (A' y)' x over the bounds. Cleans y."""
+        cdef Py_ssize_t j, n = self.scaling.scaled.columns, m = self.scaling.scaled.rows
+        cdef const double* lower = self.scaling.scaled.lower
+        cdef const double* upper = self.scaling.scaled.upper
+        cdef double cut, margin, terms, slope, limit
+        for j in range(m):
+            if (lower[n + j] if y[j] > 0.0 else -upper[n + j]) == -INFINITY:
+                y[j] = 0.0
+        for cut in RAY_CUTS:
+            if not normalize(m, cut, y):
+                return False
+            self.scaling.scaled.A.multiply_transposed(y, self.product)
+            self.scaling.scaled.A.multiply_abs_transposed(y, self.size)
+            margin = terms = 0.0
+            for j in range(n + m):
+                slope = -self.product[j] if j < n else y[j - n]
+                limit = lower[j] if slope > 0.0 else upper[j]
+                if j < n and fabs(slope) <= RAY_NOISE * self.size[j] and not fabs(limit) * RAY_NOISE < 1.0:
+                    continue
+                if slope != 0.0:
+                    margin += slope * limit
+                    terms += fabs(limit) * (self.size[j] if j < n else fabs(slope))
+            if margin > ROUNDING * terms:
+                return True
+        return False
+
+    cdef bint proves_ray(self, double* direction) noexcept nogil:
+        """Whether the cost falls along a direction that no limit stops. Cleans the direction."""
+        cdef Py_ssize_t j, n = self.scaling.scaled.columns, m = self.scaling.scaled.rows
+        cdef const double* lower = self.scaling.scaled.lower
+        cdef const double* upper = self.scaling.scaled.upper
+        cdef double cut
+        for j in range(n):
+            if (upper[j] if direction[j] > 0.0 else -lower[j]) < INFINITY:
+                direction[j] = 0.0
+        for cut in RAY_CUTS:
+            if not normalize(n, cut, direction):
+                return False
+            self.scaling.scaled.A.multiply(direction, self.product)
+            self.scaling.scaled.A.multiply_abs(direction, self.size)
+            for j in range(m):
+                if (upper[n + j] if self.product[j] > 0.0 else -lower[n + j]) < INFINITY and (
+                    fabs(self.product[j]) > RAY_NOISE * self.size[j]
+                ):
+                    break
+            else:
+                return dot(n, self.scaling.shown_cost, direction) < -ROUNDING * dot_abs(
+                    n, self.scaling.shown_cost, direction
+                )
+        return False
+
+    cdef void finish(self, Solution solution, Monitor monitor) noexcept nogil:
+        """Hand the solution that was graded last, and its figures, back in the caller's units."""
+        self.scaling.unscale(solution)
+        monitor.objective, monitor.gap = solution.objective, self.gap
+        monitor.primal_residual, monitor.dual_residual = self.primal_residual, self.dual_residual
+
+
+cdef Verifier new_verifier(Scaling scaling):
+    cdef Verifier verifier = Verifier.__new__(Verifier)
+    verifier.scaling = scaling
+    verifier.size = scaling.memory.doubles(scaling.original.size)
+    verifier.product = scaling.memory.doubles(scaling.original.size)
+    return verifier
+
+
+cdef bint normalize(Py_ssize_t size, double cut, double* ray) noexcept nogil:
+    """Scale to a largest entry near one, and remove entries under ``cut``; false if there is no ray."""
+    cdef Py_ssize_t j
+    cdef double largest = max_abs(size, ray)
+    if largest == 0.0 or not all_finite(size, ray):
+        return False
+    largest = power_of_two(exponent_of(largest))
+    for j in range(size):
+        ray[j] = ray[j] / largest if fabs(ray[j]) > cut * largest else 0.0
+    return True
