@@ -237,7 +237,7 @@ cdef int read_bound(Reader reader, const Line* line) except -1:
     cdef bint has_set = line.count == 4 or (line.count == 3 and ends_with_column(reader, line, takes_value))
     if has_set and takes_value and line.count == 3:
         raise ValueError(f"the bound on {quoted(line.field[2])} has no value")
-    cdef const Field* number = &line.field[2 + has_set] if 2 + has_set < line.count else NULL
+    cdef Field* number = <Field*>&line.field[2 + has_set] if 2 + has_set < line.count else NULL
     reader.model.read_bound(line.field[0], line.field[1 + has_set], number)
     return require_one_set(reader, line.field[1]) if has_set else 0
 

@@ -1,0 +1,19 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexdet._core.linalg.matrix import Matrix
+from convexdet._core.model.program import Program, Solution
+from convexdet._inputs import FloatArray
+
+def linprog_program(
+    c: Any, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any, stacked: Matrix | None = None
+) -> Program | None: ...
+def linprog_answer(program: Program, solution: Solution) -> tuple[FloatArray, bytes]: ...
+def owned_program(
+    sign: float, c: Any, A: Any, row_lower: Any, row_upper: Any, lower: Any, upper: Any
+) -> Program | None: ...
+def program_vectors(program: Program) -> tuple[FloatArray, FloatArray, FloatArray]: ...
+def program_matrix(program: Program) -> FloatArray | tuple[FloatArray, NDArray[np.intc], NDArray[np.intc]]: ...
+def pack_solution(solution: Solution) -> bytes: ...

@@ -1,0 +1,119 @@
+"""Writing MPS files.
+
+Each line holds one entry, with the shortest digits that give back its double. The fields stand in the
+columns of the fixed format wherever the names fit, and are valid free format unless a name has a space.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Context, Decimal
+from itertools import count
+from math import inf
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.lp.border import program_matrix
+from convexdet.lp._mps_files import ALL_FINITE, MPS_INFINITY, open_mps
+
+if TYPE_CHECKING:
+    from convexdet.lp._program import LinearProgram
+
+_FIXED_NAME = re.compile(r"[!-~]([ -~]{0,6}[!-~])?")  # what a field of the fixed format holds
+_LONGEST_NAME = 255  # as in most other readers
+_RANGE_DIGITS = 25  # enough to reach any double from the limit nearer zero, and more than any double needs
+
+
+def write_mps(lp: LinearProgram, path: str | PathLike[str]) -> None:
+    spaces = all(map(_FIXED_NAME.fullmatch, lp.row_names + lp.column_names))
+    *rows, objective = _writable_names([*lp.row_names, "COST"], spaces)
+    columns = _writable_names(lp.column_names, spaces)
+    limits = np.abs(np.concatenate([lp.row_lower, lp.row_upper, lp.lower, lp.upper]))
+    huge = bool(((limits >= MPS_INFINITY / 2) & (limits < inf)).any())  # a range can be twice its limits
+    forms = list(map(_row_form, lp.row_lower.tolist(), lp.row_upper.tolist()))
+    with open_mps(path, "wt") as file:
+        file.write(ALL_FINITE if huge else "")
+        file.write(f"NAME          {_printable(lp.name, spaces=True)}".rstrip() + "\n")
+        file.write("OBJSENSE\n    MAX\n" if lp.maximize else "")
+        file.write(f"ROWS\n N  {objective}\n")
+        file.writelines(f" {kind}  {name}\n" for name, (kind, _, _) in zip(rows, forms, strict=True))
+        file.write("COLUMNS\n")
+        file.writelines(_column_lines(lp, objective, rows, columns))
+        file.write("RHS\n" + (_line("", "RHS", objective, -lp.offset) if lp.offset else ""))
+        for name, (_, rhs, _) in zip(rows, forms, strict=True):
+            file.write(_line("", "RHS", name, rhs if huge else min(rhs, MPS_INFINITY)) if rhs else "")
+        ranges = [_line("", "RANGE", name, form[2]) for name, form in zip(rows, forms, strict=True) if form[2]]
+        file.writelines(["RANGES\n", *ranges] if ranges else [])
+        file.write("BOUNDS\n")
+        file.writelines(map(_bound_lines, columns, lp.lower.tolist(), lp.upper.tolist()))
+        file.write("ENDATA\n")
+
+
+def _printable(name: str, spaces: bool) -> str:
+    if not name.isprintable():
+        name = "".join(letter if letter.isprintable() else "_" for letter in name)
+    return (name if spaces else name.replace(" ", "_"))[:_LONGEST_NAME]
+
+
+def _writable_names(names: Sequence[str], spaces: bool) -> list[str]:
+    """Distinct names that read as one field each: never as a comment, a marker or two fields."""
+    written, taken, numbers = [], set(names), count()
+    used: set[str] = set()
+    for name in names:
+        text = _printable(name, spaces)
+        if not text or text[0] in "$#" or text.upper() == "'MARKER'" or (text[0] == "*" and spaces):
+            text = "_" + text[1:]
+        stem, changed = text[: 1 if spaces else None], text != name
+        while text in used or (changed and text in taken):
+            text, changed = f"{stem}_{next(numbers)}", True
+        used.add(text)
+        written.append(text)
+    return written
+
+
+def _row_form(lower: float, upper: float) -> tuple[str, float, str]:
+    """The row's type, right-hand side and range. A free row is no N row, since readers drop those."""
+    if lower == upper:
+        return "E", lower, ""
+    if lower == -inf or upper == inf:
+        return ("L", upper, "") if lower == -inf else ("G", lower, "")
+    width = upper - lower
+    if lower + width == upper:
+        return "G", lower, repr(width)
+    if upper - width == lower:
+        return "L", upper, repr(width)
+    exact = f"{Context(prec=_RANGE_DIGITS).subtract(Decimal.from_float(upper), Decimal.from_float(lower)):.24e}"
+    return ("G", lower, exact) if abs(lower) < abs(upper) else ("L", upper, exact)
+
+
+def _line(kind: str, first: str, second: str, value: object = "") -> str:
+    return f" {kind:2} {first:8}  {second:8}  {value}".rstrip() + "\n"
+
+
+def _column_lines(lp: LinearProgram, objective: str, rows: list[str], columns: list[str]) -> Iterator[str]:
+    matrix = program_matrix(lp._program)
+    labels = [f"{name:8}  " for name in rows]
+    for j, (name, cost) in enumerate(zip(columns, lp.c.tolist(), strict=True)):
+        if isinstance(matrix, np.ndarray):
+            index = np.flatnonzero(matrix[:, j]).tolist()
+            values = matrix[index, j].tolist()
+        else:
+            entries = slice(matrix[2][j], matrix[2][j + 1])
+            index, values = matrix[1][entries].tolist(), matrix[0][entries].tolist()
+        if cost or not index:  # a column exists only through its entries
+            yield _line("", name, objective, cost)
+        start = f"    {name:8}  "
+        yield "".join([f"{start}{labels[i]}{value!r}\n" for i, value in zip(index, values, strict=True)])
+
+
+def _bound_lines(name: str, lower: float, upper: float) -> str:
+    if lower == upper:
+        return _line("FX", "BOUND", name, lower)
+    if lower == -inf:
+        text = _line("FR" if upper == inf else "MI", "BOUND", name)
+    else:
+        text = _line("LO", "BOUND", name, lower) if lower else ""
+    return text + (_line("UP", "BOUND", name, upper) if upper < inf else "")
