@@ -1,0 +1,175 @@
+"""Rules that remove a column. One that would make the program unbounded is left for the solver to prove."""
+
+from libc.math cimport INFINITY, fabs, isfinite, isinf
+
+from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO
+from convexdet._core.presolve.rows cimport is_stable_pivot
+from convexdet._core.presolve.steps cimport equalize, fix_column, merge, substitute
+from convexdet._core.presolve.work cimport (
+    COLUMN,
+    FAR,
+    ROUNDING,
+    ROW,
+    Activity,
+    Entry,
+    Extreme,
+    Variable,
+    cleaned,
+    weighted,
+)
+
+# A longer row is measured only once a round, or a row with many singleton columns would take quadratic time.
+cdef int SHORT_ROW = 32
+# A substitution may add this many entries more than it removes: a row and a column less are worth as much.
+cdef int MOST_FILL = 4
+# Past these the fill is too likely to be large to be worth counting.
+cdef int LONGEST_SUBSTITUTED = 12
+cdef Py_ssize_t MOST_UPDATES = 256
+
+
+cdef int reduce_column(Work work, int column) except -1 nogil:
+    cdef const Variable* variable = work.variables + column
+    if variable.lower == variable.upper:
+        return fix_column(work, column, AT_LOWER)
+    if variable.count == 0:
+        return remove_empty_column(work, column)
+    if variable.count == 1:
+        return remove_singleton_column(work, column)
+    if variable.count <= LONGEST_SUBSTITUTED and is_in_equation(work, column) and is_implied_free(work, column):
+        return substitute_if_sparse(work, column)
+    return 0
+
+
+cdef int fix_if_bounded(Work work, int column, int side, bint needed) except -1 nogil:
+    """Fix the column on ``side`` if it has a bound there; on a far one only if every optimum does."""
+    cdef double bound = work.variables[column].lower if side == AT_LOWER else work.variables[column].upper
+    if fabs(bound) < (INFINITY if needed else FAR):
+        fix_column(work, column, side)
+    return 0
+
+
+cdef int remove_empty_column(Work work, int column) except -1 nogil:
+    cdef const Variable* variable = work.variables + column
+    if work.cost[column] != 0:
+        return fix_if_bounded(work, column, AT_LOWER if work.cost[column] > 0 else AT_UPPER, True)
+    if variable.lower <= -FAR and variable.upper >= FAR:
+        return fix_column(work, column, AT_ZERO)
+    return fix_column(work, column, AT_LOWER if fabs(variable.lower) <= fabs(variable.upper) else AT_UPPER)
+
+
+cdef int remove_singleton_column(Work work, int column) except -1 nogil:
+    """Without a cost it is its row's slack. Otherwise, if it is free, it settles the row's multiplier."""
+    cdef int pivot = work.variables[column].first, row = work.entries[pivot].variable[ROW]
+    cdef const Variable* limits = work.variables + row
+    cdef double a = work.entries[pivot].value, multiplier = work.cost[column] / a
+    if multiplier == 0:
+        return merge_if_near(work, row, column, -a)
+    if isinf(limits.lower if multiplier > 0 else limits.upper) or not is_implied_free(work, column):
+        return 0
+    if limits.lower != limits.upper:
+        equalize(work, row, AT_LOWER if multiplier > 0 else AT_UPPER)
+    return substitute(work, pivot)
+
+
+cdef inline bint has_far_limit(const Variable* variable) noexcept nogil:
+    return FAR <= fabs(variable.lower) < INFINITY or FAR <= fabs(variable.upper) < INFINITY
+
+
+cdef int merge_if_near(Work work, int kept, int gone, double factor) except -1 nogil:
+    if not (has_far_limit(work.variables + kept) or has_far_limit(work.variables + gone)):
+        merge(work, kept, gone, factor)
+    return 0
+
+
+cdef bint is_in_equation(Work work, int column) noexcept nogil:
+    cdef int e = work.variables[column].first
+    cdef const Variable* row
+    while e >= 0:
+        row = work.variables + work.entries[e].variable[ROW]
+        if row.lower == row.upper and row.count <= MOST_UPDATES:
+            return True
+        e = work.entries[e].next[COLUMN]
+    return False
+
+
+cdef bint is_implied_free(Work work, int column) noexcept nogil:
+    """Whether the column's rows, with the other columns' bounds, already keep it within its own."""
+    cdef const Variable* variable = work.variables + column
+    cdef bint lower_implied = isinf(variable.lower), upper_implied = isinf(variable.upper), floor, ceiling
+    cdef int e = variable.first
+    cdef const Variable* row
+    cdef const Activity* activity
+    cdef double a, low, high
+    while e >= 0 and not (lower_implied and upper_implied):
+        a, row = work.entries[e].value, work.variables + work.entries[e].variable[ROW]
+        if row.measured or row.count <= SHORT_ROW:
+            activity = work.activity(work.entries[e].variable[ROW])
+            low, high = weighted(a, variable.lower, variable.upper), weighted(a, variable.upper, variable.lower)
+            floor = overshoot(row.lower, &activity.most, high, low) >= 0
+            ceiling = overshoot(row.upper, &activity.least, low, high) <= 0
+            lower_implied |= floor if a > 0 else ceiling
+            upper_implied |= ceiling if a > 0 else floor
+        e = work.entries[e].next[COLUMN]
+    return lower_implied and upper_implied
+
+
+cdef inline double overshoot(double limit, const Extreme* extreme, double own, double target) noexcept nogil:
+    """What the limit leaves for one term when the others are at their extreme, less ``target``.
+
+    ``own`` is that term's share of the extreme. An infinite or NaN answer means that nothing is implied.
+    """
+    cdef double others = extreme.rest, size = extreme.rest_size
+    if own != extreme.largest:
+        others, size = others - own + extreme.largest, size + extreme.largest_size
+    cdef double gap = limit - others - target
+    return cleaned(gap, size + fabs(target)) if isfinite(gap) else gap
+
+
+cdef int substitute_if_sparse(Work work, int column) except -1 nogil:
+    """Eliminate an implied free column by its shortest stable equation, if that leaves the matrix sparse."""
+    cdef int e = work.variables[column].first, pivot = -1
+    cdef Py_ssize_t shortest = MOST_UPDATES // (work.variables[column].count - 1) + 1
+    cdef const Variable* row
+    while e >= 0:
+        row = work.variables + work.entries[e].variable[ROW]
+        if row.lower == row.upper and row.count < shortest and is_stable_pivot(work, e):
+            pivot, shortest = e, row.count
+        e = work.entries[e].next[COLUMN]
+    if pivot >= 0 and fits(work, pivot, min(MOST_FILL, work.vacancies)):
+        substitute(work, pivot)
+    return 0
+
+
+cdef bint fits(Work work, int pivot, int allowed) noexcept nogil:
+    """Whether eliminating by this pivot adds at most ``allowed`` entries more than it removes."""
+    cdef const Entry* entries = work.entries
+    cdef const Variable* row = work.variables + entries[pivot].variable[ROW]
+    cdef const Variable* column = work.variables + entries[pivot].variable[COLUMN]
+    cdef int across, down = column.first
+    allowed += row.count + column.count - 1
+    if (row.count - 1) * (column.count - 1) <= allowed:
+        return True
+    while down >= 0 and allowed >= 0:
+        across = row.first if down != pivot else -1
+        while across >= 0 and allowed >= 0:
+            allowed -= work.find(entries[down].variable[ROW], entries[across].variable[COLUMN]) < 0
+            across = entries[across].next[ROW]
+        down = entries[down].next[COLUMN]
+    return allowed >= 0
+
+
+cdef int reduce_parallel_columns(Work work, int kept, int gone, double factor) except -1 nogil:
+    """The column ``gone`` is ``factor`` times ``kept``: merge them, or fix one that the other can replace."""
+    cdef double premium = work.cost[gone] - factor * work.cost[kept]
+    cdef double size = fabs(work.cost[gone]) + work.cost_size[gone] + fabs(factor) * work.cost_size[kept]
+    if fabs(premium) <= ROUNDING * size:
+        return merge_if_near(work, kept, gone, factor)
+    if is_open_toward(work.variables + kept, premium if factor > 0 else -premium):
+        return fix_if_bounded(work, gone, AT_LOWER if premium > 0 else AT_UPPER, True)
+    if is_open_toward(work.variables + gone, -premium):
+        return fix_if_bounded(work, kept, AT_UPPER if (premium > 0) == (factor > 0) else AT_LOWER, True)
+    return 0
+
+
+cdef inline bint is_open_toward(const Variable* variable, double direction) noexcept nogil:
+    return isinf(variable.upper if direction > 0 else variable.lower)

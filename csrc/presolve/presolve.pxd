@@ -1,0 +1,18 @@
+cimport cython
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.presolve.work cimport Step
+
+
+@cython.final
+cdef class Presolved:
+    cdef readonly Program reduced  # the original itself if no rule applied; of size 0 if nothing is left to solve
+    cdef Program original
+    cdef Arena history
+    cdef const Step* last_step
+    cdef int* origin  # for each variable of the reduced program, its number in the original
+    cdef double* proof
+
+    # `reduced_solution` may be None where `reduced` has size 0. The caller checks the answer on the original.
+    cpdef Solution restore(self, Solution reduced_solution)

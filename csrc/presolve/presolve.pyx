@@ -1,0 +1,230 @@
+"""Shrinking a sparse linear program before it is solved, and carrying the answer back.
+
+The rules follow Andersen and Andersen, "Presolving in linear programming" (1995). Each compares a sum with
+the size of its own terms, so none depends on the units of a row, a column or the costs.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, isfinite
+
+from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED
+from convexdet._core.linalg.matrix cimport SparseMatrix, new_sparse
+from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale
+from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
+from convexdet._core.presolve.columns cimport reduce_column
+from convexdet._core.presolve.dominance cimport Range, remove_dominated
+from convexdet._core.presolve.parallel_lines cimport remove_parallel
+from convexdet._core.presolve.postsolve cimport Point, undo_steps
+from convexdet._core.presolve.rows cimport reduce_row
+from convexdet._core.presolve.work cimport COLUMN, ROW, Variable, Work, new_work
+
+# A round costs a few passes over the matrix, which pays while it removes this share of the variables.
+cdef double WORTHWHILE_SHARE = 0.002
+cdef int MOST_ROUNDS = 20
+# Searches may visit this many times the matrix; the Netlib models need under a tenth of it.
+cdef Py_ssize_t EFFORT_PER_ENTRY = 500
+
+
+@cython.final
+cdef class Presolved:
+    """A linear program with a ``SparseMatrix``, reduced."""
+
+    def __init__(self, Program program not None):
+        cdef Work work = new_work(program)
+        cdef Py_ssize_t budget = EFFORT_PER_ENTRY * ((<SparseMatrix>program.A).nonzeros + program.size)
+        with nogil:
+            reduce_program(work, budget)
+        self.original, self.reduced, self.history = program, program, work.history
+        if work.reductions == 0 and work.proof == NULL:
+            return
+        self.origin = work.history.ints(program.size)
+        cdef Program reduced = remaining_program(work, self.origin)
+        if is_representable(reduced):
+            self.reduced, self.last_step, self.proof = reduced, work.last_step, work.proof
+
+    cpdef Solution restore(self, Solution reduced_solution):
+        """The original's solution, with its basis or certificate."""
+        if reduced_solution is None or self.reduced.size == 0:
+            reduced_solution = new_solution(self.reduced)
+            reduced_solution.status = OPTIMAL if self.proof == NULL else INFEASIBLE
+            reduced_solution.has_basis = True
+        if self.reduced is self.original:
+            return reduced_solution
+        cdef Solution solution = new_solution(self.original)
+        solution.status = reduced_solution.status
+        if solution.status == INFEASIBLE or solution.status == UNBOUNDED:
+            restore_certificate(self, reduced_solution, solution)
+        if solution.status != INFEASIBLE:
+            with nogil:
+                restore_point(self, reduced_solution, solution)
+        return solution
+
+
+cdef int reduce_program(Work work, Py_ssize_t budget) except -1 nogil:
+    cdef Range* ranges = <Range*>work.memory.allocate(work.size - work.columns, sizeof(Range))
+    cdef Py_ssize_t before, worthwhile = <Py_ssize_t>(WORTHWHILE_SHARE * work.size)
+    cdef int _, parallel_searches = 0
+    for _ in range(MOST_ROUNDS):
+        before = work.reductions
+        sweep(work, work.columns, work.size, budget)
+        if work.proof == NULL:
+            remove_dominated(work, ranges)
+        sweep(work, 0, work.columns, budget)
+        # Multiples are sought once the cheap rules have run, and once more when those have run dry.
+        if parallel_searches == 0 or (parallel_searches == 1 and work.reductions - before <= worthwhile):
+            remove_parallel(work, ROW)
+            remove_parallel(work, COLUMN)
+            parallel_searches += 1
+        if work.proof != NULL or work.reductions - before <= worthwhile:
+            break
+    return settle_urgent(work, budget)
+
+
+cdef inline int reduce_variable(Work work, int v, Py_ssize_t budget) except -1 nogil:
+    if work.variables[v].removed or work.proof != NULL or work.effort > budget:
+        return 0
+    work.variables[v].changed = False
+    return reduce_column(work, v) if v < work.columns else reduce_row(work, v)
+
+
+cdef int settle_urgent(Work work, Py_ssize_t budget) except -1 nogil:
+    """Follow a chain of fixed columns and short rows to its end, in whatever order it is numbered."""
+    cdef int v
+    while work.urgent_count:
+        work.urgent_count -= 1
+        v = work.urgent[work.urgent_count]
+        work.variables[v].urgent = False
+        reduce_variable(work, v, budget)
+    return 0
+
+
+cdef int sweep(Work work, int first, int end, Py_ssize_t budget) except -1 nogil:
+    cdef int v
+    settle_urgent(work, budget)
+    for v in range(first, end):
+        if work.variables[v].changed and not work.variables[v].removed:
+            if v >= work.columns:
+                mark_columns(work, v)
+            reduce_variable(work, v, budget)
+            settle_urgent(work, budget)
+    return 0
+
+
+cdef void mark_columns(Work work, int row) noexcept nogil:
+    """A row that has changed may now imply its columns' bounds."""
+    cdef int e = work.variables[row].first
+    while e >= 0:
+        work.variables[work.entries[e].variable[COLUMN]].changed = True
+        e = work.entries[e].next[ROW]
+
+
+cdef Program remaining_program(Work work, int* origin):
+    """What is left; nothing after a contradiction."""
+    cdef int* position = work.memory.ints(work.size)
+    cdef int v, k, e, size = 0, n = 0, nonzeros = 0
+    for v in range(work.size if work.proof == NULL else 0):
+        if not work.variables[v].removed:
+            origin[size], position[v] = v, size
+            size += 1
+            if v < work.columns:
+                n, nonzeros = size, nonzeros + work.variables[v].count
+    cdef int* start = work.memory.ints(n + 1)
+    cdef int* index = work.memory.ints(nonzeros)
+    cdef double* value = work.memory.doubles(nonzeros)
+    for k in range(n):
+        e, nonzeros = work.variables[origin[k]].first, start[k]
+        while e >= 0:
+            index[nonzeros], value[nonzeros] = position[work.entries[e].variable[ROW]] - n, work.entries[e].value
+            e, nonzeros = work.entries[e].next[COLUMN], nonzeros + 1
+        start[k + 1] = nonzeros
+    cdef Program program = new_program(new_sparse(size - n, n, start, index, value))
+    cdef const Variable* variable
+    for k in range(size):
+        variable = work.variables + origin[k]
+        program.lower[k], program.upper[k] = variable.lower, variable.upper
+    for k in range(n):
+        program.cost[k] = work.cost[origin[k]]
+    program.offset = work.offset
+    return program
+
+
+cdef bint is_representable(Program program) noexcept:
+    """False if a reduction has overflowed, which takes data near the ends of the floating-point range."""
+    cdef SparseMatrix A = <SparseMatrix>program.A
+    cdef Py_ssize_t v
+    for v in range(program.size):
+        if not (-INFINITY < program.upper[v] >= program.lower[v] < INFINITY):
+            return False
+    return (
+        isfinite(program.offset)
+        and all_finite(program.columns, program.cost)
+        and all_finite(A.nonzeros, A.by_column.value)
+    )
+
+
+cdef void scatter(Presolved presolved, const double* reduced, double* original) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(presolved.reduced.size):
+        original[presolved.origin[k]] = reduced[k]
+
+
+cdef void restore_point(Presolved presolved, Solution reduced, Solution solution) noexcept nogil:
+    cdef Point point = Point(solution.value, solution.dual, solution.state, reduced.has_basis, False)
+    cdef Py_ssize_t k, n = solution.columns
+    scatter(presolved, reduced.value, solution.value)
+    scatter(presolved, reduced.dual, solution.dual)
+    for k in range(reduced.size):
+        solution.state[presolved.origin[k]] = reduced.state[k]
+    undo_steps(presolved.last_step, &point)
+    solution.has_basis = reduced.has_basis and rest_on_limits(presolved.original, solution)
+    for k in range(n):
+        solution.value[k] = min(max(solution.value[k], presolved.original.lower[k]), presolved.original.upper[k])
+    presolved.original.A.multiply(solution.value, solution.value + n)
+    solution.objective = presolved.original.offset + dot(n, presolved.original.cost, solution.value)
+
+
+cdef bint rest_on_limits(Program program, Solution solution) noexcept nogil:
+    """Put each nonbasic variable exactly on its limit. False if one is left between its limits.
+
+    That happens when the sum of two bounded columns was free, and nonbasic.
+    """
+    cdef Py_ssize_t v
+    cdef bint is_basis = True
+    cdef signed char* state = solution.state
+    for v in range(program.size):
+        if state[v] == BASIC:
+            continue
+        if program.lower[v] == program.upper[v] or (state[v] == AT_ZERO and solution.value[v] == program.lower[v]):
+            state[v] = AT_LOWER
+        elif state[v] == AT_ZERO and solution.value[v] == program.upper[v]:
+            state[v] = AT_UPPER
+        if state[v] == AT_ZERO:
+            is_basis &= solution.value[v] == 0
+        else:
+            solution.value[v] = program.lower[v] if state[v] == AT_LOWER else program.upper[v]
+    return is_basis
+
+
+cdef int restore_certificate(Presolved presolved, Solution reduced, Solution solution) except -1:
+    """A ray is a point of the program with zero limits, and Farkas multipliers are duals for zero costs."""
+    cdef Solution ray = new_solution(presolved.original)
+    cdef Point point = Point(ray.value, ray.dual, ray.state, False, True)
+    cdef Py_ssize_t n = reduced.columns
+    cdef double* whole = ray.memory.doubles(reduced.size)
+    if presolved.proof != NULL:
+        copy(solution.size, presolved.proof, ray.dual)
+    elif solution.status == UNBOUNDED:
+        copy(n, reduced.ray, whole)
+        presolved.reduced.A.multiply(whole, whole + n)
+        scatter(presolved, whole, ray.value)
+    else:
+        copy(reduced.rows, reduced.ray + n, whole + n)
+        presolved.reduced.A.multiply_transposed(whole + n, whole)
+        scale(n, -1.0, whole)
+        scatter(presolved, whole, ray.dual)
+    undo_steps(presolved.last_step, &point)
+    if solution.status == UNBOUNDED:
+        copy(solution.columns, ray.value, solution.ray)
+    else:
+        copy(solution.rows, ray.dual + solution.columns, solution.ray + solution.columns)
+    return 0

@@ -1,0 +1,112 @@
+cimport cython
+from libc.math cimport fabs
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.model.program cimport Program
+
+cdef extern from *:
+    """
+    #define PRESOLVE_ROUNDING 4e-15
+    #define PRESOLVE_FAR 1e15
+    """
+    # A sum this small beside the size of its terms (about 16 units in the last place) counts as zero.
+    const double ROUNDING "PRESOLVE_ROUNDING"
+    # Bounds this large often stand for infinity, and no variable is put on one when another value would do.
+    const double FAR "PRESOLVE_FAR"
+
+
+cdef enum:  # the two directions of the matrix
+    COLUMN = 0
+    ROW = 1
+
+
+# A nonzero, in two doubly linked lists that end in -1.
+cdef struct Entry:
+    double value
+    int variable[2]  # its column and its row
+    int next[2]
+    int previous[2]
+
+
+# A column, or a row's value: numbered as in a Program, the columns first.
+cdef struct Variable:
+    double lower, upper
+    double size  # of the terms that have cancelled in its limits, which sets their rounding error
+    int first, count  # of its entries
+    char removed
+    char changed  # since the rules last looked at it
+    char urgent  # it is on that stack
+    char measured  # a row's activity is up to date
+
+
+# The least or the most of a row over the bounds. The largest term, which may be infinite, is kept apart so
+# that any one term can be taken out again without cancellation.
+cdef struct Extreme:
+    double largest, rest
+    double largest_size, rest_size
+
+
+cdef struct Activity:
+    Extreme least, most
+
+
+cdef struct Term:
+    int variable
+    double value
+
+
+cdef enum Kind:
+    FIX, DROP, TIGHTEN, EQUALIZE, SUBSTITUTE, MERGE
+
+
+# What undoing one reduction needs. steps.pyx says what each kind means by the fields.
+cdef struct Step:
+    Step* earlier
+    Kind kind
+    int gone, kept, row
+    signed char side
+    char lower_moved, upper_moved, fixed
+    int count, row_count
+    double factor, value, cost
+    Term* terms
+
+
+@cython.final
+cdef class Work:
+    cdef Arena memory, history  # the second outlives the reductions
+    cdef int columns, size
+    cdef Variable* variables
+    cdef Entry* entries
+    cdef int vacant, vacancies  # the first unused entry, and their count
+    cdef double* cost
+    cdef double* cost_size  # of the terms that have cancelled in each cost
+    cdef double* unit  # of each column, in which entries are compared as pivots
+    cdef Activity* activities  # one per row
+    cdef double* dense_line  # scratch, one per variable, zero between uses
+    cdef double offset
+    cdef int* urgent  # variables to which a cheap rule may apply
+    cdef int urgent_count
+    cdef Py_ssize_t effort  # entries visited by searches, which could otherwise take quadratic time
+    cdef Py_ssize_t reductions
+    cdef Step* last_step
+    cdef double* proof  # multipliers of a contradiction, by variable; NULL until one is found
+
+    cdef void touch(self, int v) noexcept nogil
+    cdef void touch_rows(self, int column) noexcept nogil
+    cdef int find(self, int row, int column) noexcept nogil
+    cdef void insert(self, int row, int column, double value) noexcept nogil
+    cdef void delete(self, int e) noexcept nogil
+    cdef int extract(self, int v, Term* terms) noexcept nogil
+    cdef const Activity* activity(self, int row) noexcept nogil
+
+
+cdef Work new_work(Program program)
+
+
+cdef inline double cleaned(double total, double size) noexcept nogil:
+    """``total``, or zero if it is only the rounding of finite terms of that size."""
+    return 0.0 if fabs(total) < ROUNDING * size else total
+
+
+cdef inline double weighted(double factor, double if_positive, double if_negative) noexcept nogil:
+    return factor * (if_positive if factor > 0 else if_negative)
