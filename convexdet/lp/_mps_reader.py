@@ -65,9 +65,10 @@ def _read(path: str | PathLike[str], fixed: bool, relax: bool) -> LinearProgram 
         program, maximize, rows, columns = reader.finish()
     except ValueError as error:
         return reader.line_number if reader else 0, str(error)
+    messages = reader.warnings
     if first.startswith(_PULP_MAXIMUM) and not maximize:
-        reader.warnings.append("line 1: a comment says to maximize, but only an OBJSENSE section can; minimizing")
-    for message in reader.warnings:
+        messages.append("line 1: a comment says to maximize, but only an OBJSENSE section can; minimizing")
+    for message in messages:
         warnings.warn(f"{fsdecode(path)}, {message}", stacklevel=3)
     return LinearProgram.__new__(LinearProgram)._adopt(program, maximize, reader.name, rows, columns)
 

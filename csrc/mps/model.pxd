@@ -8,6 +8,7 @@ cdef struct Row:
     char kind  # N, E, L or G
     int position  # among the constraints; -1 for an N row
     int last_column  # the last column with an entry here, plus one
+    double last_value  # that entry
     bint has_rhs, has_range
     double lower, upper
 
@@ -27,7 +28,7 @@ cdef class Model:
     cdef bint relax, in_markers, maximize
     cdef double offset, infinity
     cdef bytes objective_name
-    cdef readonly list warnings
+    cdef dict warnings
     cdef Py_ssize_t line_number
 
     cdef int read_row(self, const Line* line) except -1
@@ -35,6 +36,9 @@ cdef class Model:
     cdef int read_rhs(self, Field row_name, Field number) except -1
     cdef int read_range(self, Field row_name, Field number) except -1
     cdef int read_bound(self, Field kind, Field column_name, const Field* number) except -1
+    cdef bint has_limit(self, Field row_name, bint of_range) except -1
+    cdef bint has_bound(self, Field kind, Field column_name) except -1
+    cdef int warn(self, str kind, str message) except -1
     cdef tuple finish(self)
 
 

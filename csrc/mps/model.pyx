@@ -13,6 +13,7 @@ cdef enum BoundType:
 
 cdef const char** BOUND_TYPES = ["UP", "LO", "FX", "UI", "LI", "FR", "MI", "PL", "BV"]
 cdef int SETS_LOWER = ~(1 << UP | 1 << UI | 1 << PL)
+cdef int SETS_UPPER = ~(1 << LO | 1 << LI | 1 << MI)
 # No double needs more characters than this: a longer range is added to its limit before any rounding.
 cdef Py_ssize_t LONGEST_DOUBLE = 24
 
@@ -22,7 +23,7 @@ cdef class Model:
     """Each ``read_`` method raises a ``ValueError`` that says what is wrong; the reader adds the line."""
 
     def __init__(self, bint relax, double infinity):
-        self.relax, self.infinity, self.objective, self.warnings = relax, infinity, -1, []
+        self.relax, self.infinity, self.objective, self.warnings = relax, infinity, -1, {}
         self.row_names, self.column_names = Names(), Names()
         self.rows, self.columns = Growing(), Growing()
         self.starts, self.indices, self.values = Growing(), Growing(), Growing()
@@ -84,22 +85,35 @@ cdef class Model:
         return 0
 
     cdef int read_bound(self, Field kind, Field column_name, const Field* number) except -1:
-        cdef int code = bound_type(kind), j = self.column_names.find(column_name)
-        if j < 0:
-            raise ValueError(f"the column {quoted(column_name)} is not in COLUMNS")
+        cdef int code = bound_type(kind)
+        cdef Column* column = find_column(self, column_name)
         if code in (UI, LI, BV):
             require_relaxation(self, column_name)
-        cdef Column* column = <Column*>self.columns.data + j
         cdef double value = limit(self, number[0]) if number != NULL else 0.0
         cdef double lower = column.lower, upper = column.upper
-        if code not in (UP, UI, PL):
+        if SETS_LOWER & 1 << code:
             lower = -INFINITY if code in (FR, MI) else 0.0 if code == BV else value
-        if code not in (LO, LI, MI):
+        if SETS_UPPER & 1 << code:
             upper = INFINITY if code in (FR, PL) else 1.0 if code == BV else value
         if column.bound_types & 1 << code and (lower != column.lower or upper != column.upper):
             raise ValueError(f"the column {quoted(column_name)} has two different {decoded(kind)} bounds")
         column.lower, column.upper, column.bound_line = lower, upper, self.line_number
         column.bound_types |= 1 << code
+        return 0
+
+    cdef bint has_limit(self, Field row_name, bint of_range) except -1:
+        """Whether the row has been given its right-hand side, or its range."""
+        cdef Row* row = find_row(self, row_name)
+        return row.has_range if of_range else row.has_rhs
+
+    cdef bint has_bound(self, Field kind, Field column_name) except -1:
+        """Whether the column has been given a bound on a side that this type sets."""
+        cdef int given = find_column(self, column_name).bound_types, asked = 1 << bound_type(kind)
+        return (given & SETS_LOWER and asked & SETS_LOWER) or (given & SETS_UPPER and asked & SETS_UPPER)
+
+    cdef int warn(self, str kind, str message) except -1:
+        """Keep the first warning of each kind."""
+        self.warnings.setdefault(kind, f"line {self.line_number}: {message}")
         return 0
 
     cdef tuple finish(self):
@@ -176,6 +190,13 @@ cdef Row* find_row(Model model, Field name) except NULL:
     return <Row*>model.rows.data + i
 
 
+cdef Column* find_column(Model model, Field name) except NULL:
+    cdef int j = model.column_names.find(name)
+    if j < 0:
+        raise ValueError(f"the column {quoted(name)} is not in COLUMNS")
+    return <Column*>model.columns.data + j
+
+
 cdef int require_relaxation(Model model, Field column_name) except -1:
     if not model.relax:
         raise ValueError(
@@ -214,8 +235,10 @@ cdef int add_entry(Model model, Field row_name, Field number) except -1:
     cdef double value = finite_number(number)
     cdef int count = model.column_names.count
     if row.last_column == count:
-        raise ValueError(f"the row {quoted(row_name)} appears twice in this column")
-    row.last_column = count
+        if value != row.last_value:  # some readers add the two, and some keep the first
+            raise ValueError(f"the row {quoted(row_name)} has two different entries in this column")
+        return model.warn("repeat", "an entry is repeated, and counts once")
+    row.last_column, row.last_value = count, value
     if row.position >= 0:
         if model.indices.size // sizeof(int) == INT_MAX - 1:
             raise ValueError(f"a model is limited to {INT_MAX - 1} nonzeros")
@@ -245,15 +268,15 @@ cdef int settle_bounds(Model model, int j) except -1:
     cdef Column* column = <Column*>model.columns.data + j
     if column.marked and not column.bound_types:
         column.upper = 1.0
+    model.line_number = column.bound_line
     if column.upper < 0 and not column.bound_types & SETS_LOWER:
         column.lower = -INFINITY
-        if not model.warnings:
-            model.warnings.append(
-                f"line {column.bound_line}: {quoted(model.column_names.name(j))} has a negative upper bound "
-                "and no lower bound, so its lower bound is -inf, not 0; an MI bound says so to every reader"
-            )
+        model.warn(
+            "negative",
+            f"{quoted(model.column_names.name(j))} has a negative upper bound and no lower bound, so its "
+            "lower bound is -inf, not 0; an MI bound says so to every reader",
+        )
     if column.lower > column.upper or column.lower == INFINITY or column.upper == -INFINITY:
-        model.line_number = column.bound_line
         raise ValueError(
             f"no value lies between the bounds {column.lower} and {column.upper} "
             f"of the column {quoted(model.column_names.name(j))}"

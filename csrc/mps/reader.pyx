@@ -50,7 +50,9 @@ cdef class Reader:
     cdef bint fixed
     cdef Section section
     cdef int seen  # a bit for each section so far
-    cdef bytes set_name  # of the section's right-hand side, ranges or bounds
+    cdef dict sets  # for each named set of right-hand sides, ranges or bounds, whether it is used
+    cdef bytes last_set
+    cdef bint last_set_used
 
     def __init__(self, bint fixed, bint relax, double infinity):
         self.model, self.fixed, self.name = Model(relax, infinity), fixed, ""
@@ -61,7 +63,7 @@ cdef class Reader:
 
     @property
     def warnings(self):
-        return self.model.warnings
+        return list(self.model.warnings.values())
 
     def feed(self, bytes piece):
         cdef const char* text = piece
@@ -187,7 +189,7 @@ cdef int open_section(Reader reader, Section section, str keyword) except -1:
         raise ValueError(f"COLUMNS must come before {keyword}")
     if (section == RHS and reader.seen & 1 << RANGES) or (section == OBJNAME and reader.seen & 1 << ROWS):
         raise ValueError(f"{keyword} must come before {'RANGES' if section == RHS else 'ROWS'}")
-    reader.section, reader.set_name = section, None
+    reader.section, reader.sets, reader.last_set = section, {}, b""
     reader.seen |= 1 << section
     return 0
 
@@ -203,17 +205,23 @@ cdef int read_objective_setting(Reader reader, Field field) except -1:
     return 0
 
 
-cdef int require_one_set(Reader reader, Field name) except -1:
-    """Some readers drop a second set and some merge it into the first, so neither would be safe."""
-    if reader.set_name is None:
-        reader.set_name = name.text[:name.size]
-    cdef Field first = Field(reader.set_name, len(reader.set_name))
-    if not same_text(first, name):
-        raise ValueError(
-            f"{quoted(name)} begins a second set in this section; delete one of the two, "
-            f"or rename it {quoted(first)} to use both"
-        )
-    return 0
+cdef bint uses_set(Reader reader, const Line* line) except -1:
+    """Whether the set that the line names is part of the model.
+
+    A later set that begins by restating a limit is an alternative to the first, which is the one that counts.
+    One that begins with something new continues it under another name.
+    """
+    cdef Field name = line.field[1 if reader.section == BOUNDS else 0]
+    if not same_text(Field(reader.last_set, len(reader.last_set)), name):
+        reader.last_set = name.text[:name.size]
+        if reader.section == BOUNDS:
+            restates = reader.model.has_bound(line.field[0], line.field[2])
+        else:
+            restates = reader.model.has_limit(line.field[1], reader.section == RANGES)
+        reader.last_set_used = reader.sets.setdefault(reader.last_set, not (reader.sets and restates))
+        if not reader.last_set_used:
+            reader.model.warn(f"set {reader.section}", f"{quoted(name)} is an alternative set, and is left out")
+    return reader.last_set_used
 
 
 cdef int read_limits(Reader reader, const Line* line) except -1:
@@ -221,12 +229,14 @@ cdef int read_limits(Reader reader, const Line* line) except -1:
     cdef int k
     if not 2 <= line.count <= 5:
         raise ValueError("the line must hold a set name, then one or two pairs of row and value")
+    if line.count % 2 and not uses_set(reader, line):
+        return 0
     for k in range(line.count % 2, line.count, 2):
         if reader.section == RHS:
             reader.model.read_rhs(line.field[k], line.field[k + 1])
         else:
             reader.model.read_range(line.field[k], line.field[k + 1])
-    return require_one_set(reader, line.field[0]) if line.count % 2 else 0
+    return 0
 
 
 cdef int read_bound(Reader reader, const Line* line) except -1:
@@ -237,9 +247,10 @@ cdef int read_bound(Reader reader, const Line* line) except -1:
     cdef bint has_set = line.count == 4 or (line.count == 3 and ends_with_column(reader, line, takes_value))
     if has_set and takes_value and line.count == 3:
         raise ValueError(f"the bound on {quoted(line.field[2])} has no value")
+    if has_set and not uses_set(reader, line):
+        return 0
     cdef Field* number = <Field*>&line.field[2 + has_set] if 2 + has_set < line.count else NULL
-    reader.model.read_bound(line.field[0], line.field[1 + has_set], number)
-    return require_one_set(reader, line.field[1]) if has_set else 0
+    return reader.model.read_bound(line.field[0], line.field[1 + has_set], number)
 
 
 cdef bint ends_with_column(Reader reader, const Line* line, bint takes_value) except -1:

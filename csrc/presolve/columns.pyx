@@ -1,25 +1,13 @@
 """Rules that remove a column. One that would make the program unbounded is left for the solver to prove."""
 
-from libc.math cimport INFINITY, fabs, isfinite, isinf
+from libc.math cimport INFINITY, fabs, isinf
 
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO
+from convexdet._core.presolve.implied cimport is_implied_free
 from convexdet._core.presolve.rows cimport is_stable_pivot
 from convexdet._core.presolve.steps cimport equalize, fix_column, merge, substitute
-from convexdet._core.presolve.work cimport (
-    COLUMN,
-    FAR,
-    ROUNDING,
-    ROW,
-    Activity,
-    Entry,
-    Extreme,
-    Variable,
-    cleaned,
-    weighted,
-)
+from convexdet._core.presolve.work cimport COLUMN, FAR, ROUNDING, ROW, Entry, Variable
 
-# A longer row is measured only once a round, or a row with many singleton columns would take quadratic time.
-cdef int SHORT_ROW = 32
 # A substitution may add this many entries more than it removes: a row and a column less are worth as much.
 cdef int MOST_FILL = 4
 # Past these the fill is too likely to be large to be worth counting.
@@ -90,39 +78,6 @@ cdef bint is_in_equation(Work work, int column) noexcept nogil:
             return True
         e = work.entries[e].next[COLUMN]
     return False
-
-
-cdef bint is_implied_free(Work work, int column) noexcept nogil:
-    """Whether the column's rows, with the other columns' bounds, already keep it within its own."""
-    cdef const Variable* variable = work.variables + column
-    cdef bint lower_implied = isinf(variable.lower), upper_implied = isinf(variable.upper), floor, ceiling
-    cdef int e = variable.first
-    cdef const Variable* row
-    cdef const Activity* activity
-    cdef double a, low, high
-    while e >= 0 and not (lower_implied and upper_implied):
-        a, row = work.entries[e].value, work.variables + work.entries[e].variable[ROW]
-        if row.measured or row.count <= SHORT_ROW:
-            activity = work.activity(work.entries[e].variable[ROW])
-            low, high = weighted(a, variable.lower, variable.upper), weighted(a, variable.upper, variable.lower)
-            floor = overshoot(row.lower, &activity.most, high, low) >= 0
-            ceiling = overshoot(row.upper, &activity.least, low, high) <= 0
-            lower_implied |= floor if a > 0 else ceiling
-            upper_implied |= ceiling if a > 0 else floor
-        e = work.entries[e].next[COLUMN]
-    return lower_implied and upper_implied
-
-
-cdef inline double overshoot(double limit, const Extreme* extreme, double own, double target) noexcept nogil:
-    """What the limit leaves for one term when the others are at their extreme, less ``target``.
-
-    ``own`` is that term's share of the extreme. An infinite or NaN answer means that nothing is implied.
-    """
-    cdef double others = extreme.rest, size = extreme.rest_size
-    if own != extreme.largest:
-        others, size = others - own + extreme.largest, size + extreme.largest_size
-    cdef double gap = limit - others - target
-    return cleaned(gap, size + fabs(target)) if isfinite(gap) else gap
 
 
 cdef int substitute_if_sparse(Work work, int column) except -1 nogil:

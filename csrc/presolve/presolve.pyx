@@ -13,6 +13,7 @@ from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
 from convexdet._core.presolve.columns cimport reduce_column
 from convexdet._core.presolve.dominance cimport Range, remove_dominated
+from convexdet._core.presolve.implied cimport remove_implied_rows
 from convexdet._core.presolve.parallel_lines cimport remove_parallel
 from convexdet._core.presolve.postsolve cimport Point, undo_steps
 from convexdet._core.presolve.rows cimport reduce_row
@@ -74,6 +75,8 @@ cdef int reduce_program(Work work, Py_ssize_t budget) except -1 nogil:
         if parallel_searches == 0 or (parallel_searches == 1 and work.reductions - before <= worthwhile):
             remove_parallel(work, ROW)
             remove_parallel(work, COLUMN)
+            if parallel_searches == 0 and work.proof == NULL:
+                remove_implied_rows(work)
             parallel_searches += 1
         if work.proof != NULL or work.reductions - before <= worthwhile:
             break

@@ -85,15 +85,15 @@ cdef class Work:
         cdef double a
         while e >= 0:
             a, column = self.entries[e].value, self.variables + self.entries[e].variable[COLUMN]
-            include(&least, weighted(a, column.lower, column.upper), fabs(a) * column.size)
-            include(&most, weighted(a, column.upper, column.lower), fabs(a) * column.size)
+            add_term(&least, weighted(a, column.lower, column.upper), fabs(a) * column.size)
+            add_term(&most, weighted(a, column.upper, column.lower), fabs(a) * column.size)
             e = self.entries[e].next[ROW]
         activity.least, activity.most = least, most
         self.variables[row].measured = True
         return activity
 
 
-cdef inline void include(Extreme* extreme, double term, double cancelled) noexcept nogil:
+cdef inline void add_term(Extreme* extreme, double term, double cancelled) noexcept nogil:
     cdef double size = fabs(term) + cancelled
     if fabs(term) > fabs(extreme.largest):
         term, extreme.largest = extreme.largest, term

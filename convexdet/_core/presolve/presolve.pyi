@@ -1,0 +1,6 @@
+from convexdet._core.model.program import Program, Solution
+
+class Presolved:
+    reduced: Program
+    def __init__(self, program: Program) -> None: ...
+    def restore(self, reduced_solution: Solution | None) -> Solution: ...
