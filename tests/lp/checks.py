@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+from scipy import sparse
 
 from convexdet import Status
 
@@ -93,3 +94,10 @@ def in_first_units(result, row, column, cost=1.0):
         reduced_costs=times(result.reduced_costs, 1 / (column * cost)),
         certificate=times(result.certificate, row if result.status == Status.INFEASIBLE else column),
     )
+
+
+def assert_same_model(lp, other):
+    for name in ("c", "row_lower", "row_upper", "lower", "upper", "offset", "maximize"):
+        np.testing.assert_array_equal(getattr(lp, name), getattr(other, name), name)
+    assert lp.shape == other.shape
+    assert (sparse.csc_array(lp.A) != sparse.csc_array(other.A)).nnz == 0
