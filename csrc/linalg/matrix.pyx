@@ -121,12 +121,22 @@ cdef SparseMatrix new_sparse(
     return matrix
 
 
+cdef Py_ssize_t count_nonzeros(DenseMatrix dense) noexcept:
+    cdef Py_ssize_t count = 0
+    add_nonzeros(dense.rows * dense.columns, dense.entries, &count)
+    return count
+
+
+cdef vectorized add_nonzeros(Py_ssize_t size, Source x, Py_ssize_t* count) noexcept nogil:
+    cdef Py_ssize_t i, found = 0
+    for i in range(size):
+        found += x[i] != 0.0
+    count[0] += found
+
+
 cdef SparseMatrix sparse_copy(DenseMatrix dense):
     cdef Py_ssize_t i, j, count = 0
-    for i in range(dense.rows * dense.columns):
-        count += dense.entries[i] != 0.0
-    cdef SparseMatrix matrix = allocate_sparse(dense.rows, dense.columns, count)
-    count = 0
+    cdef SparseMatrix matrix = allocate_sparse(dense.rows, dense.columns, count_nonzeros(dense))
     for i in range(dense.rows):
         for j in range(dense.columns):
             if dense.entries[i * dense.columns + j] != 0.0:

@@ -51,4 +51,6 @@ cdef class Solution:
 
 
 cdef Program new_program(Matrix A)
+cdef Program with_matrix(Program program, Matrix A, bint keep_objective)
 cdef Solution new_solution(Program program)
+cdef Solution copy_solution(Solution solution)

@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
 from convexdet._core.base.arrays cimport array_data, new_array, read_doubles
 from convexdet._core.base.status cimport INFEASIBLE, RUNNING, UNBOUNDED
@@ -51,6 +52,23 @@ cdef Program new_program(Matrix A):
     fill(program.size, -INFINITY, program.lower)
     fill(program.size, INFINITY, program.upper)
     return program
+
+
+cdef Program with_matrix(Program program, Matrix A, bint keep_objective):
+    """A copy of the program's limits, and of its objective if wanted, on a matrix of the same shape."""
+    cdef Program other = new_program(A)
+    cdef Kinks kinks = program.kinks
+    copy(program.size, program.lower, other.lower)
+    copy(program.size, program.upper, other.upper)
+    if keep_objective:
+        copy(program.columns, program.cost, other.cost)
+        other.offset, other.column_term, other.row_term = program.offset, program.column_term, program.row_term
+        other.allocate_kinks(kinks.count)
+        memcpy(other.kinks.variable, kinks.variable, kinks.count * sizeof(Py_ssize_t))
+        copy(kinks.count, kinks.position, other.kinks.position)
+        copy(kinks.count, kinks.left, other.kinks.left)
+        copy(kinks.count, kinks.right, other.kinks.right)
+    return other
 
 
 def make_program(cost, A, row_lower, row_upper, lower, upper):
@@ -106,11 +124,25 @@ cdef class Solution:
 
 
 cdef Solution new_solution(Program program):
+    return allocate_solution(program.rows, program.columns)
+
+
+cdef Solution copy_solution(Solution solution):
+    cdef Solution other = allocate_solution(solution.rows, solution.columns)
+    other.status, other.objective, other.has_basis = solution.status, solution.objective, solution.has_basis
+    copy(solution.size, solution.value, other.value)
+    copy(solution.size, solution.dual, other.dual)
+    copy(solution.size, solution.ray, other.ray)
+    memcpy(other.state, solution.state, solution.size)
+    return other
+
+
+cdef Solution allocate_solution(Py_ssize_t rows, Py_ssize_t columns):
     cdef Solution solution = Solution.__new__(Solution)
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t size = program.size
+    cdef Py_ssize_t size = rows + columns
     solution.memory, solution.status = memory, RUNNING
-    solution.rows, solution.columns, solution.size = program.rows, program.columns, size
-    solution.value, solution.dual, solution.ray = memory.doubles(size), memory.doubles(size), memory.doubles(size)
-    solution.state = memory.flags(size)
+    solution.rows, solution.columns, solution.size = rows, columns, size
+    solution.value, solution.dual = memory.doubles(size), memory.doubles(size)
+    solution.ray, solution.state = memory.doubles(size), memory.flags(size)
     return solution
