@@ -1,0 +1,110 @@
+"""One continuous parameter: alternate between the best design against a set of truths, and a better set."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from convexdet._errors import not_converged
+from convexdet._inputs import FloatArray
+from convexdet.regret.criteria import Criterion, Custom, Mean, Worst
+from convexdet.regret.panels import Panels, density
+from convexdet.regret.study import Study, Truths
+
+_SCAN = 257  # points that a search starts from; a dip narrower than their spacing can be missed
+_STARTS = 4  # the best local minima of the scan that are followed
+_ZOOM = 17  # points in each bracket, which shrinks eightfold a round
+_FINEST = 1e-12  # bracket, as a share of the interval
+_MOST_ROUNDS = 60
+_ROUNDING = 64 * np.finfo(float).eps  # of a cost, relatively
+
+
+class IntervalSearch:
+    """The search over the interval that ``shown``, the truths of the result's curves, spans evenly."""
+
+    def __init__(self, study: Study, shown: Truths, designs: FloatArray | None) -> None:
+        self._study, self._shown, self._designs = study, shown, designs
+        self._lower, self._upper = shown.points[0], shown.points[-1]
+        self._noise = _ROUNDING * np.abs(shown.optimal).max()
+
+    def best_design(self, criterion: Any, weights: Any) -> tuple[float, float]:
+        """The design and its value."""
+        if callable(criterion):
+            self._study.step(None, np.inf, np.inf)
+            return self._best_against(self._shown, Custom(criterion))
+        if criterion in ("minimax", "grm"):
+            return self._least_worst(Worst(criterion == "grm"))
+        return self._least_mean(weights if criterion == "med" else None)
+
+    def cost_polynomials(self, design: float) -> tuple[Panels, FloatArray]:
+        """Panels that resolve the design's cost curve, and its values at their nodes."""
+        cost = partial(self._curve, design, Worst(of_regret=False))
+        panels = Panels.between(self._lower, self._upper).refined(cost, self._noise)
+        return panels, cost(panels.nodes())
+
+    def _least_worst(self, criterion: Worst) -> tuple[float, float]:
+        """Add each design's worst truths to the set, until they are no worse than those already in it."""
+        truths, design, worst, gap = self._shown, None, np.inf, np.inf
+        for _ in range(_MOST_ROUNDS):
+            self._study.step(design, worst, gap)
+            design, bound = self._best_against(truths, criterion)
+            peaks, heights = self._minima(partial(self._negated_curve, design, criterion))
+            worst = max(bound, -heights.min())
+            gap = self._study.monitor.gap = worst - bound if worst > bound else 0.0
+            if gap <= self._study.monitor.tol * min(abs(bound), self._regret(design)) + self._noise:
+                return design, worst
+            truths = Truths(*map(np.append, truths, self._study.truths(peaks)))
+        raise not_converged(None, design)
+
+    def _least_mean(self, weights: Any) -> tuple[float, float]:
+        """Refine the quadrature for each design's regret, until it is already fine enough."""
+        panels = Panels.between(self._lower, self._upper).refined(partial(density, weights))
+        design, mean = None, np.inf
+        for _ in range(_MOST_ROUNDS):
+            self._study.step(design, mean, np.inf)
+            truths, previous = self._study.truths(panels.nodes()), mean
+            design, mean = self._best_against(truths, Mean(panels.probabilities(weights)))
+            noise = self._noise * density(weights, truths.points).max()
+            finer = panels.refined(partial(self._weighted_regret, design, weights), noise)
+            if len(finer.edges) == len(panels.edges) or abs(mean - previous) <= _FINEST * mean:
+                self._study.monitor.gap = 0.0
+                return design, mean
+            panels = finer
+        raise not_converged(None, design)
+
+    def _best_against(self, truths: Truths, criterion: Criterion) -> tuple[float, float]:
+        def values(designs: FloatArray) -> FloatArray:
+            return np.concatenate([criterion(*block) for _, *block in self._study.blocks(designs, truths)])
+
+        designs, least = self._minima(values) if self._designs is None else (self._designs, values(self._designs))
+        return float(designs[least.argmin()]), float(least.min())
+
+    def _minima(self, function: Callable[[FloatArray], FloatArray]) -> tuple[FloatArray, FloatArray]:
+        """The best few local minima on the interval, and their values: a scan, then ever finer ones."""
+        points = np.linspace(self._lower, self._upper, _SCAN)
+        values = function(points)
+        padded = np.concatenate([[np.inf], values, [np.inf]])
+        dips = np.union1d(np.flatnonzero((values < padded[:-2]) & (values <= padded[2:])), [values.argmin()])
+        chosen = dips[np.argsort(values[dips], kind="stable")[:_STARTS]]
+        centres, least, reach = points[chosen], values[chosen], points[1] - points[0]
+        while reach > _FINEST * (self._upper - self._lower):
+            points = np.clip(centres[:, None] + reach * np.linspace(-1, 1, _ZOOM), self._lower, self._upper)
+            values = function(points.ravel()).reshape(points.shape)
+            improved = values.min(axis=1) < least
+            centres = np.where(improved, points[np.arange(len(points)), values.argmin(axis=1)], centres)
+            least, reach = np.minimum(least, values.min(axis=1)), reach * 2 / (_ZOOM - 1)
+        return centres, least
+
+    def _curve(self, design: float, criterion: Worst, points: FloatArray) -> FloatArray:
+        return criterion.curves(*self._study.curves(design, self._study.truths(points)))
+
+    def _negated_curve(self, design: float, criterion: Worst, points: FloatArray) -> FloatArray:
+        return -self._curve(design, criterion, points)
+
+    def _weighted_regret(self, design: float, weights: Any, points: FloatArray) -> FloatArray:
+        regret = self._curve(design, Worst(of_regret=True), points)
+        return np.where(regret < np.inf, regret, 0.0) * density(weights, points)
+
+    def _regret(self, design: float) -> float:
+        return float(self._study.curves(design, self._shown)[1].max())

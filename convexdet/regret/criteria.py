@@ -1,0 +1,111 @@
+"""The criteria, each of which turns a design's cost curve into one number, and the weights of the means."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from convexdet._inputs import FloatArray, as_vector, require
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+NAMES = ("minimax", "grm", "mad", "med")
+
+
+class Worst(NamedTuple):
+    """The largest regret, or the largest cost."""
+
+    of_regret: bool
+
+    def curves(self, costs: FloatArray, regrets: FloatArray) -> FloatArray:
+        return regrets if self.of_regret else costs
+
+    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
+        return self.curves(costs, regrets).max(axis=1)
+
+
+class Mean(NamedTuple):
+    """The expected regret."""
+
+    probabilities: FloatArray
+
+    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
+        return expectation(regrets, self.probabilities)
+
+
+class Custom(NamedTuple):
+    """The caller's function of one regret curve."""
+
+    function: Callable[[FloatArray], Any]
+
+    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
+        values = np.array([self.function(curve) for curve in regrets], dtype=float)
+        if values.ndim != 1:
+            raise ValueError(f"criterion must return one number, but returned shape {values.shape[1:]}")
+        if np.isnan(values).any():
+            raise ValueError("criterion returned NaN")
+        return values
+
+
+Criterion = Worst | Mean | Custom
+
+
+def check_choice(criterion: Any, weights: Any) -> None:
+    if not callable(criterion) and criterion not in NAMES:
+        raise ValueError(f"criterion must be one of {', '.join(NAMES)}, or a function, not {criterion!r}")
+    if criterion == "med" and weights is None:
+        raise ValueError("criterion 'med' needs weights: the distribution of the true parameter")
+
+
+def on_grid(criterion: Any, grid: FloatArray, weights: Any) -> Criterion:
+    if callable(criterion):
+        return Custom(criterion)
+    if criterion in ("minimax", "grm"):
+        return Worst(criterion == "grm")
+    return Mean(grid_probabilities(grid, weights if criterion == "med" else None))
+
+
+def expectation(curves: FloatArray, probabilities: FloatArray) -> Any:
+    """The mean along the last axis. An infinite cost does not count where it has no probability."""
+    means = np.einsum("...k,k->...", curves, probabilities)
+    if np.isnan(means).any():
+        return np.einsum("...k,k->...", curves[..., probabilities > 0], probabilities[probabilities > 0])
+    return means
+
+
+def grid_probabilities(grid: FloatArray, weights: Any) -> FloatArray:
+    """Each grid point's probability, from an array, from a density, or uniform for ``None``."""
+    if weights is None:
+        return normalized(_spacing(grid))
+    if hasattr(weights, "pdf"):
+        return normalized(as_weights(weights.pdf(grid), "weights.pdf(grid)", len(grid)) * _spacing(grid))
+    return normalized(as_weights(weights, "weights", len(grid)))
+
+
+def as_weights(value: Any, name: str, size: int, *, infinite: bool = False) -> FloatArray:
+    if np.ndim(value) > 1 and np.size(value) == size:
+        value = np.ravel(value)  # laid out as the mesh that the grid was made from
+    weights = as_vector(value, name, size, infinite=infinite)
+    require(weights >= 0, weights, name, "not be negative")
+    return weights
+
+
+def normalized(weights: FloatArray) -> FloatArray:
+    largest = weights.max()
+    if largest == 0:
+        raise ValueError("weights must not be zero over the whole range of the parameter")
+    scaled = weights / largest
+    return scaled / scaled.sum()  # type: ignore[no-any-return]
+
+
+def _spacing(grid: FloatArray) -> FloatArray:
+    """The length that each value stands for: half of each gap beside it, and a whole gap at an end."""
+    if grid.ndim > 1 or len(grid) == 1:
+        return np.ones(len(grid))
+    gaps = grid[1:] - grid[:-1]
+    if (gaps > 0).all():
+        return np.concatenate([gaps[:1], gaps]) + np.concatenate([gaps, gaps[-1:]])
+    values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)
+    return (_spacing(values) / repeats)[which]

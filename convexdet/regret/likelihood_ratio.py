@@ -1,0 +1,144 @@
+"""The log-likelihood ratio of two continuous models, and the points where it crosses given levels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from convexdet._inputs import FloatArray
+
+_NEGLIGIBLE = 1e-15  # a tail or cell with less probability under both models is not looked into
+_HEAVIEST_CELL = 1 / 256
+_HIDDEN_MASS = 1e-12  # above the rounding of a difference of CDFs
+_TIE = 1e-11  # log ratios this close are equal: a constant ratio must not flicker about a level
+_PARTS = 8  # of a cell that is split
+_MOST_NODES = 200_000
+_PROBES = 1024  # a call of a SciPy density costs about as much for this many points as for one
+_FARTHEST = 1e300
+
+
+class Model:
+    """A caller's distribution, in SciPy's older interface (``sf``) or its newer one (``ccdf``)."""
+
+    def __init__(self, model: Any, name: str) -> None:
+        if not hasattr(model, "cdf") or not (hasattr(model, "logpdf") or hasattr(model, "pdf")):
+            raise ValueError(f"{name} must have pdf and cdf; for discrete outcomes use regret_detector")
+        if hasattr(model, "pmf") and not hasattr(model, "ccdf"):
+            raise ValueError(f"{name} must be continuous; for discrete outcomes use regret_detector")
+        self._model, self._name = model, name
+
+    def cdf(self, x: FloatArray) -> FloatArray:
+        return self._checked(self._model.cdf, x)
+
+    def sf(self, x: FloatArray) -> FloatArray:
+        tail = getattr(self._model, "sf", None) or getattr(self._model, "ccdf", None)
+        return 1 - self.cdf(x) if tail is None else self._checked(tail, x)
+
+    def logpdf(self, x: FloatArray) -> FloatArray:
+        return self._checked(getattr(self._model, "logpdf", lambda x: np.log(self._model.pdf(x))), x)
+
+    def masses(self, cuts: FloatArray) -> FloatArray:
+        """The probability between each two neighbours along the last axis, from the nearer tail."""
+        below, above = (cuts > 0).astype(float), (cuts < 0).astype(float)
+        finite = np.isfinite(cuts)
+        below[finite], above[finite] = self.cdf(cuts[finite]), self.sf(cuts[finite])
+        return np.where(below[..., 1:] < 0.5, np.diff(below), -np.diff(above))
+
+    def _checked(self, function: Callable[[FloatArray], Any], x: FloatArray) -> FloatArray:
+        with np.errstate(all="ignore"):
+            values = np.asarray(function(x), dtype=float)
+        if values.shape != x.shape:
+            raise ValueError(f"{self._name} must be one distribution, but gave shape {values.shape} for {x.shape}")
+        for point in x[np.isnan(values)][:1]:
+            raise ValueError(f"{self._name} gave NaN at {point}")
+        return values
+
+
+class LikelihoodRatio:
+    """log(p₁/p₀), tabulated at nodes between which it is monotone."""
+
+    def __init__(self, null: Model, alternative: Model) -> None:
+        self.models = (null, alternative)
+        self._nodes = np.concatenate([self._reach(-1)[::-1], [0.0], self._reach(1)])
+        while True:
+            self._values = self(self._nodes)
+            cells = np.flatnonzero(self._doubtful_cells())
+            inner = _points_between(self._nodes[cells], self._nodes[cells + 1], _PARTS)
+            nodes = np.union1d(self._nodes, inner)
+            if len(nodes) == len(self._nodes):
+                break
+            if len(nodes) > _MOST_NODES:
+                raise ValueError("the models' likelihood ratio is too rough, or a pdf disagrees with its cdf")
+            self._nodes = nodes
+
+    def __call__(self, x: FloatArray) -> FloatArray:
+        """Where neither model has density, the ratio counts as 0."""
+        null, alternative = (model.logpdf(x) for model in self.models)
+        with np.errstate(invalid="ignore"):
+            return np.where(alternative == null, np.where(null == -np.inf, null, 0.0), alternative - null)
+
+    def regions(self, levels: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """For each of the sorted levels: whether the ratio starts above it, and its crossings, padded with inf."""
+        levels = np.clip(levels, -_FARTHEST, _FARTHEST) + _TIE
+        under = np.searchsorted(levels, self._values)  # how many levels lie under the ratio at each node
+        counts, first = np.abs(np.diff(under)), np.minimum(under[:-1], under[1:])
+        cell = np.repeat(np.arange(len(counts)), counts)
+        level = first[cell] + _ranks(counts)
+        order = np.argsort(level, kind="stable")
+        cell, level = cell[order], level[order]
+        per_level = np.bincount(level, minlength=len(levels))
+        crossings = np.full((len(levels), per_level.max(initial=0)), np.inf)
+        crossings[level, _ranks(per_level)] = self._locate(cell, levels[level])
+        return self._values[0] > levels, crossings
+
+    def _locate(self, cells: Any, levels: FloatArray) -> FloatArray:
+        """The crossing in each cell, by repeated section, which also finds a jump of a density."""
+        left, right = self._nodes[cells], self._nodes[cells + 1]
+        starts_above, rows = (self._values[cells] > levels)[:, None], np.arange(len(cells))
+        parts = int(np.clip(_PROBES // max(len(cells), 1), 2, 64))
+        for _ in range(int(np.ceil(np.log(1 / np.finfo(float).eps) / np.log(parts)))):
+            points = np.column_stack([left, _points_between(left, right, parts), right])
+            values = self(points[:, 1:-1].ravel()).reshape(len(cells), parts - 1)
+            before = np.cumprod((values > levels[:, None]) == starts_above, axis=1).sum(axis=1)
+            left, right = points[rows, before], points[rows, before + 1]
+        return right
+
+    def _reach(self, side: int) -> FloatArray:
+        """Points ever farther out on one side, up to where neither model has any probability left."""
+        points = [float(side)]
+        while abs(points[-1]) < _FARTHEST:
+            last = np.array(points[-1:])
+            if all((model.sf if side > 0 else model.cdf)(last) < _NEGLIGIBLE for model in self.models):
+                break
+            points.append(points[-1] * _PARTS)
+        return np.array(points)
+
+    def _doubtful_cells(self) -> Any:
+        """The cells that are heavy, or that may hold a turn of the ratio."""
+        cuts = np.concatenate([[-np.inf], self._nodes, [np.inf]])
+        masses = np.array([model.masses(cuts) for model in self.models])
+        before, after = np.cumsum(masses, axis=1)[:, 1:-1], np.cumsum(masses[:, ::-1], axis=1)[:, -2:0:-1]
+        null, alternative = masses = masses[:, 1:-1]
+        heavy = masses > np.clip(np.minimum(before, after) / 2, _NEGLIGIBLE, _HEAVIEST_CELL)
+        # Where the ratio is monotone, the ratio of a cell's two masses lies between its values at the ends.
+        ends = np.exp(np.clip([self._values[:-1], self._values[1:]], -700, 700))
+        low, high = ends.min(axis=0), ends.max(axis=0)
+        hidden = (alternative - high * null > _HIDDEN_MASS * (1 + high)) | (
+            low * null - alternative > _HIDDEN_MASS * (1 + low)
+        )
+        return heavy.any(axis=0) | hidden | (self._beside_a_turn() & (masses.max(axis=0) > _NEGLIGIBLE))
+
+    def _beside_a_turn(self) -> Any:
+        rises = np.diff(np.clip(self._values, -_FARTHEST, _FARTHEST))
+        direction = np.where(np.abs(rises) > _TIE, np.sign(rises), 0)
+        turns = direction[:-1] * direction[1:] < 0
+        return np.append(turns, False) | np.append(False, turns)
+
+
+def _points_between(left: FloatArray, right: FloatArray, parts: int) -> FloatArray:
+    return left[:, None] + (right - left)[:, None] * (np.arange(1, parts) / parts)
+
+
+def _ranks(counts: Any) -> Any:
+    """0, 1, ..., count - 1 for each count in turn."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

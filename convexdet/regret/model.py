@@ -1,0 +1,157 @@
+"""The cost of Bayes detectors for a caller's own model with discrete outcomes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, require
+from convexdet.detection import Detector, bayes_detector
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from concurrent.futures import Executor
+
+    from numpy.typing import ArrayLike
+
+_TILE = 128  # parameters whose matrices are held side by side for one product
+_REMEMBERED_BYTES = 2**26  # a study keeps the model's matrices up to this much memory
+
+
+def detection_cost(
+    model: Callable[[Any], ArrayLike],
+    prior: ArrayLike | None = None,
+    loss: ArrayLike | None = None,
+    *,
+    components: int | None = None,
+) -> ModelCost:
+    """The cost of the Bayes detector for ``model(assumed)``, when outcomes follow ``model(true)``.
+
+    Parameters
+    ----------
+    model : callable
+        ``model(θ)`` gives the n×m matrix P, with a column for each hypothesis, for one number or vector θ.
+    prior : array_like of shape (m,), optional
+        The hypotheses' probabilities; equal by default.
+    loss : array_like of shape (m, m), optional
+        ``loss[i, j]`` is the cost of deciding i when j is true. By default the cost is the error probability.
+    components : int, optional
+        The length of θ, or 0 for a number. `globally_robust` reads it from its grid. When the cost is
+        called directly, θ is by default a number if the model accepts one.
+
+    Returns
+    -------
+    ModelCost
+        ``cost(assumed, true)`` broadcasts, and ``cost.detector(assumed)`` is the detector itself.
+
+    Examples
+    --------
+    >>> import convexdet as cd
+    >>> cost = cd.detection_cost(lambda flip: [[0.8, flip], [0.2, 1 - flip]])
+    >>> cost(0.1, [0.1, 0.3])
+    array([0.15, 0.25])
+    """
+    if not callable(model):
+        raise ValueError(f"model must be a function from the parameter to P, not {type(model).__name__}")
+    if prior is not None:
+        prior = as_vector(prior, "prior").copy()
+        require(prior >= 0, prior, "prior", "be 0 or more")
+    return ModelCost(model, prior, None if loss is None else as_dense_matrix(loss, "loss").copy(), components)
+
+
+class ModelCost:
+    """What `detection_cost` returns."""
+
+    def __init__(self, model: Callable[[Any], Any], prior: Any, loss: Any, components: int | None) -> None:
+        self.model, self.prior, self.loss, self.components = model, prior, loss, components
+
+    def __call__(self, design: ArrayLike, truth: ArrayLike) -> FloatArray:
+        """The cost of the detector for ``design`` when ``truth`` holds."""
+        design, truth = as_array(design, "design"), as_array(truth, "truth")
+        components = self._components_of(design, truth) if self.components is None else self.components
+        return ModelSweep(self, components)(design, truth)
+
+    def detector(self, design: ArrayLike) -> Detector:
+        """The Bayes detector for one assumed parameter."""
+        return self.detector_for(self.model(as_array(design, "design")[()]))
+
+    def detector_for(self, P: ArrayLike) -> Detector:
+        """The Bayes detector for one of the model's matrices."""
+        return bayes_detector(P, self.prior, self.loss)
+
+    def _components_of(self, design: FloatArray, truth: FloatArray) -> int:
+        if design.ndim == 0 or design.size == 0 or design.shape[-1:] != truth.shape[-1:]:
+            return 0
+        try:
+            self.model(design.flat[0])
+        except (TypeError, IndexError):  # what unpacking or indexing a number raises
+            return int(design.shape[-1])
+        return 0
+
+
+class ModelSweep:
+    """A `ModelCost` for one study: it knows the parameter's shape, and calls the model once for each value.
+
+    The cost is the inner product of a design's charges, Σᵢ Tᵢₖ priorⱼ lossᵢⱼ, with the truth's Pₖⱼ.
+    """
+
+    def __init__(self, cost: ModelCost, components: int, executor: Executor | None = None) -> None:
+        self._cost, self._parameter_shape = cost, (components,) if components else ()
+        self._map: Any = map if executor is None else executor.map
+        self._known: dict[bytes, FloatArray] = {}
+        self._matrix_shape: tuple[int, ...] | None = None
+
+    def __call__(self, design: FloatArray, truth: FloatArray) -> FloatArray:
+        designs, rows = self._listed(design, "design")
+        truths, columns = self._listed(truth, "truth")
+        if rows.shape[1:] == (1,) and columns.shape[:-1] in ((), (1,)):
+            return self._table(designs, truths)
+        rows, columns = np.broadcast_arrays(rows, columns)
+        costs = np.empty(rows.shape)
+        for first in range(0, costs.size, _TILE):
+            part = slice(first, first + _TILE)
+            charges = self._evaluate(designs[rows.flat[part]])[:, 0]
+            costs.flat[part] = np.einsum("ik,ik->i", charges, self._evaluate(truths[columns.flat[part]])[:, 1])
+        return costs[()]
+
+    def _listed(self, parameters: FloatArray, name: str) -> tuple[FloatArray, Any]:
+        """The parameters as a list, and each one's place in it."""
+        outer = parameters.shape[: parameters.ndim - len(self._parameter_shape)]
+        if outer + self._parameter_shape != parameters.shape:
+            raise ValueError(f"{name} must end in shape {self._parameter_shape}, but has {parameters.shape}")
+        listed = parameters.reshape(-1, *self._parameter_shape)
+        return listed, np.arange(len(listed)).reshape(outer)
+
+    def _table(self, designs: FloatArray, truths: FloatArray) -> FloatArray:
+        costs = np.empty((len(designs), len(truths)))
+        for row in range(0, len(designs), _TILE):
+            charges = self._evaluate(designs[row : row + _TILE])[:, 0]
+            for column in range(0, len(truths), _TILE):
+                P = self._evaluate(truths[column : column + _TILE])[:, 1]
+                costs[row : row + _TILE, column : column + _TILE] = charges @ P.T
+        return costs
+
+    def _evaluate(self, parameters: FloatArray) -> FloatArray:
+        """For each parameter, its flattened charges and its flattened P."""
+        keys = [parameter.tobytes() for parameter in parameters]
+        new = {key: value for key, value in zip(keys, parameters, strict=True) if key not in self._known}
+        matrices = self._map(self._cost.model, new.values())
+        found = {key: self._charges_and_matrix(P, new[key]) for key, P in zip(new, matrices, strict=True)}
+        pairs = np.array([found[key] if key in found else self._known[key] for key in keys])
+        if (len(self._known) + len(found)) * pairs[0].nbytes <= _REMEMBERED_BYTES:
+            self._known.update(found)
+        return pairs
+
+    def _charges_and_matrix(self, matrix: Any, parameter: Any) -> FloatArray:
+        try:
+            P = as_dense_matrix(matrix, "P")
+            T = self._cost.detector_for(P).T
+        except ValueError as error:
+            raise ValueError(f"model({parameter}): {error}") from None
+        self._matrix_shape = self._matrix_shape or P.shape
+        if P.shape != self._matrix_shape:
+            raise ValueError(f"model({parameter}) has shape {P.shape}, but others have {self._matrix_shape}")
+        prior, loss, hypotheses = self._cost.prior, self._cost.loss, P.shape[1]
+        stakes = (1 - np.eye(hypotheses) if loss is None else loss) * (1 / hypotheses if prior is None else prior)
+        return np.array([(T.T @ stakes).ravel(), P.ravel()])

@@ -1,0 +1,120 @@
+"""Evaluating a cost function: in blocks, perhaps on an executor, with its values checked."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from convexdet._core.base.monitor import Monitor
+from convexdet._errors import not_converged
+from convexdet._inputs import FloatArray, as_array
+from convexdet.regret.model import ModelCost, ModelSweep
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from concurrent.futures import Executor
+
+    from convexdet._options import Options
+
+    Cost: TypeAlias = Callable[[FloatArray, FloatArray], Any]
+
+BLOCK = 2**16  # costs evaluated in one call: half a megabyte for each of the cost function's temporaries
+_TASKS = 32  # for an executor, from each block
+_ROUNDING = 1e-12  # of a cost, relative to the largest beside it
+
+
+class Truths(NamedTuple):
+    """Values of the true parameter, and the least cost at each."""
+
+    points: FloatArray
+    optimal: FloatArray
+
+    def at(self, index: Any) -> Truths:
+        return Truths(self.points[index], self.optimal[index])
+
+
+class Study:
+    """One call's cost function and options. ``best`` is the design that a stopped call reports."""
+
+    def __init__(self, cost: Cost, parameter_shape: tuple[int, ...], executor: Executor | None, options: Options) -> None:
+        if not callable(cost):
+            raise ValueError(f"cost must be a function of (design, truth), not {type(cost).__name__}")
+        if isinstance(cost, ModelCost):
+            # The costly part is the model, so the executor runs that, once for each parameter.
+            cost, executor = ModelSweep(cost, sum(parameter_shape), executor), None
+        self._cost, self._executor, self._parameter_axes = cost, executor, len(parameter_shape)
+        self.is_costly = executor is not None
+        self.monitor = Monitor(options)
+        self.best: Any = None
+
+    def step(self, best: Any, value: float, gap: float) -> None:
+        """Report progress before more work, and raise if the caller's limits say to stop."""
+        self.best, self.monitor.objective, self.monitor.gap = best, value, gap
+        if self.monitor.should_stop():
+            raise not_converged(self.monitor.stop_reason, best)
+
+    def truths(self, points: FloatArray) -> Truths:
+        parts = [self._evaluate(points[part], points[part]) for part in _slices(len(points), BLOCK)]
+        optimal = np.concatenate(parts)
+        for point in points[optimal == np.inf][:1]:
+            raise ValueError(f"cost(θ, θ) must be finite, but is inf at θ = {point}")
+        return Truths(points, optimal)
+
+    def blocks(self, designs: FloatArray, truths: Truths) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
+        """The costs and regrets of a few designs at a time, a row for each, with their place in ``designs``."""
+        for rows in _slices(len(designs), max(1, BLOCK // len(truths.points))):
+            costs = self._evaluate(designs[rows, None], truths.points[None])
+            regrets = costs - truths.optimal
+            if regrets.min() < 0:
+                self._refuse_negative_regret(designs[rows], truths, regrets)
+                np.maximum(regrets, 0.0, out=regrets)
+            yield rows, costs, regrets
+
+    def curves(self, design: Any, truths: Truths) -> tuple[FloatArray, FloatArray]:
+        """One design's costs and regrets."""
+        _, costs, regrets = next(self.blocks(np.asarray(design)[None], truths))
+        return costs[0], regrets[0]
+
+    def _refuse_negative_regret(self, designs: FloatArray, truths: Truths, regrets: FloatArray) -> None:
+        row, column = np.unravel_index(np.argmin(regrets), regrets.shape)
+        gain, allowed = -regrets[row, column], self.monitor.tol * np.abs(truths.optimal).max()
+        if gain > allowed and gain > allowed + _ROUNDING * regrets[np.isfinite(regrets)].max():
+            raise ValueError(
+                f"cost(θ, θ) must be the least cost at θ, but at θ = {truths.points[column]} the design "
+                f"{designs[row]} beats it by {gain:.3g}; the arguments are cost(design, truth)"
+            )
+
+    def _evaluate(self, designs: FloatArray, truths: FloatArray) -> FloatArray:
+        if self._executor is None:
+            return self._checked(self._cost(designs.copy(), truths.copy()), designs, truths)
+        outer = self._outer_shape(designs, truths)
+        axis = int(np.argmax(outer))
+        count = min(_TASKS, outer[axis])
+        pieces = [
+            np.array_split(whole.copy(), count, axis) if whole.shape[axis] > 1 else [whole.copy()] * count
+            for whole in (designs, truths)
+        ]
+        answers = self._executor.map(self._cost, *pieces)
+        return np.concatenate([self._checked(*task) for task in zip(answers, *pieces, strict=True)], axis)
+
+    def _outer_shape(self, designs: FloatArray, truths: FloatArray) -> tuple[int, ...]:
+        return tuple(map(max, designs.shape, truths.shape))[: designs.ndim - self._parameter_axes]
+
+    def _checked(self, answer: Any, designs: FloatArray, truths: FloatArray) -> FloatArray:
+        costs, expected = np.asarray(answer), self._outer_shape(designs, truths)
+        if costs.shape != expected:
+            raise ValueError(
+                f"cost must broadcast: for a design of shape {designs.shape} and a truth of shape "
+                f"{truths.shape} it must return shape {expected}, but returned {costs.shape}"
+            )
+        if costs.dtype.kind == "f" and not costs.min() > -np.inf:
+            place = np.unravel_index(np.argmin(costs > -np.inf), expected)
+            design, truth = (each[place] for each in np.broadcast_arrays(designs, truths))
+            value = "NaN" if np.isnan(costs[place]) else "-inf"
+            raise ValueError(f"cost returned {value} for the design {design} and the truth {truth}")
+        return costs if type(answer) is np.ndarray and costs.dtype == float else as_array(answer, "cost", infinite=True)
+
+
+def _slices(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
