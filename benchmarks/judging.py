@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.job import UnavailableError, jobs_of
-from benchmarks.timing import time_contestant
+from benchmarks.timing import run_contestant
 
 TOLERANCE = 1e-6  # an answer counts if its score is this near the best, relatively
 LONGEST_SECONDS = 10.0  # a longer run is cut off; in a collection a miss counts as this long
@@ -32,7 +32,7 @@ def race(area, job_index, seed=0, size=None, *, with_peers=True, longest=LONGEST
     runs, cap = [], longest
     for index, call in enumerate([job.ours, *job.peers] if with_peers else [job.ours]):
         try:
-            timings = time_contestant(
+            timings = run_contestant(
                 area, job_index, index, seed, variants, cap if index else LONGEST_SECONDS
             )
         except UnavailableError as error:

@@ -55,7 +55,7 @@ def duration(seconds):
     return f"{seconds:.3g} s"
 
 
-def time_cell(standing):
+def duration_cell(standing):
     if not standing.finished:
         return f"over {duration(standing.seconds)}"
     missed = f", {len(standing.misses)} missed" if standing.misses else ""
@@ -69,16 +69,16 @@ def table_row(job, standings):
         times = rival.seconds / ours.seconds
         ratio = ("" if rival.finished else "over ") + (f"{times:,.0f}x" if times >= 100 else f"{times:.1f}x")
         ratio += " (short)" if times < job.goal else ""
-    against = [rival.name, time_cell(rival)] if rival else ["none", ""]
+    against = [rival.name, duration_cell(rival)] if rival else ["none", ""]
     error = f"{ours.error:.0e}" if ours.error else "0"
-    cells = [job.name, job.shape, time_cell(ours), *against, ratio, f"{job.goal:g}x", error]
+    cells = [job.name, job.shape, duration_cell(ours), *against, ratio, f"{job.goal:g}x", error]
     return f"| {' | '.join(cells)} |"
 
 
 def details(standings):
     for standing in standings:
         misses = " ".join(standing.misses)
-        yield f"    {standing.name}: {time_cell(standing)}, error {standing.error:.0e} {misses}"
+        yield f"    {standing.name}: {duration_cell(standing)}, error {standing.error:.0e} {misses}"
     for case in standings[0].case_seconds:
         yield f"    {case:<12}" + "".join(f"{duration(each.case_seconds[case]):>10}" for each in standings)
 

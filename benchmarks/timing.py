@@ -31,7 +31,7 @@ class Timing(NamedTuple):
     problem: str = ""
 
 
-def time_contestant(area, job_index, contestant_index, seed, variants, cap):
+def run_contestant(area, job_index, contestant_index, seed, variants, cap):
     """A `Timing` for each variant. Contestant 0 is ours. A run of more than ``cap`` seconds is cut off."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["numpy", "scipy.sparse", "scipy.linalg", "benchmarks.timing"])

@@ -77,7 +77,9 @@ class IntervalSearch:
         def values(designs: FloatArray) -> FloatArray:
             return np.concatenate([criterion(*block) for _, *block in self._study.blocks(designs, truths)])
 
-        designs, least = self._minima(values) if self._designs is None else (self._designs, values(self._designs))
+        designs, least = (
+            self._minima(values) if self._designs is None else (self._designs, values(self._designs))
+        )
         return float(designs[least.argmin()]), float(least.min())
 
     def _minima(self, function: Callable[[FloatArray], FloatArray]) -> tuple[FloatArray, FloatArray]:

@@ -132,7 +132,12 @@ def compare_criteria(
 
 
 def _on_grid(
-    study: Study, designs: FloatArray, truths: Truths, criterion: Any, measure: criteria.Criterion, choice: Choice
+    study: Study,
+    designs: FloatArray,
+    truths: Truths,
+    criterion: Any,
+    measure: criteria.Criterion,
+    choice: Choice,
 ) -> RobustDesign:
     index, costs, regrets = choice
     study.monitor.gap = 0.0
@@ -149,7 +154,9 @@ def _on_interval(study: Study, bounds: Any, criterion: Any, weights: Any, design
         raise ValueError(f"bounds must have lower < upper, but are ({lower}, {upper})")
     grid = np.linspace(lower, upper, _SHOWN_POINTS)
     truths = study.truths(grid)
-    search = IntervalSearch(study, truths, None if designs is None else _as_grid_and_designs(grid, designs)[1])
+    search = IntervalSearch(
+        study, truths, None if designs is None else _as_grid_and_designs(grid, designs)[1]
+    )
     design, value = search.best_design(criterion, weights)
     costs, regrets = study.curves(design, truths)
     fields = {"cost_curve": costs, "regret": regrets, "_polynomials": search.cost_polynomials(design)}

@@ -48,7 +48,9 @@ class Model:
         with np.errstate(all="ignore"):
             values = np.asarray(function(x), dtype=float)
         if values.shape != x.shape:
-            raise ValueError(f"{self._name} must be one distribution, but gave shape {values.shape} for {x.shape}")
+            raise ValueError(
+                f"{self._name} must be one distribution, but gave shape {values.shape} for {x.shape}"
+            )
         for point in x[np.isnan(values)][:1]:
             raise ValueError(f"{self._name} gave NaN at {point}")
         return values

@@ -112,7 +112,9 @@ class ModelSweep:
         for first in range(0, costs.size, _TILE):
             part = slice(first, first + _TILE)
             charges = self._evaluate(designs[rows.flat[part]])[:, 0]
-            costs.flat[part] = np.einsum("ik,ik->i", charges, self._evaluate(truths[columns.flat[part]])[:, 1])
+            costs.flat[part] = np.einsum(
+                "ik,ik->i", charges, self._evaluate(truths[columns.flat[part]])[:, 1]
+            )
         return costs[()]
 
     def _listed(self, parameters: FloatArray, name: str) -> tuple[FloatArray, Any]:
@@ -153,5 +155,7 @@ class ModelSweep:
         if P.shape != self._matrix_shape:
             raise ValueError(f"model({parameter}) has shape {P.shape}, but others have {self._matrix_shape}")
         prior, loss, hypotheses = self._cost.prior, self._cost.loss, P.shape[1]
-        stakes = (1 - np.eye(hypotheses) if loss is None else loss) * (1 / hypotheses if prior is None else prior)
+        stakes = (1 - np.eye(hypotheses) if loss is None else loss) * (
+            1 / hypotheses if prior is None else prior
+        )
         return np.array([(T.T @ stakes).ravel(), P.ravel()])

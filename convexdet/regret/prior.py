@@ -48,7 +48,9 @@ def unknown_prior_cost(models: Sequence[Any], loss: ArrayLike | None = None) -> 
     if not hasattr(models, "__len__") or len(models) != 2:
         raise ValueError("models must be a pair: (null, alternative)")
     loss = as_binary_loss(loss)
-    return UnknownPriorCost(loss=loss, _ratio=LikelihoodRatio(Model(models[0], "models[0]"), Model(models[1], "models[1]")))
+    return UnknownPriorCost(
+        loss=loss, _ratio=LikelihoodRatio(Model(models[0], "models[0]"), Model(models[1], "models[1]"))
+    )
 
 
 class UnknownPriorCost(Result):
@@ -77,6 +79,8 @@ class UnknownPriorCost(Result):
         """The false-alarm and miss probabilities of the test at each level."""
         first, crossings = self._ratio.regions(levels)
         ends = np.full((len(levels), 1), np.inf)
-        null, alternative = (model.masses(np.hstack([-ends, crossings, ends])) for model in self._ratio.models)
+        null, alternative = (
+            model.masses(np.hstack([-ends, crossings, ends])) for model in self._ratio.models
+        )
         decisions = (first[:, None] + np.arange(null.shape[1])) % 2
         return (null * decisions).sum(axis=1), (alternative * (1 - decisions)).sum(axis=1)

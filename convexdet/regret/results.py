@@ -106,7 +106,9 @@ class Comparison(Result):
     @property
     def improvements(self) -> dict[str, float]:
         base = self.expected_costs["minimax"]
-        return {name: (base - cost) / abs(base) if base else np.nan for name, cost in self.expected_costs.items()}
+        return {
+            name: (base - cost) / abs(base) if base else np.nan for name, cost in self.expected_costs.items()
+        }
 
     def __getitem__(self, criterion: str) -> RobustDesign:
         return self.results[criterion]

@@ -37,7 +37,9 @@ class Truths(NamedTuple):
 class Study:
     """One call's cost function and options. ``best`` is the design that a stopped call reports."""
 
-    def __init__(self, cost: Cost, parameter_shape: tuple[int, ...], executor: Executor | None, options: Options) -> None:
+    def __init__(
+        self, cost: Cost, parameter_shape: tuple[int, ...], executor: Executor | None, options: Options
+    ) -> None:
         if not callable(cost):
             raise ValueError(f"cost must be a function of (design, truth), not {type(cost).__name__}")
         if isinstance(cost, ModelCost):
@@ -113,7 +115,11 @@ class Study:
             design, truth = (each[place] for each in np.broadcast_arrays(designs, truths))
             value = "NaN" if np.isnan(costs[place]) else "-inf"
             raise ValueError(f"cost returned {value} for the design {design} and the truth {truth}")
-        return costs if type(answer) is np.ndarray and costs.dtype == float else as_array(answer, "cost", infinite=True)
+        return (
+            costs
+            if type(answer) is np.ndarray and costs.dtype == float
+            else as_array(answer, "cost", infinite=True)
+        )
 
 
 def _slices(count: int, size: int) -> list[slice]:
