@@ -43,11 +43,14 @@ def stakes_at(prior: Any, loss: FloatArray) -> Stakes:
     return Stakes((1 - prior) * c00 + prior * c11, (1 - prior) * (c10 - c00), prior * (c01 - c11))
 
 
-def threshold_detector(models: Any, thresholds: FloatArray, first_decision: int) -> Detector:
+def threshold_detector(models: Any, stakes: Stakes, thresholds: FloatArray, first_decision: int) -> Detector:
     """The test that starts with ``first_decision`` at -inf and changes its mind at each sorted threshold."""
     edges = np.unique(thresholds[np.isfinite(thresholds)])
     if not len(edges):
         edges = np.zeros(1)  # a constant decision, on two bins
     changes = np.searchsorted(thresholds, np.append(-np.inf, edges), side="right")
     decisions = (first_decision + changes) % 2
-    return Detector(np.array([1.0 - decisions, decisions]), discretize(models, edges)).binned(edges)
+    T = np.array([1.0 - decisions, decisions])
+    D = T @ discretize(models, edges)
+    cost = stakes.fixed + stakes.false_alarm * D[1, 0] + stakes.miss * D[0, 1]
+    return Detector(T=T, D=D, objective=float(cost)).binned(edges)

@@ -100,9 +100,8 @@ class GaussianCost(Result):
         interval = np.ravel(self._null_interval(sigma, variance))
         thresholds = np.sort(interval * math.copysign(1, self.signal_mean))
         spread = np.sqrt(variance + sigma * sigma).item()
-        return threshold_detector(
-            [_Normal(0, sigma.item()), _Normal(self.signal_mean, spread)], thresholds, 1
-        )
+        models = [_Normal(0, sigma.item()), _Normal(self.signal_mean, spread)]
+        return threshold_detector(models, self._stakes, thresholds, 1)
 
     def _components(self, parameter: ArrayLike, name: str) -> tuple[FloatArray, Any]:
         """σ and the signal variance."""

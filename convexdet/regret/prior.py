@@ -71,9 +71,9 @@ class UnknownPriorCost(Result):
 
     def detector(self, design: float) -> Detector:
         """The test for one assumed prior. It decides on raw measurements."""
-        assumed = as_probabilities(as_number(design, "design"), "design")
-        first, crossings = self._ratio.regions(stakes_at(assumed, self.loss).log_threshold().reshape(1))
-        return threshold_detector(self._ratio.models, crossings[0], int(first[0]))
+        stakes = stakes_at(as_probabilities(as_number(design, "design"), "design"), self.loss)
+        first, crossings = self._ratio.regions(stakes.log_threshold().reshape(1))
+        return threshold_detector(self._ratio.models, stakes, crossings[0], int(first[0]))
 
     def _errors(self, levels: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The false-alarm and miss probabilities of the test at each level."""
