@@ -1,0 +1,335 @@
+"""A dense basis that inverts only its kernel, A[nonbasic rows, basic columns].
+
+The kernel is no larger than the shorter side of A, so very tall and very wide programs are both cheap.
+"""
+
+cimport cython
+from libc.math cimport fabs
+
+from convexdet._core.linalg.blas cimport gemm, gemv
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale
+from convexdet._core.simplex.vector cimport Index, Vector, empty, padded
+
+cdef enum:
+    PANEL = 24  # elimination steps that reach the other lines as one matrix product
+    SHORT = 64  # a vector of this length is quicker to sweep than to list
+    LISTED_SHARE = 6  # a listed entry costs about as much as this many swept ones
+    LEAST_UPDATES = 100  # between inversions; a larger kernel waits for as many as its order
+
+
+@cython.final
+cdef class DenseBasis(Basis):
+    cdef DenseMatrix A
+    cdef Py_ssize_t m, n, order, ld
+    cdef int* kernel_rows
+    cdef int* kernel_columns
+    cdef int* place  # of a variable in one of those two lists
+    cdef double* inverse  # [r, c] is the tableau's entry for kernel column c and kernel row r
+    cdef double* packed  # the basic columns of A, one to a line
+    cdef double* multipliers
+    # The kernel's share of the last tableau column and row, which `exchange` needs.
+    cdef double* last_column
+    cdef double* last_row
+    cdef Py_ssize_t last_leaving
+    cdef double* gathered
+    cdef double* solved
+    cdef double* residual
+
+    cdef Py_ssize_t factor(self, double least_pivot) except -1 nogil:
+        cdef Py_ssize_t r, c, j, rows = 0, columns = 0
+        for j in range(self.n):
+            if self.is_basic[j]:
+                self.kernel_columns[columns] = j
+                columns += 1
+        for j in range(self.m):
+            if not self.is_basic[self.n + j]:
+                self.kernel_rows[rows] = j
+                rows += 1
+        for r in range(rows):
+            for c in range(columns):
+                self.packed[c * rows + r] = self.A.entries[
+                    self.kernel_rows[r] * self.n + self.kernel_columns[c]
+                ]
+        self.order = self.invert(columns, rows, least_pivot)
+        for c in range(self.order, columns):
+            self.is_basic[self.kernel_columns[c]] = False
+        for r in range(self.order, rows):
+            self.is_basic[self.n + self.kernel_rows[r]] = True
+        for r in range(self.order):
+            copy(self.order, self.packed + r * rows, self.inverse + r * self.ld)
+            self.place[self.n + self.kernel_rows[r]] = r
+        for c in range(self.order):
+            self.put_column(c, self.kernel_columns[c])
+        self.updates, self.last_leaving = 0, -1
+        return rows + columns - 2 * self.order
+
+    cdef Py_ssize_t invert(self, Py_ssize_t lines, Py_ssize_t width, double least_pivot) noexcept nogil:
+        """Gauss-Jordan elimination of ``packed`` in place, by panels. Returns the rank.
+
+        Both kernel lists are reordered so that the pivots lie on the diagonal of the leading block.
+        """
+        cdef Py_ssize_t first, end, rank = 0
+        cdef double* W = self.packed
+        while rank < lines:
+            first, end = rank, min(rank + PANEL, lines)
+            while rank < end and self.find_pivot(rank, lines, width, least_pivot):
+                eliminate(end - first, width, W + first * width, rank - first, rank)
+                rank += 1
+            self.apply_panel(first, rank, 0, first, width)
+            self.apply_panel(first, rank, end, lines, width)
+            if rank < end:  # this column depends on those before it
+                lines -= 1
+                copy(width, W + lines * width, W + rank * width)
+                swap(self.kernel_columns, rank, lines)
+        return rank
+
+    cdef bint find_pivot(
+        self, Py_ssize_t step, Py_ssize_t lines, Py_ssize_t width, double least_pivot
+    ) noexcept nogil:
+        cdef double* W = self.packed
+        cdef double largest = max_abs(width - step, W + step * width + step)
+        cdef Py_ssize_t i, best = step
+        if not largest > least_pivot:
+            return False
+        while fabs(W[step * width + best]) < largest:
+            best += 1
+        for i in range(lines):
+            W[i * width + step], W[i * width + best] = W[i * width + best], W[i * width + step]
+        swap(self.kernel_rows, step, best)
+        return True
+
+    cdef void apply_panel(
+        self, Py_ssize_t first, Py_ssize_t last, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t width
+    ) noexcept nogil:
+        """Carry the elimination steps first:last to the lines top:bottom."""
+        cdef Py_ssize_t i, steps = last - first
+        if steps == 0 or top == bottom:
+            return
+        for i in range(top, bottom):
+            copy(steps, self.packed + i * width + first, self.multipliers + (i - top) * steps)
+            clear(steps, self.packed + i * width + first)
+        gemm(
+            False, False, bottom - top, width, steps, -1.0, self.multipliers, steps, NULL,
+            self.packed + first * width, width, self.packed + top * width, width, False,
+        )
+
+    cdef void put_column(self, Py_ssize_t c, Py_ssize_t j) noexcept nogil:
+        cdef Py_ssize_t i
+        self.kernel_columns[c], self.place[j] = j, c
+        for i in range(self.m):
+            self.packed[c * self.m + i] = self.A.entries[i * self.n + j]
+
+    cdef void solve(self, double* rows, double* columns) noexcept nogil:
+        """The basic variables' answer to a residual ``rows`` of A x - z; the rows' share replaces it."""
+        cdef Py_ssize_t r
+        for r in range(self.order):
+            self.gathered[r] = rows[self.kernel_rows[r]]
+        clear(padded(self.order), columns)
+        add_lines(self.order, padded(self.order), -1.0, self.gathered, NULL, self.inverse, self.ld, columns)
+        if self.order < self.m:
+            add_lines(self.order, self.m, 1.0, columns, NULL, self.packed, self.m, rows)
+        for r in range(self.order):
+            rows[self.kernel_rows[r]] = 0.0
+
+    cdef void solve_into(self, Vector* out, double* columns) noexcept nogil:
+        """``solve``, for a residual that stands in the rows' part of ``out``."""
+        cdef Py_ssize_t c
+        self.solve(out.value + self.n, columns)
+        for c in range(self.order):
+            out.value[self.kernel_columns[c]] = columns[c]
+        self.describe(out, self.n, self.m, self.kernel_columns, 0)
+
+    cdef void describe(
+        self, Vector* out, Py_ssize_t first, Py_ssize_t count, const int* kernel, Py_ssize_t offset
+    ) noexcept nogil:
+        """Record that ``out`` fills a range of variables and one kernel list."""
+        cdef Py_ssize_t k, size = self.m + self.n
+        if size <= SHORT or LISTED_SHARE * (count + self.order) > size:
+            out.count, out.index = padded(size), NULL
+            return
+        for k in range(count):
+            out.index[k] = first + k
+        for k in range(self.order):
+            out.index[count + k] = offset + kernel[k]
+        out.count = count + self.order
+
+    cdef void column(self, Py_ssize_t entering, Vector* out) noexcept nogil:
+        cdef Py_ssize_t i
+        empty(out)
+        if entering < self.n:
+            for i in range(self.m):
+                out.value[self.n + i] = self.A.entries[i * self.n + entering]
+        else:
+            out.value[entering] = -1.0
+        self.solve_into(out, self.last_column)
+
+    cdef void respond(self, const Vector* change, Vector* out) noexcept nogil:
+        cdef Py_ssize_t i, j, k
+        cdef double* rows = out.value + self.n
+        empty(out)
+        for k in range(change.count):
+            j = change.index[k]
+            if j < self.n:
+                for i in range(self.m):
+                    rows[i] += change.value[j] * self.A.entries[i * self.n + j]
+            else:
+                out.value[j] -= change.value[j]
+        self.solve_into(out, self.solved)
+
+    cdef void find_kernel_row(self, Py_ssize_t leaving) noexcept nogil:
+        cdef Py_ssize_t k
+        self.last_leaving = leaving
+        if leaving < self.n:
+            for k in range(self.order):
+                self.last_row[k] = self.inverse[k * self.ld + self.place[leaving]]
+        else:
+            for k in range(self.order):
+                self.gathered[k] = self.packed[k * self.m + leaving - self.n]
+            clear(self.order, self.last_row)
+            gemv(self.order, self.order, 1.0, self.inverse, self.ld, self.gathered, self.last_row)
+
+    cdef void row(self, Py_ssize_t leaving, Vector* out) noexcept nogil:
+        cdef Py_ssize_t k, n = self.n
+        empty(out)
+        self.find_kernel_row(leaving)
+        if leaving >= n:
+            copy(n, self.A.entries + (leaving - n) * n, out.value)
+        add_lines(self.order, n, -1.0, self.last_row, self.kernel_rows, self.A.entries, n, out.value)
+        for k in range(self.order):
+            out.value[self.kernel_columns[k]] = 0.0
+            out.value[n + self.kernel_rows[k]] = self.last_row[k]
+        self.describe(out, 0, n, self.kernel_rows, n)
+
+    cdef double overlaps(self, Vector* out) noexcept nogil:
+        cdef Py_ssize_t r
+        empty(out)
+        for r in range(self.order):
+            out.value[self.n + self.kernel_rows[r]] = -self.last_row[r]
+        if self.last_leaving >= self.n:
+            out.value[self.last_leaving] = 1.0
+        self.solve_into(out, self.solved)
+        return dot(self.order, self.last_row, self.last_row) + (self.last_leaving >= self.n)
+
+    cdef double settle(self, double* value) noexcept nogil:
+        cdef Py_ssize_t c
+        self.A.multiply(value, self.residual)
+        axpy(self.m, -1.0, value + self.n, self.residual)
+        self.solve(self.residual, self.solved)
+        axpy(self.m, 1.0, self.residual, value + self.n)
+        for c in range(self.order):
+            value[self.kernel_columns[c]] += self.solved[c]
+        return max(max_abs(self.m, self.residual), max_abs(self.order, self.solved))
+
+    cdef double price(self, double* dual) noexcept nogil:
+        cdef Py_ssize_t k, n = self.n
+        for k in range(self.m):
+            if dual[n + k] != 0.0 and self.is_basic[n + k]:
+                axpy(n, dual[n + k], self.A.entries + k * n, dual)
+                dual[n + k] = 0.0
+        for k in range(self.order):
+            self.gathered[k], self.solved[k] = dual[self.kernel_columns[k]], 0.0
+        gemv(self.order, self.order, 1.0, self.inverse, self.ld, self.gathered, self.solved)
+        add_lines(self.order, n, -1.0, self.solved, self.kernel_rows, self.A.entries, n, dual)
+        for k in range(self.order):
+            dual[n + self.kernel_rows[k]] += self.solved[k]
+        return max_abs(self.order, self.solved)
+
+    cdef int exchange(self, Py_ssize_t entering, Py_ssize_t leaving, double pivot) except -1 nogil:
+        """The inverse is a block of the tableau, so it takes the tableau's own rank-one update."""
+        cdef Py_ssize_t k, n = self.n
+        if leaving != self.last_leaving:
+            self.find_kernel_row(leaving)
+        cdef Py_ssize_t c = self.place[leaving] if leaving < n else self.order
+        cdef Py_ssize_t r = self.place[entering] if entering >= n else self.order
+        self.order += entering < n <= leaving
+        if entering < n:
+            self.put_column(c, entering)
+            self.last_column[c] = 1.0
+            for k in range(self.order):
+                self.inverse[k * self.ld + c] = 0.0
+        if leaving >= n:
+            self.kernel_rows[r], self.place[leaving], self.last_row[r] = leaving - n, r, -1.0
+            clear(padded(self.order), self.inverse + r * self.ld)
+        add_outer(
+            self.order, padded(self.order), -1.0 / pivot, self.last_row, self.last_column, self.inverse,
+            self.ld,
+        )
+        if leaving < n <= entering:
+            self.shrink(r, c)
+        self.is_basic[entering], self.is_basic[leaving], self.last_leaving = True, False, -1
+        self.updates += 1
+        return self.updates >= max(LEAST_UPDATES, self.order)
+
+    cdef void shrink(self, Py_ssize_t r, Py_ssize_t c) noexcept nogil:
+        """Drop a row and a column of the kernel; the last ones take their places."""
+        cdef Py_ssize_t k, last = self.order - 1
+        copy(self.order, self.inverse + last * self.ld, self.inverse + r * self.ld)
+        for k in range(last):
+            self.inverse[k * self.ld + c] = self.inverse[k * self.ld + last]
+        copy(self.m, self.packed + last * self.m, self.packed + c * self.m)
+        self.kernel_rows[r], self.kernel_columns[c] = self.kernel_rows[last], self.kernel_columns[last]
+        self.place[self.n + self.kernel_rows[r]], self.place[self.kernel_columns[c]] = r, c
+        self.order = last
+
+
+cdef Basis new_dense_basis(DenseMatrix A, Arena memory):
+    cdef DenseBasis basis = DenseBasis.__new__(DenseBasis)
+    cdef Py_ssize_t m = A.rows, n = A.columns, most = min(m, n), ld = padded(most)
+    basis.A, basis.m, basis.n, basis.ld = A, m, n, ld
+    basis.kernel_rows, basis.kernel_columns = memory.ints(m), memory.ints(most)
+    basis.place, basis.residual = memory.ints(m + n), memory.doubles(m)
+    basis.inverse, basis.packed = memory.doubles(most * ld), memory.doubles(most * m)
+    basis.multipliers = memory.doubles(most * min(most, PANEL))
+    basis.last_column, basis.last_row = memory.doubles(ld), memory.doubles(ld)
+    basis.gathered, basis.solved = memory.doubles(ld), memory.doubles(ld)
+    return basis
+
+
+cdef inline void swap(int* items, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    items[a], items[b] = items[b], items[a]
+
+
+cdef void eliminate(
+    Py_ssize_t lines, Py_ssize_t width, double* W, Py_ssize_t line, Py_ssize_t position
+) noexcept nogil:
+    """One Gauss-Jordan step, which leaves a column of the inverse where the pivot's column was."""
+    cdef double* pivot_line = W + line * width
+    cdef double factor = 1.0 / pivot_line[position]
+    cdef Py_ssize_t i
+    pivot_line[position] = 1.0
+    scale(width, factor, pivot_line)
+    for i in range(lines):
+        factor = W[i * width + position]
+        if i != line and factor != 0.0:
+            W[i * width + position] = 0.0
+            axpy(width, -factor, pivot_line, W + i * width)
+
+
+cdef vectorized add_lines(
+    Py_ssize_t count, Py_ssize_t width, double sign, Source factor, Index line, Source A, Py_ssize_t ld,
+    Target out,
+) noexcept nogil:
+    """out += sign sum_k factor[k] A[line[k], :], four lines at a time; NULL stands for 0, 1, 2, ..."""
+    cdef Py_ssize_t four, j, k
+    cdef double[4] f
+    cdef Py_ssize_t[4] start
+    for four in range((count + 3) // 4):
+        for j in range(4):
+            k = min(4 * four + j, count - 1)
+            f[j] = sign * factor[k] if k == 4 * four + j else 0.0
+            start[j] = ld * (k if line == NULL else line[k])
+        for j in range(width):
+            out[j] += (
+                (f[0] * A[start[0] + j] + f[1] * A[start[1] + j])
+                + (f[2] * A[start[2] + j] + f[3] * A[start[3] + j])
+            )
+
+
+cdef vectorized add_outer(
+    Py_ssize_t m, Py_ssize_t n, double factor, Source left, Source right, Target A, Py_ssize_t ld
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(m):
+        for j in range(n):
+            A[i * ld + j] += factor * left[i] * right[j]

@@ -1,0 +1,238 @@
+"""The state that the primal method, the dual method and crossover share, and the steps common to them."""
+
+cimport cython
+from libc.math cimport fabs
+
+from convexdet._core.base.status cimport LIMIT, NUMERICAL, RUNNING
+from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
+from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, max_abs
+from convexdet._core.simplex.dense cimport new_dense_basis
+from convexdet._core.simplex.vector cimport (
+    Index,
+    Keys,
+    allocate_vector,
+    at,
+    from_bits,
+    key_owner,
+    padded,
+    to_bits,
+)
+
+cdef double SINGULAR = 1e-12  # a pivot of a factorization that is this small is rounding
+cdef double LEAST_PIVOT = 1e-9  # smaller tableau entries are passed over while there is any other choice
+cdef double LAST_RESORT_PIVOT = 1e-12  # relative to the largest entry, before a verdict of no optimum
+cdef double REFINED = 1e-2  # a correction under this share of the tolerance needs no successor
+cdef double DEVEX_RESET = 1e8  # Devex weights only grow; past this they say little about the edges
+
+cdef enum:
+    MOST_REFINEMENTS = 3
+    STALL = 8  # degenerate pivots, net of the others, that call for a perturbation
+    PATIENCE = 100  # and the further ones that call for another
+
+
+@cython.final
+cdef class Vertex:
+    """A basis with its primal and dual values.
+
+    A nonbasic variable has no status beyond its value: it can rise if it is under its upper bound, and fall
+    if it is over its lower one. So free, fixed and boxed variables need no cases of their own.
+    """
+
+    cdef void read_costs(self) noexcept nogil:
+        copy(self.columns, self.program.cost, self.cost)
+        clear(self.size - self.columns, self.cost + self.columns)
+        self.costs_moved = False
+
+    cdef void read_bounds(self) noexcept nogil:
+        copy(self.size, self.program.lower, self.lower)
+        copy(self.size, self.program.upper, self.upper)
+        self.bounds_moved = False
+
+    cdef double resting_place(self, Py_ssize_t j, double near) noexcept nogil:
+        """The bound nearest to ``near``, or the point nearest to zero if both are far."""
+        cdef double lower = self.lower[j], upper = self.upper[j]
+        if lower > -FAR and (upper >= FAR or near - lower <= upper - near):
+            return lower
+        return upper if upper < FAR else 0.0
+
+    cdef int factor(self) except -1 nogil:
+        """Factor afresh. Variables that a singular basis loses go to a bound."""
+        cdef Py_ssize_t j
+        self.factorizations += 1
+        if self.basis.factor(SINGULAR):
+            self.repairs += 1
+            self.has_dual_edges = False
+            for j in range(self.size):
+                if not self.basis.is_basic[j] and self.lower[j] != self.value[j] != self.upper[j]:
+                    self.value[j] = self.resting_place(j, self.value[j])
+        return 0
+
+    cdef int refactor(self) except -1 nogil:
+        self.factor()
+        self.compute_values(True)
+        self.compute_duals(True)
+        return 0
+
+    cdef void compute_values(self, bint refine) noexcept nogil:
+        clear_basic(self.length, self.basis.is_basic, self.value)
+        self.basis.settle(self.value)
+        for _ in range(MOST_REFINEMENTS if refine else 0):
+            self.primal_noise = self.basis.settle(self.value)
+            if self.primal_noise <= REFINED * self.primal_tol:
+                break
+
+    cdef void compute_duals(self, bint refine) noexcept nogil:
+        copy(self.size, self.cost, self.dual)
+        self.basis.price(self.dual)
+        for _ in range(MOST_REFINEMENTS if refine else 0):
+            self.dual_noise = self.basis.price(self.dual)
+            if self.dual_noise <= REFINED * self.dual_tol:
+                break
+        clear_basic(self.length, self.basis.is_basic, self.dual)
+
+    cdef double primal_infeasibility(self) noexcept nogil:
+        cdef double worst
+        largest_violation(self.length, self.value, self.lower, self.upper, &worst)
+        return worst
+
+    cdef double dual_infeasibility(self) noexcept nogil:
+        cdef double worst
+        largest_gain(self.length, self.dual, self.value, self.lower, self.upper, &worst)
+        return worst
+
+    cdef Py_ssize_t best_candidate(self) noexcept nogil:
+        cdef int64_t best
+        largest_key(self.length, self.key, &best)
+        return key_owner(best)
+
+    cdef Status begin_pivot(self, Monitor monitor) except RAISED nogil:
+        if self.pivots_left <= 0:
+            return NUMERICAL
+        self.pivots_left -= 1
+        if monitor.observed:
+            monitor.objective = self.program.offset + dot(self.columns, self.program.cost, self.value)
+            monitor.gap = 0.0
+            monitor.primal_residual = self.primal_infeasibility()
+            monitor.dual_residual = self.dual_infeasibility()
+        return LIMIT if monitor.step() else RUNNING
+
+    cdef double least_pivot(self, const Vector* entries, bint last_resort) noexcept nogil:
+        if last_resort and self.repairs == 0:  # a repair shows that tiny pivots here are rounding
+            return smaller(LEAST_PIVOT, LAST_RESORT_PIVOT * max_abs(self.length, entries.value))
+        return LEAST_PIVOT
+
+    cdef double pivot_error(self, Py_ssize_t entering, Py_ssize_t leaving) noexcept nogil:
+        """The relative difference between the pivot as the row has it and as the column has it."""
+        cdef double in_row = self.row.value[entering], in_column = self.column.value[leaving]
+        return fabs(in_row - in_column) / larger(fabs(in_row), fabs(in_column))
+
+    cdef void move(self, Py_ssize_t entering, double step) noexcept nogil:
+        """Go along the edge in ``column``."""
+        add_multiple(step, &self.column, self.value)
+        self.value[entering] += step
+
+    cdef void pivot_duals(self, Py_ssize_t entering, Py_ssize_t leaving) noexcept nogil:
+        """Go along the dual edge in ``row`` until the entering variable's reduced cost is zero."""
+        cdef double step = self.dual[entering] / self.row.value[entering]
+        add_multiple(-step, &self.row, self.dual)
+        self.dual[entering] = 0.0
+        self.dual[leaving] += step
+
+    cdef void update_devex(self, const Vector* entries, Py_ssize_t old, Py_ssize_t new) noexcept nogil:
+        """Harris's estimates of the edges, when ``new`` takes the place of ``old`` among the candidates."""
+        cdef double weight = self.weight[old] / (entries.value[old] * entries.value[old])
+        if self.weight[old] > DEVEX_RESET:
+            fill(self.length, 1.0, self.weight)
+        else:
+            raise_weights(entries.count, entries.index, entries.value, weight, self.weight)
+            self.weight[new] = larger(weight, 1.0)
+
+    cdef bint is_stalled(self, bint degenerate) noexcept nogil:
+        """Count a pivot, and say whether it is time to perturb."""
+        self.stalls += 1 if degenerate else -(self.stalls > 0)
+        if self.stalls < STALL:
+            return False
+        self.stalls = -PATIENCE
+        return True
+
+    cdef double nudge(self, double size) noexcept nogil:
+        """A positive perturbation for a number of this size, from a fixed pseudo-random sequence."""
+        self.seed = self.seed * 6364136223846793005ULL + 1442695040888963407ULL
+        return self.perturbation * (1.0 + fabs(size)) * (1.0 + (self.seed >> 40) / 16777216.0)
+
+
+cdef Vertex new_vertex(Program program):
+    cdef Vertex vertex = Vertex.__new__(Vertex)
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef Py_ssize_t length = padded(program.size)
+    vertex.memory, vertex.program = memory, program
+    vertex.columns, vertex.size, vertex.length = program.columns, program.size, length
+    vertex.basis = new_dense_basis(<DenseMatrix?>program.A, memory)
+    vertex.basis.is_basic = memory.flags(length)
+    vertex.cost, vertex.weight = memory.doubles(length), memory.doubles(length)
+    vertex.lower, vertex.upper = memory.doubles(length), memory.doubles(length)
+    vertex.value, vertex.dual = memory.doubles(length), memory.doubles(length)
+    vertex.ratio, vertex.drop = memory.doubles(length), memory.doubles(length)
+    vertex.key = <int64_t*>memory.allocate(length, sizeof(int64_t))
+    vertex.breakpoints = <Breakpoint*>memory.allocate(program.columns + 1, sizeof(Breakpoint))
+    allocate_vector(&vertex.column, memory, length)
+    allocate_vector(&vertex.row, memory, length)
+    allocate_vector(&vertex.flips, memory, length)
+    allocate_vector(&vertex.response, memory, length)
+    return vertex
+
+
+cdef void add_multiple(double factor, const Vector* vector, double* target) noexcept nogil:
+    add_entries(vector.count, vector.index, factor, vector.value, target)
+
+
+cdef vectorized add_entries(
+    Py_ssize_t count, Index index, double factor, Source x, Target y
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        y[at(index, k)] += factor * x[at(index, k)]
+
+
+cdef vectorized raise_weights(
+    Py_ssize_t count, Index index, Source entry, double factor, Target weight
+) noexcept nogil:
+    cdef Py_ssize_t j, k
+    for k in range(count):
+        j = at(index, k)
+        weight[j] = larger(weight[j], factor * entry[j] * entry[j])
+
+
+cdef vectorized clear_basic(Py_ssize_t size, const signed char* is_basic, Target x) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        x[j] = 0.0 if is_basic[j] else x[j]
+
+
+cdef vectorized largest_key(Py_ssize_t size, Keys key, int64_t* out) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int64_t best = 0
+    for j in range(size):
+        best = max(best, key[j])
+    out[0] = best
+
+
+cdef vectorized largest_violation(
+    Py_ssize_t size, Source value, Source lower, Source upper, double* out
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int64_t worst = 0
+    for j in range(size):
+        worst = max(worst, to_bits(larger(lower[j] - value[j], value[j] - upper[j])))
+    out[0] = from_bits(worst)
+
+
+cdef vectorized largest_gain(
+    Py_ssize_t size, Source dual, Source value, Source lower, Source upper, double* out
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int64_t worst = 0
+    for j in range(size):
+        worst = max(worst, to_bits(gain(dual[j], value[j], lower[j], upper[j])))
+    out[0] = from_bits(worst)
