@@ -75,7 +75,7 @@ class IntervalSearch:
 
     def _best_against(self, truths: Truths, criterion: Criterion) -> tuple[float, float]:
         def values(designs: FloatArray) -> FloatArray:
-            return np.concatenate([criterion(*block) for _, *block in self._study.blocks(designs, truths)])
+            return np.concatenate([criterion(block) for _, block in self._study.blocks(designs, truths)])
 
         designs, least = (
             self._minima(values) if self._designs is None else (self._designs, values(self._designs))
@@ -89,13 +89,17 @@ class IntervalSearch:
         padded = np.concatenate([[np.inf], values, [np.inf]])
         dips = np.union1d(np.flatnonzero((values < padded[:-2]) & (values <= padded[2:])), [values.argmin()])
         chosen = dips[np.argsort(values[dips], kind="stable")[:_STARTS]]
-        centres, least, reach = points[chosen], values[chosen], points[1] - points[0]
+        centres, least, ends = points[chosen], values[chosen], [(points[k], values[k]) for k in (0, -1)]
+        reach = spacing = points[1] - points[0]
         while reach > _FINEST * (self._upper - self._lower):
             points = np.clip(centres[:, None] + reach * np.linspace(-1, 1, _ZOOM), self._lower, self._upper)
             values = function(points.ravel()).reshape(points.shape)
             improved = values.min(axis=1) < least
             centres = np.where(improved, points[np.arange(len(points)), values.argmin(axis=1)], centres)
             least, reach = np.minimum(least, values.min(axis=1)), reach * 2 / (_ZOOM - 1)
+        for end, value in ends:  # a function that flattens toward an end has its minimum there
+            flat = (np.abs(centres - end) <= spacing) & (value <= least + self._noise)
+            centres[flat], least[flat] = end, value
         return centres, least
 
     def _curve(self, design: float, criterion: Worst, points: FloatArray) -> FloatArray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,21 @@ if TYPE_CHECKING:
 NAMES = ("minimax", "grm", "mad", "med")
 
 
+class Block:
+    """The costs and regrets of some designs, with a row for each design and a column for each truth."""
+
+    def __init__(self, costs: FloatArray, regrets: FloatArray) -> None:
+        self.costs, self.regrets = costs, regrets
+
+    @cached_property
+    def largest_costs(self) -> Any:
+        return self.costs.max(axis=1)
+
+    @cached_property
+    def largest_regrets(self) -> Any:
+        return self.regrets.max(axis=1)
+
+
 class Worst(NamedTuple):
     """The largest regret, or the largest cost."""
 
@@ -22,8 +38,8 @@ class Worst(NamedTuple):
     def curves(self, costs: FloatArray, regrets: FloatArray) -> FloatArray:
         return regrets if self.of_regret else costs
 
-    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
-        return self.curves(costs, regrets).max(axis=1)
+    def __call__(self, block: Block) -> Any:
+        return block.largest_regrets if self.of_regret else block.largest_costs
 
 
 class Mean(NamedTuple):
@@ -31,8 +47,8 @@ class Mean(NamedTuple):
 
     probabilities: FloatArray
 
-    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
-        return expectation(regrets, self.probabilities)
+    def __call__(self, block: Block) -> Any:
+        return expectation(block.regrets, self.probabilities)
 
 
 class Custom(NamedTuple):
@@ -40,8 +56,8 @@ class Custom(NamedTuple):
 
     function: Callable[[FloatArray], Any]
 
-    def __call__(self, costs: FloatArray, regrets: FloatArray) -> Any:
-        values = np.array([self.function(curve) for curve in regrets], dtype=float)
+    def __call__(self, block: Block) -> Any:
+        values = np.array([self.function(curve) for curve in block.regrets.copy()], dtype=float)
         if values.ndim != 1:
             raise ValueError(f"criterion must return one number, but returned shape {values.shape[1:]}")
         if np.isnan(values).any():
@@ -105,7 +121,8 @@ def _spacing(grid: FloatArray) -> FloatArray:
     if grid.ndim > 1 or len(grid) == 1:
         return np.ones(len(grid))
     gaps = grid[1:] - grid[:-1]
-    if (gaps > 0).all():
-        return np.concatenate([gaps[:1], gaps]) + np.concatenate([gaps, gaps[-1:]])
+    if gaps.min() > 0:
+        padded = np.concatenate([gaps[:1], gaps, gaps[-1:]])
+        return padded[:-1] + padded[1:]
     values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)
     return (_spacing(values) / repeats)[which]

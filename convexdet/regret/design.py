@@ -89,7 +89,7 @@ def globally_robust(
     measure = criteria.on_grid(criterion, grid, weights)
     study = Study(cost, grid.shape[1:], executor, options)
     truths = study.truths(grid)
-    return _on_grid(study, designs, truths, criterion, measure, best_design(study, designs, truths, measure))
+    return _on_grid(study, designs, truths, criterion, best_design(study, designs, truths, measure))
 
 
 def compare_criteria(
@@ -124,25 +124,19 @@ def compare_criteria(
     truths = study.truths(grid)
     choices = sweep(study, designs, truths, list(measures.values()))
     results = {
-        name: _on_grid(study, designs, truths, name, measure, choice)
-        for (name, measure), choice in zip(measures.items(), choices, strict=True)
+        name: _on_grid(study, designs, truths, name, choice)
+        for name, choice in zip(measures, choices, strict=True)
     }
     costs = criteria.expectation(np.array([result.cost_curve for result in results.values()]), probabilities)
     return Comparison(results=results, expected_costs=dict(zip(results, costs.tolist(), strict=True)))
 
 
 def _on_grid(
-    study: Study,
-    designs: FloatArray,
-    truths: Truths,
-    criterion: Any,
-    measure: criteria.Criterion,
-    choice: Choice,
+    study: Study, designs: FloatArray, truths: Truths, criterion: Any, choice: Choice
 ) -> RobustDesign:
-    index, costs, regrets = choice
+    value, place, costs, regrets = choice
     study.monitor.gap = 0.0
-    design = float(designs[index]) if designs.ndim == 1 else designs[index].copy()
-    value = float(measure(costs[None], regrets[None])[0])
+    design = float(designs[place]) if designs.ndim == 1 else designs[place].copy()
     return _result(study, criterion, truths, design=design, value=value, cost_curve=costs, regret=regrets)
 
 

@@ -1,6 +1,7 @@
 """Finding the best of a list of designs, against a list of truths."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,14 @@ from convexdet._inputs import FloatArray
 from convexdet.regret.criteria import Criterion, Worst
 from convexdet.regret.study import BLOCK, Study, Truths
 
-Choice = tuple[int, FloatArray, FloatArray]  # a design's index, its costs and its regrets
+
+class Choice(NamedTuple):
+    """A design, by its place in the list. Of two, the better sorts first, and of equals the earlier."""
+
+    value: float
+    place: int
+    costs: FloatArray
+    regrets: FloatArray
 
 
 def best_design(study: Study, designs: FloatArray, truths: Truths, criterion: Criterion) -> Choice:
@@ -20,17 +28,17 @@ def best_design(study: Study, designs: FloatArray, truths: Truths, criterion: Cr
 
 def sweep(study: Study, designs: FloatArray, truths: Truths, criteria: Sequence[Criterion]) -> list[Choice]:
     """The best design by each criterion, from one pass over every design and truth."""
-    least, choices = [np.inf] * len(criteria), {}
+    choices: dict[int, Choice] = {}
     study.step(None, np.inf, 1.0)
-    for rows, costs, regrets in study.blocks(designs, truths):
-        for place, criterion in enumerate(criteria):
-            values = criterion(costs, regrets)
+    for rows, block in study.blocks(designs, truths):
+        for k, criterion in enumerate(criteria):
+            values = criterion(block)
             row = int(values.argmin())
-            if values[row] < least[place] or place not in choices:
-                least[place] = values[row]
-                choices[place] = (rows.start + row, costs[row].copy(), regrets[row].copy())
+            if k not in choices or values[row] < choices[k].value:
+                curves = block.costs[row].copy(), block.regrets[row].copy()
+                choices[k] = Choice(float(values[row]), rows.start + row, *curves)
         if rows.stop < len(designs):
-            study.step(designs[choices[0][0]], least[0], 1 - rows.stop / len(designs))
+            study.step(designs[choices[0].place], choices[0].value, 1 - rows.stop / len(designs))
     return list(choices.values())
 
 
@@ -41,19 +49,21 @@ def _alternate(study: Study, designs: FloatArray, truths: Truths, criterion: Wor
     attained is the best. Designs whose bound passes an attained value drop out.
     """
     bounds, is_exact = np.full(len(designs), -np.inf), np.zeros(len(designs), dtype=bool)
-    alive, index, best, least = np.arange(len(designs)), len(designs) // 2, None, np.inf
-    while not is_exact[index]:
-        study.step(None if best is None else designs[best[0]], least, len(alive) / len(designs))
-        costs, regrets = study.curves(designs[index], truths)
+    alive, place = np.arange(len(designs)), len(designs) // 2
+    best = None
+    study.step(None, np.inf, 1.0)
+    while True:
+        costs, regrets = study.curves(designs[place], truths)
         curve = criterion.curves(costs, regrets)
         worst = int(curve.argmax())
-        bounds[index], is_exact[index] = curve[worst], True
-        if best is None or (curve[worst], index) < (least, best[0]):
-            best, least = (index, costs, regrets), curve[worst]
-        open_designs = alive[~is_exact[alive]]
-        for rows, *block in study.blocks(designs[open_designs], truths.at([worst])):
-            bounds[open_designs[rows]] = np.maximum(bounds[open_designs[rows]], criterion(*block))
-        alive = alive[bounds[alive] <= least]
-        index = int(alive[bounds[alive].argmin()])
-    assert best is not None
-    return best
+        tried = Choice(float(curve[worst]), place, costs, regrets)
+        best = tried if best is None else min(best, tried)
+        bounds[place], is_exact[place] = tried.value, True
+        untried = alive[~is_exact[alive]]
+        for rows, block in study.blocks(designs[untried], truths.at([worst])):
+            bounds[untried[rows]] = np.maximum(bounds[untried[rows]], criterion(block))
+        alive = alive[bounds[alive] <= best.value]
+        place = int(alive[bounds[alive].argmin()])
+        if is_exact[place]:
+            return best
+        study.step(designs[best.place], best.value, len(alive) / len(designs))

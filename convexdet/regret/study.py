@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._errors import not_converged
 from convexdet._inputs import FloatArray, as_array
+from convexdet._result import Result
+from convexdet.regret.criteria import Block
 from convexdet.regret.model import ModelCost, ModelSweep
 
 if TYPE_CHECKING:
@@ -22,6 +25,10 @@ if TYPE_CHECKING:
 BLOCK = 2**16  # costs evaluated in one call: half a megabyte for each of the cost function's temporaries
 _TASKS = 32  # for an executor, from each block
 _ROUNDING = 1e-12  # of a cost, relative to the largest beside it
+# A study asks several questions of one table of costs, so each immutable cost's last block is kept.
+_MEMORIES: WeakKeyDictionary[Result, dict[str, Any]] = WeakKeyDictionary()
+
+Value = TypeVar("Value")
 
 
 class Truths(NamedTuple):
@@ -35,7 +42,7 @@ class Truths(NamedTuple):
 
 
 class Study:
-    """One call's cost function and options. ``best`` is the design that a stopped call reports."""
+    """One call's cost function and options."""
 
     def __init__(
         self, cost: Cost, parameter_shape: tuple[int, ...], executor: Executor | None, options: Options
@@ -48,35 +55,51 @@ class Study:
         self._cost, self._executor, self._parameter_axes = cost, executor, len(parameter_shape)
         self.is_costly = executor is not None
         self.monitor = Monitor(options)
-        self.best: Any = None
+        self._memory = _MEMORIES.setdefault(cost, {}) if isinstance(cost, Result) else None
 
     def step(self, best: Any, value: float, gap: float) -> None:
-        """Report progress before more work, and raise if the caller's limits say to stop."""
-        self.best, self.monitor.objective, self.monitor.gap = best, value, gap
+        """Report progress before more work, and raise if the caller's limits say to stop at ``best``."""
+        self.monitor.objective, self.monitor.gap = value, gap
         if self.monitor.should_stop():
             raise not_converged(self.monitor.stop_reason, best)
 
     def truths(self, points: FloatArray) -> Truths:
+        return self._recall(self._truths, points)
+
+    def blocks(self, designs: FloatArray, truths: Truths) -> Iterator[tuple[slice, Block]]:
+        """A few designs at a time, with their place in ``designs``."""
+        for rows in _slices(len(designs), max(1, BLOCK // len(truths.points))):
+            yield rows, self._recall(self._block, designs[rows], *truths)
+
+    def curves(self, design: Any, truths: Truths) -> tuple[FloatArray, FloatArray]:
+        """One design's costs and regrets."""
+        block = self._block(np.asarray(design)[None], *truths)
+        return block.costs[0], block.regrets[0]
+
+    def _recall(self, compute: Callable[..., Value], *arrays: FloatArray) -> Value:
+        """``compute(*arrays)``, which an immutable cost does not repeat if that was its last such call."""
+        if self._memory is None:
+            return compute(*arrays)
+        key = [(array.shape, array.tobytes()) for array in arrays]
+        last: tuple[Any, Value] | None = self._memory.get(compute.__name__)
+        if last is None or last[0] != key:
+            last = self._memory[compute.__name__] = key, compute(*arrays)
+        return last[1]
+
+    def _truths(self, points: FloatArray) -> Truths:
         parts = [self._evaluate(points[part], points[part]) for part in _slices(len(points), BLOCK)]
         optimal = np.concatenate(parts)
         for point in points[optimal == np.inf][:1]:
             raise ValueError(f"cost(θ, θ) must be finite, but is inf at θ = {point}")
         return Truths(points, optimal)
 
-    def blocks(self, designs: FloatArray, truths: Truths) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
-        """The costs and regrets of a few designs at a time, a row for each, with their place in ``designs``."""
-        for rows in _slices(len(designs), max(1, BLOCK // len(truths.points))):
-            costs = self._evaluate(designs[rows, None], truths.points[None])
-            regrets = costs - truths.optimal
-            if regrets.min() < 0:
-                self._refuse_negative_regret(designs[rows], truths, regrets)
-                np.maximum(regrets, 0.0, out=regrets)
-            yield rows, costs, regrets
-
-    def curves(self, design: Any, truths: Truths) -> tuple[FloatArray, FloatArray]:
-        """One design's costs and regrets."""
-        _, costs, regrets = next(self.blocks(np.asarray(design)[None], truths))
-        return costs[0], regrets[0]
+    def _block(self, designs: FloatArray, points: FloatArray, optimal: FloatArray) -> Block:
+        costs = self._evaluate(designs[:, None], points[None])
+        regrets = costs - optimal
+        if regrets.min() < 0:
+            self._refuse_negative_regret(designs, Truths(points, optimal), regrets)
+            np.maximum(regrets, 0.0, out=regrets)
+        return Block(costs, regrets)
 
     def _refuse_negative_regret(self, designs: FloatArray, truths: Truths, regrets: FloatArray) -> None:
         row, column = np.unravel_index(np.argmin(regrets), regrets.shape)
