@@ -1,0 +1,27 @@
+cimport cython
+
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.lp.verify cimport Verifier
+from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.presolve.presolve cimport Presolved
+
+
+@cython.final
+cdef class Route:
+    cdef Monitor monitor
+    cdef Verifier verifier
+    cdef Presolved presolved  # or None
+    cdef Program working  # scaled, and presolved
+    cdef Solution best  # of the whole scaled program
+    cdef bint is_answered  # `best` may be returned, though a sharper one may still be sought
+    cdef bint is_feasible  # its point lies within the limits
+    cdef bint is_graded  # the verifier's figures are those of `best`
+
+    cdef bint run_interior(self, bint vertex) except -1
+    cdef bint run_simplex(self, Solution interior) except -1
+    cdef bint judge(self, Solution candidate) except -1
+    cdef bint judge_point(self, Solution whole) except -1
+    cdef Solution finish(self)
+
+
+cdef Route new_route(Program program, Monitor monitor, bint geometric, bint presolve)

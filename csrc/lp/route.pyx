@@ -1,0 +1,121 @@
+"""One route through a linear program: scale, presolve, run a method, and judge what it returns.
+
+The methods work to absolute tolerances on the scaled and presolved program. The verifier decides, on the
+whole program, whether that was enough; if not, they go on with tighter ones. Each ``run`` and ``judge``
+returns whether the matter is settled.
+"""
+
+cimport cython
+
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED, Status
+from convexdet._core.interior.loop cimport InteriorPoint
+from convexdet._core.lp.choices cimport newton_system
+from convexdet._core.lp.scaling cimport new_scaling
+from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
+from convexdet._core.model.program cimport copy_solution, new_solution
+from convexdet._core.simplex.solver cimport Simplex
+
+cdef double TIGHTENING = 1e-2
+cdef int MOST_TIGHTENINGS = 3
+cdef double CROSSOVER_ERROR = 1e-4  # an interior point with a larger error says little about the basis
+# Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
+cdef double FORGIVEN_VIOLATION = 10.0
+
+
+@cython.final
+cdef class Route:
+    cdef bint run_interior(self, bint vertex) except -1:
+        cdef InteriorPoint interior = InteriorPoint(self.working, newton_system(self.working))
+        cdef Solution solution = new_solution(self.working)
+        cdef double tol = self.monitor.tol
+        cdef Status status
+        if self.presolved is None:
+            interior.shown_cost = self.verifier.scaling.shown_cost
+            interior.shown_offset = self.verifier.scaling.original.offset
+        for _ in range(MOST_TIGHTENINGS + 1):
+            with nogil:
+                status = interior.run(solution, self.monitor, tol)
+            if vertex and (status == OPTIMAL or status == NUMERICAL):
+                break
+            if self.judge(solution):
+                return True
+            if status != OPTIMAL:
+                break
+            tol *= TIGHTENING
+        if self.is_answered and not vertex:
+            return True
+        solution.status = NUMERICAL
+        if self.run_simplex(copy_solution(solution) if interior.best_error <= CROSSOVER_ERROR else None):
+            return True
+        return not self.is_answered and self.judge(solution)
+
+    cdef bint run_simplex(self, Solution interior) except -1:
+        """Cross over from ``interior``, or start afresh if it is None."""
+        cdef Simplex simplex = Simplex(self.working)
+        cdef Solution solution = new_solution(self.working) if interior is None else interior
+        cdef int tightenings
+        for tightenings in range(MOST_TIGHTENINGS + 1):
+            with nogil:
+                if tightenings == 0 and interior is not None:
+                    simplex.cross_over(solution, self.monitor)
+                else:
+                    simplex.solve(solution, self.monitor)
+            if self.judge(solution):
+                return True
+            if solution.status == NUMERICAL:
+                break
+            simplex.feasibility_tol *= TIGHTENING
+            simplex.optimality_tol *= TIGHTENING
+        return False
+
+    cdef bint judge(self, Solution candidate) except -1:
+        """Check a solution of the working program, and keep it if it is the best so far."""
+        cdef Solution whole = candidate if self.presolved is None else self.presolved.restore(candidate)
+        cdef double tol = self.monitor.tol
+        self.is_graded = False
+        if whole.status == INFEASIBLE:
+            if not self.verifier.proves_infeasible(whole.ray + whole.columns):
+                return False
+            if self.is_answered:
+                self.verifier.grade_primal(self.best, tol)
+                if self.verifier.primal_residual <= FORGIVEN_VIOLATION * tol:
+                    return True
+        elif whole.status == UNBOUNDED:
+            if not self.verifier.proves_ray(whole.ray):
+                return False
+            self.is_feasible = self.verifier.grade_primal(whole, tol) == SHARP
+        elif whole.status != LIMIT:
+            return self.judge_point(whole)
+        elif self.is_answered:
+            return True
+        self.best, self.is_answered = whole, True
+        return True
+
+    cdef bint judge_point(self, Solution whole) except -1:
+        cdef Grade grade = self.verifier.grade(whole, self.monitor.tol)
+        self.is_graded = grade != WRONG or not self.is_answered
+        if self.is_graded:
+            self.best = whole if grade == SHARP else copy_solution(whole)  # the method may go on with its own
+            self.best.status = NUMERICAL if grade == WRONG else OPTIMAL
+            self.is_answered = grade != WRONG
+        return grade == SHARP
+
+    cdef Solution finish(self):
+        """The best solution, in the caller's units."""
+        if self.best is None:
+            self.best = new_solution(self.verifier.scaling.scaled)
+            self.best.status = NUMERICAL
+        if not self.is_graded and self.best.status != INFEASIBLE:
+            self.verifier.grade(self.best, self.monitor.tol)
+        self.verifier.finish(self.best, self.monitor)
+        return self.best
+
+
+cdef Route new_route(Program program, Monitor monitor, bint geometric, bint presolve):
+    cdef Route route = Route.__new__(Route)
+    route.monitor, route.verifier = monitor, new_verifier(new_scaling(program, geometric))
+    route.working = route.verifier.scaling.scaled
+    if presolve:
+        route.presolved = Presolved(route.working)
+        route.working = route.presolved.reduced
+    return route

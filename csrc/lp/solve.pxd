@@ -1,0 +1,7 @@
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.model.program cimport Program, Solution
+
+
+cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=*)
+cpdef Solution find_feasible(Program program, Monitor monitor)
+cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=*)

@@ -1,0 +1,76 @@
+"""From a program to a checked answer: which routes are tried, and in what order."""
+
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
+from convexdet._core.interior.loop cimport solve_interior
+from convexdet._core.linalg.matrix cimport SparseMatrix
+from convexdet._core.linalg.vectors cimport copy
+from convexdet._core.lp.choices cimport in_best_storage, newton_system, suits_simplex
+from convexdet._core.lp.route cimport Route, new_route
+from convexdet._core.model.program cimport new_solution, with_matrix
+
+
+cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True):
+    """Solve a linear program whose limits do not cross. Every status but LIMIT and NUMERICAL is checked."""
+    return solve_stored(in_best_storage(program), monitor, vertex, False)
+
+
+cpdef Solution find_feasible(Program program, Monitor monitor):
+    """A vertex within the program's limits, or a vertex certificate: one that leans on no bystander."""
+    return solve_stored(in_best_storage(without_objective(program)), monitor, True, True)
+
+
+cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=None):
+    """Solve a program with kinks or smooth terms, which its caller has scaled, from near ``start.value``.
+
+    INFEASIBLE is proved. UNBOUNDED is a suspicion about ``ray``, since only the caller knows how its terms
+    behave far out.
+    """
+    program = in_best_storage(program)
+    cdef Solution solution = new_solution(program) if start is None else start, feasible
+    solve_interior(program, newton_system(program), solution, monitor, monitor.tol)
+    if solution.status == OPTIMAL or solution.status == LIMIT:
+        return solution
+    feasible = find_feasible(program, monitor)
+    if feasible.status == INFEASIBLE:
+        return feasible
+    if solution.status == INFEASIBLE:
+        solution.status = NUMERICAL
+    return solution
+
+
+cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint only_simplex):
+    """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
+    cdef bint sparse = isinstance(program.A, SparseMatrix)
+    cdef Route route = follow(new_route(program, monitor, True, sparse), vertex, only_simplex)
+    if not route.is_answered and sparse:
+        route = follow(new_route(program, monitor, True, False), vertex, only_simplex)
+    if not route.is_answered:
+        route = follow(new_route(program, monitor, False, False), vertex, only_simplex)
+    cdef Solution solution = route.finish()
+    if solution.status == UNBOUNDED and not route.is_feasible:
+        return with_feasible_point(solution, program, monitor)
+    return solution
+
+
+cdef Route follow(Route route, bint vertex, bint only_simplex):
+    if route.working.size == 0:
+        route.judge(None)
+    elif only_simplex or suits_simplex(route.working):
+        if not route.run_simplex(None) and not route.is_answered:
+            route.run_interior(vertex)
+    else:
+        route.run_interior(vertex)
+    return route
+
+
+cdef Solution with_feasible_point(Solution unbounded, Program program, Monitor monitor):
+    """A ray proves nothing if there is no point to start from: infeasible comes before unbounded."""
+    cdef Solution feasible = solve_stored(without_objective(program), monitor, False, False)
+    if feasible.status != OPTIMAL:
+        return feasible
+    copy(program.size, feasible.value, unbounded.value)
+    return unbounded
+
+
+cdef Program without_objective(Program program):
+    return with_matrix(program, program.A, False)
