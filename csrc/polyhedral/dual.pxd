@@ -1,0 +1,24 @@
+cimport cython
+
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport RAISED, Status
+from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.polyhedral.problem cimport HingeProblem
+
+
+@cython.final
+cdef class DualProgram:
+    cdef HingeProblem problem
+    cdef Program program
+    cdef const Py_ssize_t* rows
+    cdef Py_ssize_t count
+    cdef double* X  # the rows, centred and transposed
+    cdef double* residual  # theirs, at the estimate
+    cdef double* step
+
+    cdef Status solve(self, Monitor monitor) except RAISED
+
+
+cdef DualProgram new_dual(
+    HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity, bint others_frozen
+)

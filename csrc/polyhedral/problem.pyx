@@ -1,0 +1,26 @@
+"""A piecewise-linear fit, and the estimate that the steps of its solution share."""
+
+cimport cython
+from libc.float cimport DBL_MIN
+from libc.math cimport fabs
+
+from convexdet._core.linalg.vectors cimport dot_abs
+
+cdef double ROUNDING = 1e-14  # of a residual at a vertex, relative to the sizes of its terms
+
+
+@cython.final
+cdef class HingeProblem:
+    """minimize  sum of weight * hinge(y - A coef)  +  extra hinges  +  radius, if it is a minimax fit."""
+
+    cdef double rounding(self, double more) noexcept nogil:
+        """The least residual that can be told from zero, if one ``more`` term enters it."""
+        return larger(ROUNDING * (fabs(more) + dot_abs(self.design.size, self.design.spread, self.coef)), DBL_MIN)
+
+    cdef double distance(self, double residual) noexcept nogil:
+        """To the nearest hinge."""
+        cdef Py_ssize_t h
+        cdef double nearest = INFINITY
+        for h in range(self.hinge_count):
+            nearest = smaller(nearest, fabs(residual - self.hinges[h].position))
+        return nearest
