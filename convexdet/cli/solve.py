@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.mps", help="free or fixed format; may end in .gz, .bz2 or .xz")
     parser.add_argument("--json", action="store_true", help="print the outcome as one JSON object")
-    parser.add_argument("--solution", metavar="FILE", help="write values and duals, or the certificate, by name")
+    parser.add_argument(
+        "--solution", metavar="FILE", help="write values and duals, or the certificate, by name"
+    )
     parser.add_argument("--relax", action="store_true", help="treat integer variables as continuous")
     parser.add_argument("--time-limit", metavar="S", type=float, help="stop solving after S seconds")
     parser.add_argument("--no-vertex", action="store_true", help="accept the interior-point solution")
@@ -33,7 +35,9 @@ def run(arguments: Namespace) -> int:
         lp = _read(arguments)
         # Under --json the log goes to standard error, so that standard output stays one JSON object.
         with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
-            result = lp.solve(not arguments.no_vertex, time_limit=arguments.time_limit, verbose=arguments.verbose)
+            result = lp.solve(
+                not arguments.no_vertex, time_limit=arguments.time_limit, verbose=arguments.verbose
+            )
         _print_summary(_summary(lp, result), arguments.json)
         if arguments.solution is not None:
             with open(arguments.solution, "w", encoding="utf-8") as file:

@@ -57,7 +57,9 @@ def _constraints(A: Any, b: Any, matrix_name: str, vector_name: str, n: int) -> 
     vector = None if b is None else as_vector(b, vector_name)
     rows, columns = (0, n) if matrix is None else matrix.shape
     if columns != n:
-        raise ValueError(f"{matrix_name} must have a column for each of the {n} entries of c, but has {columns}")
+        raise ValueError(
+            f"{matrix_name} must have a column for each of the {n} entries of c, but has {columns}"
+        )
     entries = 0 if vector is None else len(vector)
     if entries != rows:
         raise ValueError(

@@ -77,7 +77,8 @@ def _pieces(path: str | PathLike[str]) -> Iterator[bytes]:
     with open_mps(path, "rt") as file:
         try:
             while piece := file.read(_PIECE):
-                yield (piece + file.readline(LONGEST_LINE + 1)).encode()
+                piece += file.readline(LONGEST_LINE + 1)
+                yield piece.replace("\N{NO-BREAK SPACE}", " ").encode()  # as text copied from a web page has
         except MemoryError:
             raise
         except Exception as error:  # each decompressor has an error class of its own

@@ -45,7 +45,9 @@ def write_mps(lp: LinearProgram, path: str | PathLike[str]) -> None:
         file.write("RHS\n" + (_line("", "RHS", objective, -lp.offset) if lp.offset else ""))
         for name, (_, rhs, _) in zip(rows, forms, strict=True):
             file.write(_line("", "RHS", name, rhs if huge else min(rhs, MPS_INFINITY)) if rhs else "")
-        ranges = [_line("", "RANGE", name, form[2]) for name, form in zip(rows, forms, strict=True) if form[2]]
+        ranges = [
+            _line("", "RANGE", name, form[2]) for name, form in zip(rows, forms, strict=True) if form[2]
+        ]
         file.writelines(["RANGES\n", *ranges] if ranges else [])
         file.write("BOUNDS\n")
         file.writelines(map(_bound_lines, columns, lp.lower.tolist(), lp.upper.tolist()))
@@ -85,7 +87,9 @@ def _row_form(lower: float, upper: float) -> tuple[str, float, str]:
         return "G", lower, repr(width)
     if upper - width == lower:
         return "L", upper, repr(width)
-    exact = f"{Context(prec=_RANGE_DIGITS).subtract(Decimal.from_float(upper), Decimal.from_float(lower)):.24e}"
+    exact = (
+        f"{Context(prec=_RANGE_DIGITS).subtract(Decimal.from_float(upper), Decimal.from_float(lower)):.24e}"
+    )
     return ("G", lower, exact) if abs(lower) < abs(upper) else ("L", upper, exact)
 
 

@@ -21,6 +21,7 @@ cdef double parse_number(Field field) except? -1  # NaN if it is no number
 cdef bint is_keyword(Field field, const char* keyword) noexcept
 cdef str decoded(Field field)
 cdef str quoted(Field field)
+cdef object wrong_fields(const Line* line, str section, str expected)
 
 
 cdef inline bint same_text(Field a, Field b) noexcept:

@@ -153,3 +153,9 @@ cdef str quoted(Field field):
     """The field as a message shows it."""
     shown = decoded(Field(field.text, min(field.size, QUOTED_BYTES)))
     return repr(shown + "..." if field.size > QUOTED_BYTES else shown)
+
+
+cdef object wrong_fields(const Line* line, str section, str expected):
+    """The error for a line with too few or too many fields."""
+    found = ", ".join([quoted(line.field[k]) for k in range(line.count)])
+    return ValueError(f"a line of {section} must hold {expected}, but its fields are {found}")

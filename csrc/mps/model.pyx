@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, copysign, fabs, isfinite, isinf, isnan
 
 from convexdet._core.linalg.matrix cimport new_sparse
 from convexdet._core.model.program cimport Program, new_program
-from convexdet._core.mps.fields cimport decoded, is_keyword, parse_number, quoted, same_text
+from convexdet._core.mps.fields cimport decoded, is_keyword, parse_number, quoted, same_text, wrong_fields
 
 cdef enum BoundType:
     UP, LO, FX, UI, LI, FR, MI, PL, BV  # those before FR take a value
@@ -30,7 +30,7 @@ cdef class Model:
 
     cdef int read_row(self, const Line* line) except -1:
         if line.count != 2:
-            raise ValueError("a line of ROWS must hold a type (N, E, L or G) and a name")
+            raise wrong_fields(line, "ROWS", "a type (N, E, L or G) and a name")
         cdef Field name = line.field[1]
         cdef char kind = line.field[0].text[0] & ~32
         if line.field[0].size != 1 or kind not in b"NELG":
@@ -52,7 +52,7 @@ cdef class Model:
         if line.count == 3 and is_keyword(line.field[1], "'MARKER'"):
             return read_marker(self, line.field[2])
         if line.count != 3 and line.count != 5:
-            raise ValueError("a line of COLUMNS must hold a column, then one or two pairs of row and value")
+            raise wrong_fields(line, "COLUMNS", "a column, then one or two pairs of row and value")
         if last < 0 or not same_text(self.column_names.name(last), line.field[0]):
             add_column(self, line.field[0])
         for k in range(1, line.count, 2):

@@ -15,6 +15,7 @@ from convexdet._core.mps.fields cimport (
     same_text,
     split_fixed,
     split_free,
+    wrong_fields,
 )
 from convexdet._core.mps.model cimport Model, bound_takes_value
 
@@ -228,7 +229,7 @@ cdef int read_limits(Reader reader, const Line* line) except -1:
     """A line of RHS or RANGES, whose set name may be left out."""
     cdef int k
     if not 2 <= line.count <= 5:
-        raise ValueError("the line must hold a set name, then one or two pairs of row and value")
+        raise wrong_fields(line, "RHS or RANGES", "a set name, then one or two pairs of row and value")
     if line.count % 2 and not uses_set(reader, line):
         return 0
     for k in range(line.count % 2, line.count, 2):
@@ -243,7 +244,7 @@ cdef int read_bound(Reader reader, const Line* line) except -1:
     """Type, set, column and value. The set may be left out, and a type that needs no value may have one."""
     cdef bint takes_value = bound_takes_value(line.field[0])
     if not 2 + takes_value <= line.count <= 4:
-        raise ValueError("a line of BOUNDS must hold a type, a set name, a column and a value")
+        raise wrong_fields(line, "BOUNDS", "a type, a set name, a column and a value")
     cdef bint has_set = line.count == 4 or (line.count == 3 and ends_with_column(reader, line, takes_value))
     if has_set and takes_value and line.count == 3:
         raise ValueError(f"the bound on {quoted(line.field[2])} has no value")

@@ -43,8 +43,13 @@ def assert_basic(lp, result, tol=1e-7):
     assert basic.sum() == m, "the basis is not square"
     resting = np.choose(basis, [value, lower, upper, 0 * value])
     assert (abs(value - resting) <= tol * (1 + size)).all(), "a nonbasic variable is off its limit"
-    dual, terms = np.concatenate([result.reduced_costs, result.row_duals]), abs(lp.A).T @ abs(result.row_duals)
-    assert (abs(dual) <= tol * (1 + np.append(terms, np.zeros(m))))[basic].all(), "a basic variable has a dual"
+    dual, terms = (
+        np.concatenate([result.reduced_costs, result.row_duals]),
+        abs(lp.A).T @ abs(result.row_duals),
+    )
+    assert (abs(dual) <= tol * (1 + np.append(terms, np.zeros(m))))[basic].all(), (
+        "a basic variable has a dual"
+    )
     if isinstance(lp.A, np.ndarray) and m:
         assert np.linalg.matrix_rank(np.hstack([lp.A, -np.eye(m)])[:, basic]) == m, "the basis is singular"
 

@@ -28,7 +28,11 @@ def solve_exactly(problem):
         if artificial in basis:
             row = basis.index(artificial)
             pivot(table, basis, row, np.flatnonzero(table[row])[0])
-    return (Status.OPTIMAL, -table[-2, -1]) if minimize(table, basis, -2, artificial) else (Status.UNBOUNDED, None)
+    return (
+        (Status.OPTIMAL, -table[-2, -1])
+        if minimize(table, basis, -2, artificial)
+        else (Status.UNBOUNDED, None)
+    )
 
 
 def minimize(table, basis, objective, columns):

@@ -17,7 +17,9 @@ class Problem(NamedTuple):
     upper: np.ndarray
 
     def model(self, as_sparse=False, **keywords):
-        return cd.LinearProgram(self.c, sparse.csc_array(self.A) if as_sparse else self.A, *self[2:], **keywords)
+        return cd.LinearProgram(
+            self.c, sparse.csc_array(self.A) if as_sparse else self.A, *self[2:], **keywords
+        )
 
     def in_units(self, row, column, cost=1.0):
         """Rows multiplied by ``row``, costs by ``cost``, and variables measured in units of ``column``."""

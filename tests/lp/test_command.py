@@ -12,7 +12,9 @@ NAMES = {"row_names": ["wood", "hours"], "column_names": ["desk", "a chair"]}
 def solve(tmp_path, capsys):
     def run(*flags, row_lower=None, row_upper=(4, 9), upper=(3, None)):
         path = tmp_path / "plan.mps"
-        cd.LinearProgram([3, 2], [[1, 1], [1, 3]], row_lower, row_upper, 0, upper, 0, True, **NAMES).write_mps(path)
+        cd.LinearProgram(
+            [3, 2], [[1, 1], [1, 3]], row_lower, row_upper, 0, upper, 0, True, **NAMES
+        ).write_mps(path)
         code = main(["solve", str(path), "--solution", str(tmp_path / "plan.sol"), *flags])
         lines = (tmp_path / "plan.sol").read_text().splitlines()
         return code, capsys.readouterr(), {line.split("\t")[0]: line.split("\t")[1:] for line in lines}

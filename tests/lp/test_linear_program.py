@@ -10,7 +10,14 @@ import convexdet as cd
 from tests.lp.checks import assert_same_model
 from tests.lp.problems import draw
 
-MIX = {"c": [3, 2], "A": [[1, 1], [1, 3]], "row_lower": None, "row_upper": [4, 9], "lower": 0, "upper": [3, None]}
+MIX = {
+    "c": [3, 2],
+    "A": [[1, 1], [1, 3]],
+    "row_lower": None,
+    "row_upper": [4, 9],
+    "lower": 0,
+    "upper": [3, None],
+}
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
@@ -28,7 +35,11 @@ def test_results_without_an_optimum(sign):
     assert (infeasible.status, infeasible.fun, infeasible.x) == (cd.Status.INFEASIBLE, sign * np.inf, None)
     assert infeasible.certificate[0] > 0
     unbounded = cd.LinearProgram([-sign, 0], [[1, -1]], 0, 0, 0, None, maximize=sign < 0).solve()
-    assert (unbounded.status, unbounded.fun, unbounded.row_duals) == (cd.Status.UNBOUNDED, -sign * np.inf, None)
+    assert (unbounded.status, unbounded.fun, unbounded.row_duals) == (
+        cd.Status.UNBOUNDED,
+        -sign * np.inf,
+        None,
+    )
     assert unbounded.certificate[0] == pytest.approx(unbounded.certificate[1])
 
 

@@ -191,7 +191,9 @@ def test_crossed_bounds_are_infeasible_and_named():
 def test_options_and_callback(capsys):
     seen = []
     options = {"disp": True, "presolve": False, "dual_feasibility_tolerance": 1e-9, "maxiter": None}
-    result = cd.linprog(**PLAN, method="HiGHS-ds", callback=seen.append, options=options, x0=BEST, integrality=0)
+    result = cd.linprog(
+        **PLAN, method="HiGHS-ds", callback=seen.append, options=options, x0=BEST, integrality=0
+    )
     assert [figures.nit for figures in seen] == list(range(result.nit)) != []
     assert "objective" in capsys.readouterr().out
     assert "callback" in cd.linprog(**PLAN, callback=lambda figures: True).message
@@ -203,5 +205,7 @@ def test_options_and_callback(capsys):
 
 
 def test_a_small_solve_imports_no_scipy():
-    script = "import sys, convexdet; convexdet.linprog([-1, -2], [[1, 3], [2, 1]], [4, 3]); print(*sys.modules)"
+    script = (
+        "import sys, convexdet; convexdet.linprog([-1, -2], [[1, 3], [2, 1]], [4, 3]); print(*sys.modules)"
+    )
     assert "scipy" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()

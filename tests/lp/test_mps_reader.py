@@ -2,7 +2,6 @@ import bz2
 import csv
 import gzip
 import lzma
-import re
 
 import numpy as np
 import pytest
@@ -12,41 +11,10 @@ from numpy.testing import assert_array_equal
 
 import convexdet as cd
 from tests.lp.checks import assert_same_model
+from tests.lp.mps_samples import CLEAN, INTEGERS, SPELLINGS, with_spaces
 from tests.support import PUBLIC_DATA, needs_public_data
 
 inf = np.inf
-CLEAN = """\
-NAME          BLEND
-OBJSENSE
-    MAX
-ROWS
- N  PROFIT
- L  CAP
- G  NEED
- E  UPWARD
- E  DOWNWARD
- N  SPARE
-COLUMNS
-    X         PROFIT    3.5            CAP       1
-    X         NEED      2              SPARE     9
-    Y         PROFIT    -1.25          UPWARD    4
-    Z         DOWNWARD  1e-3           CAP       -2
-    W         NEED      1
-RHS
-    RHS       CAP       10             NEED      2
-    RHS       UPWARD    3              DOWNWARD  4
-    RHS       PROFIT    -7
-RANGES
-    RNG       CAP       -4             NEED      -5
-    RNG       UPWARD    2              DOWNWARD  -1.5
-BOUNDS
- UP BND       X         4
- MI BND       Y
- UP BND       Y         -1
- FX BND       Z         2.5
- FR BND       W
-ENDATA
-"""
 EXPECTED = cd.LinearProgram(
     [3.5, -1.25, 0, 0],
     [[1, 0, -2, 0], [2, 0, 0, 1], [0, 4, 0, 0], [0, 0, 1e-3, 0]],
@@ -66,40 +34,6 @@ def read(tmp_path):
         return cd.read_mps(tmp_path / name, **keywords)
 
     return read_text
-
-
-def with_spaces(text):
-    return text.replace("NEED ", "NE ED").replace("NEED\n", "NE ED\n").replace(" X  ", " X 1")
-
-
-SPELLINGS = {
-    "clean": lambda text: text,
-    "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "CR": lambda text: text.replace("\n", "\r"),
-    "byte-order mark": lambda text: "\ufeff" + text,
-    "tabs": lambda text: re.sub(" +", "\t", text),
-    "single spaces": lambda text: re.sub(" +", " ", text),
-    "no indent": lambda text: re.sub("(?m)^ +", "", text),
-    "all indented": lambda text: re.sub("(?m)^", "  ", text),
-    "lower case": str.lower,
-    "blank lines": lambda text: text.replace("\n", "\n\n \t\n"),
-    "comment lines": lambda text: text.replace("\n", "\n* CAP 1\n   * a note\n# another\n"),
-    "trailing comments": lambda text: text.replace("\n", "  $ why 1\n"),
-    "trailing stars": lambda text: text.replace("\n", " *why\n"),
-    "no final newline": str.rstrip,
-    "sense on one line": lambda text: text.replace("OBJSENSE\n    MAX", "OBJSENSE MAXIMIZE"),
-    "no set names": lambda text: re.sub(" (RHS|RNG|BND) ", "     ", text),
-    "a set for each line": lambda text: text.replace("RHS       UP", "RHS2      UP").replace("MI BND", "MI B2 "),
-    "Fortran exponents": lambda text: text.replace("1e-3", "1D-3").replace("3.5", "+.35d1"),
-    "1e30 as infinity": lambda text: text.replace(" FR BND       W", " LO BND W -1e30\n UP BND W Infinity"),
-    "value on a free bound": lambda text: text.replace("BND       W", "BND       W 0"),
-    "names like comments": lambda text: text.replace("CAP", "*CAP").replace(" Y ", " $Y "),
-    "names like sections": lambda text: text.replace(" Y ", " RHS ").replace("NEED", "ROWS"),
-    "names with spaces": with_spaces,
-    "names with spaces, and comments": lambda text: with_spaces(text).replace("\n", " $ a longer remark\n"),
-    "OBJNAME": lambda text: text.replace(" N  SPARE\n", "").replace("ROWS\n", "OBJNAME\n PROFIT\nROWS\n N  SPARE\n"),
-    "Latin-1 comment": lambda text: b"* caf\xe9\n" + text.encode(),
-}
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -135,15 +69,23 @@ def test_names(read):
         ("3.5 ", "nan ", "line 12: 'nan' is not a number"),
         ("3.5  ", "1e999", "line 12: the coefficient '1e999' is not finite"),
         ("SPARE     9", "CAP       9", "line 13: the row 'CAP' has two different entries"),
-        ("SPARE     9", "SPARE", "line 13: a line of COLUMNS"),
+        ("SPARE     9", "SPARE", "line 13: a line of COLUMNS .* 'X', 'NEED', '2', 'SPARE'$"),
         ("W         NEED", "W         NEDE", "line 16: the row 'NEDE' is not in ROWS"),
         ("W         NEED", "Y         NEED", "line 16: the column 'Y' appears again"),
         ("UPWARD    3", "CAP       3", "line 19: the row 'CAP' has a second right-hand side"),
         ("RANGES", "RANGE", "line 21: 'RANGE' is neither a section"),
         ("X         4", "X", "line 25: the bound on 'X' has no value"),
         ("X         4", "V         4", "line 25: the column 'V' is not in COLUMNS"),
-        (" MI BND       Y", " LO BND       Y         1", "line 27: no value lies between the bounds 1.0 and -1.0"),
-        (" MI BND       Y", " UP BND       Y         1", "line 27: the column 'Y' has two different UP bounds"),
+        (
+            " MI BND       Y",
+            " LO BND       Y         1",
+            "line 27: no value lies between the bounds 1.0 and -1.0",
+        ),
+        (
+            " MI BND       Y",
+            " UP BND       Y         1",
+            "line 27: the column 'Y' has two different UP bounds",
+        ),
         ("    MAX", "    MOST", "line 3: OBJSENSE must be MIN or MAX"),
         (" FX BND", " SC BND", "line 28: semi-continuous"),
         (" FX BND", " UI BND", "line 28: 'Z' is an integer variable.*relax=True"),
@@ -178,8 +120,7 @@ def test_utf_16_is_named(read):
 
 
 def test_relaxed_integers(read):
-    text = "ROWS\n N c\nCOLUMNS\n m 'MARKER' 'INTORG'\n a c 1\n b c 1\n m 'MARKER' 'INTEND'\n d c 1\n e c 1\n f c 1\n"
-    lp = read(text + "BOUNDS\n LO B b 2\n BV B d\n LI B e -3\n UI B e 5\nENDATA", relax=True)
+    lp = read(INTEGERS, relax=True)
     assert_array_equal([lp.lower, lp.upper], [[0, 2, 0, -3, 0], [1, inf, 1, 5, inf]])
 
 
@@ -197,7 +138,9 @@ def test_where_readers_differ_the_choice_is_stated(read, old, new, message):
         assert_same_model(read(CLEAN.replace(old, new)), EXPECTED)
 
 
-DECIMALS = st.from_regex(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?", fullmatch=True)
+DECIMALS = st.from_regex(
+    r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?", fullmatch=True
+)
 
 
 @given(st.lists(DECIMALS, min_size=1, max_size=20))

@@ -44,14 +44,32 @@ def test_any_limits_come_back_exactly(round_trip, limits):
     round_trip(cd.LinearProgram(limits * 2, np.diag(limits * 2), lower, upper, lower, upper, limits[0]))
 
 
-AWKWARD = ["", " ", "a b", "a_b", "*", "*a", "$a", "#", "'MARKER'", "RHS", "BOUND", "COST", "1", "a\nENDATA", "é"]
+AWKWARD = [
+    "",
+    " ",
+    "a b",
+    "a_b",
+    "*",
+    "*a",
+    "$a",
+    "#",
+    "'MARKER'",
+    "RHS",
+    "BOUND",
+    "COST",
+    "1",
+    "a\nENDATA",
+    "é",
+]
 NAMES = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=10), min_size=3, max_size=3)
 
 
 @given(NAMES, NAMES, st.text())
 def test_names_stay_text(round_trip, rows, columns, name):
     limits = [0, 1, None], [2, 1, 3], [None, 1, 0], [None, 2, 5]
-    round_trip(cd.LinearProgram([1, 0, 2], np.tri(3), *limits, 1, name=name, row_names=rows, column_names=columns))
+    round_trip(
+        cd.LinearProgram([1, 0, 2], np.tri(3), *limits, 1, name=name, row_names=rows, column_names=columns)
+    )
 
 
 @pytest.mark.parametrize("name", AWKWARD)

@@ -51,18 +51,26 @@ def test_duplicate_rows_and_columns(problem, rng, as_sparse):
     assert_same_answer(problem, doubled._replace(lower=doubled.lower / 2, upper=doubled.upper / 2), as_sparse)
 
 
-@given(st.sampled_from(["optimal", "degenerate", "infeasible", "unbounded"]), st.integers(0, 10**6), st.booleans())
+@given(
+    st.sampled_from(["optimal", "degenerate", "infeasible", "unbounded"]),
+    st.integers(0, 10**6),
+    st.booleans(),
+)
 def test_offsets_like_unix_time(family, seed, as_sparse):
     problem = draw(family, seed)
     origin = 1_700_000_000.0 * (np.random.default_rng(seed).random(len(problem.c)) < 0.5)
     first, second = problem.model().solve(), problem.shifted(origin).model(as_sparse).solve()
     assert second.status == first.status
     if first.success:  # x holds 2e-7 at this size, and each term of the objective adds its share
-        assert problem.c @ (second.x - origin) == pytest.approx(first.fun, abs=1e-5 * (1 + abs(problem.c).sum()))
+        assert problem.c @ (second.x - origin) == pytest.approx(
+            first.fun, abs=1e-5 * (1 + abs(problem.c).sum())
+        )
 
 
 @given(problems, st.sampled_from([1e15, 1e20, 1e30]), st.booleans())
 def test_huge_bounds_in_place_of_infinity(problem, huge, as_sparse):
     if problem.model().solve().fun > -np.inf:
-        boxed = problem._replace(lower=np.maximum(problem.lower, -huge), upper=np.minimum(problem.upper, huge))
+        boxed = problem._replace(
+            lower=np.maximum(problem.lower, -huge), upper=np.minimum(problem.upper, huge)
+        )
         assert_same_answer(problem, boxed, as_sparse)
