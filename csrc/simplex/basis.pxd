@@ -3,6 +3,7 @@ from convexdet._core.simplex.vector cimport Vector
 
 cdef class Basis:
     cdef signed char* is_basic  # one flag per variable
+    cdef Py_ssize_t length  # of the flags, padding included
     cdef Py_ssize_t updates  # exchanges since the last factorization
 
     cdef Py_ssize_t factor(self, double least_pivot) except -1 nogil
@@ -13,3 +14,4 @@ cdef class Basis:
     cdef double settle(self, double* value) noexcept nogil
     cdef double price(self, double* dual) noexcept nogil
     cdef int exchange(self, Py_ssize_t entering, Py_ssize_t leaving, double pivot) except -1 nogil
+    cdef void clear_basic(self, double* x) noexcept nogil

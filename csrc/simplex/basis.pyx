@@ -1,5 +1,7 @@
 """The linear algebra that the pivoting rules need, whatever the storage."""
 
+from convexdet._core.linalg.simd cimport Target, vectorized
+
 
 cdef class Basis:
     """A nonsingular choice B of columns of M = [A, -I], whose variables v = (x, z) satisfy M v = 0.
@@ -39,3 +41,12 @@ cdef class Basis:
     cdef int exchange(self, Py_ssize_t entering, Py_ssize_t leaving, double pivot) except -1 nogil:
         """Swap two variables, after ``column(entering)``. Returns 1 if ``factor`` must be called next."""
         return 0
+
+    cdef void clear_basic(self, double* x) noexcept nogil:
+        clear_flagged(self.length, self.is_basic, x)
+
+
+cdef vectorized clear_flagged(Py_ssize_t size, const signed char* flag, Target x) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        x[j] = 0.0 if flag[j] else x[j]

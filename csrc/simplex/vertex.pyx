@@ -8,6 +8,7 @@ from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
 from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, max_abs
 from convexdet._core.simplex.dense cimport new_dense_basis
+from convexdet._core.simplex.sparse cimport new_sparse_basis
 from convexdet._core.simplex.vector cimport (
     Index,
     Keys,
@@ -75,7 +76,7 @@ cdef class Vertex:
         return 0
 
     cdef void compute_values(self, bint refine) noexcept nogil:
-        clear_basic(self.length, self.basis.is_basic, self.value)
+        self.basis.clear_basic(self.value)
         self.basis.settle(self.value)
         for _ in range(MOST_REFINEMENTS if refine else 0):
             self.primal_noise = self.basis.settle(self.value)
@@ -89,7 +90,7 @@ cdef class Vertex:
             self.dual_noise = self.basis.price(self.dual)
             if self.dual_noise <= REFINED * self.dual_tol:
                 break
-        clear_basic(self.length, self.basis.is_basic, self.dual)
+        self.basis.clear_basic(self.dual)
 
     cdef double primal_infeasibility(self) noexcept nogil:
         cdef double worst
@@ -168,8 +169,11 @@ cdef Vertex new_vertex(Program program):
     cdef Py_ssize_t length = padded(program.size)
     vertex.memory, vertex.program = memory, program
     vertex.columns, vertex.size, vertex.length = program.columns, program.size, length
-    vertex.basis = new_dense_basis(<DenseMatrix?>program.A, memory)
-    vertex.basis.is_basic = memory.flags(length)
+    if isinstance(program.A, DenseMatrix):
+        vertex.basis = new_dense_basis(<DenseMatrix>program.A, memory)
+    else:
+        vertex.basis = new_sparse_basis(<SparseMatrix?>program.A, memory)
+    vertex.basis.is_basic, vertex.basis.length = memory.flags(length), length
     vertex.cost, vertex.weight = memory.doubles(length), memory.doubles(length)
     vertex.lower, vertex.upper = memory.doubles(length), memory.doubles(length)
     vertex.value, vertex.dual = memory.doubles(length), memory.doubles(length)
@@ -202,12 +206,6 @@ cdef vectorized raise_weights(
     for k in range(count):
         j = at(index, k)
         weight[j] = larger(weight[j], factor * entry[j] * entry[j])
-
-
-cdef vectorized clear_basic(Py_ssize_t size, const signed char* is_basic, Target x) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(size):
-        x[j] = 0.0 if is_basic[j] else x[j]
 
 
 cdef vectorized largest_key(Py_ssize_t size, Keys key, int64_t* out) noexcept nogil:

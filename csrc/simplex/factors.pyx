@@ -1,0 +1,167 @@
+"""Sparse triangular factors B = L U in the order of their pivots, with Forrest and Tomlin's update.
+
+An update opens a new last position, with one more row of L and one more column of U, and abandons the
+position of the column that left. So both factors stay triangular as numbered, and nothing is ever deleted.
+A solve visits the set bits of a bitmap in order, so its cost follows the nonzeros of its result.
+"""
+
+cimport cython
+from libc.math cimport fabs
+from libc.string cimport memset
+
+from convexdet._core.simplex.lines cimport Entry, open_line, push, put
+
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    static int lowest_bit(uint64_t word) { unsigned long k; _BitScanForward64(&k, word); return k; }
+    static int highest_bit(uint64_t word) { unsigned long k; _BitScanReverse64(&k, word); return k; }
+    #else
+    #define lowest_bit(word) __builtin_ctzll(word)
+    #define highest_bit(word) (63 - __builtin_clzll(word))
+    #endif
+    """
+    int lowest_bit(uint64_t word) nogil
+    int highest_bit(uint64_t word) nogil
+
+cdef enum:
+    VISIT_WORK = 4  # to reach a nonzero, in entries
+
+
+@cython.final
+cdef class Factors:
+    cdef int adopt(self, Elimination elimination) except -1 nogil:
+        """Take over an elimination in which every row has a step."""
+        cdef Py_ssize_t k, kept = 0
+        cdef Entry entry
+        cdef Line* lower = &elimination.lower
+        cdef Line* upper = &elimination.upper
+        self.size = elimination.steps
+        for k in range(self.size):
+            self.inverse_pivot[k] = 1.0 / elimination.pivot[k]
+        for k in range(lower.count):
+            lower.entries[k].index = elimination.rows.step[lower.entries[k].index]
+        for entry in upper.entries[:upper.count]:
+            k = elimination.columns.step[entry.other]
+            upper.entries[kept] = Entry(entry.value, elimination.rows.step[entry.index], k)
+            kept += k >= 0
+        upper.count = kept
+        distribute(self, lower[0], self.lower)
+        distribute(self, upper[0], self.upper)
+        self.entries, self.added_entries, self.work = self.size + lower.count + upper.count, 0.0, 0.0
+        return 0
+
+    cdef void solve(self, double tiny, Line* halfway, Line* out) noexcept nogil:
+        """List inv(L) x and inv(B) x, without entries up to ``tiny``."""
+        sweep(self, self.lower.by_column, NULL, True, tiny, halfway)
+        reload(self, halfway[0])
+        sweep(self, self.upper.by_column, self.inverse_pivot, False, tiny, out)
+
+    cdef void solve_transposed(self, double tiny, Line* halfway, Line* out) noexcept nogil:
+        """List inv(U') x and, unless ``out`` is NULL, inv(B') x, whose rows have the positions they began with."""
+        sweep(self, self.upper.by_row, self.inverse_pivot, True, tiny, halfway)
+        if out != NULL:
+            reload(self, halfway[0])
+            sweep(self, self.lower.by_row, NULL, False, tiny, out)
+
+    cdef double replace(self, Py_ssize_t position, Line spike, Line eta) except? -1.0 nogil:
+        """Exchange a column for a, given the halfway results of solves for a and for the position's unit row.
+
+        Returns the entry of inv(B) a at the position, as the new factors have it.
+        """
+        cdef Py_ssize_t last = self.size
+        cdef double old_pivot = 1.0 / self.inverse_pivot[position], product = 0.0
+        cdef Entry entry
+        self.inverse_pivot[position] = 0.0
+        open_position(self, self.lower, eta.count, 0)
+        open_position(self, self.upper, 0, spike.count)
+        for entry in spike.entries[:spike.count]:
+            self.x[entry.index] = entry.value
+            if self.inverse_pivot[entry.index] != 0.0:
+                insert(self, self.upper, entry.index, last, entry.value)
+        for entry in eta.entries[:eta.count]:
+            product += entry.value * self.x[entry.index]
+            insert(self, self.lower, last, entry.index, -old_pivot * entry.value)
+        for entry in spike.entries[:spike.count]:
+            self.x[entry.index] = 0.0
+        self.inverse_pivot[last] = 1.0 / (old_pivot * product)
+        self.size += 1
+        self.added_entries += spike.count + eta.count
+        return product
+
+
+cdef Factors new_factors(Py_ssize_t capacity, Arena memory, Store store):
+    cdef Factors factors = Factors.__new__(Factors)
+    cdef Line* lines = <Line*>memory.allocate(4 * capacity, sizeof(Line))
+    cdef Py_ssize_t words = capacity // 64 + 1
+    factors.store, factors.capacity = store, capacity
+    factors.lower = Triangle(lines, lines + capacity)
+    factors.upper = Triangle(lines + 2 * capacity, lines + 3 * capacity)
+    factors.inverse_pivot, factors.x = memory.doubles(capacity), memory.doubles(capacity)
+    factors.marks = <uint64_t*>memory.allocate(words, sizeof(uint64_t))
+    return factors
+
+
+cdef int distribute(Factors factors, Line matrix, Triangle triangle) except -1 nogil:
+    cdef Py_ssize_t k
+    cdef Entry entry
+    memset(triangle.by_row, 0, factors.size * sizeof(Line))
+    memset(triangle.by_column, 0, factors.size * sizeof(Line))
+    for entry in matrix.entries[:matrix.count]:
+        triangle.by_row[entry.index].count += 1
+        triangle.by_column[entry.other].count += 1
+    for k in range(factors.size):
+        open_line(factors.store, &triangle.by_row[k], triangle.by_row[k].count)
+    for k in range(factors.size):
+        open_line(factors.store, &triangle.by_column[k], triangle.by_column[k].count)
+    for entry in matrix.entries[:matrix.count]:
+        put(&triangle.by_row[entry.index], entry.other, entry.value, 0)
+        put(&triangle.by_column[entry.other], entry.index, entry.value, 0)
+    return 0
+
+
+cdef inline int open_position(Factors factors, Triangle triangle, int in_row, int in_column) except -1 nogil:
+    open_line(factors.store, &triangle.by_row[factors.size], in_row)
+    return open_line(factors.store, &triangle.by_column[factors.size], in_column)
+
+
+cdef inline int insert(Factors factors, Triangle triangle, int row, int column, double value) except -1 nogil:
+    push(factors.store, &triangle.by_row[row], column, value, 0)
+    return push(factors.store, &triangle.by_column[column], row, value, 0)
+
+
+cdef inline void reload(Factors factors, Line line) noexcept nogil:
+    cdef Entry entry
+    for entry in line.entries[:line.count]:
+        load(factors, entry.index, entry.value)
+
+
+cdef inline void sweep(
+    Factors factors, const Line* lines, const double* inverse_pivot, bint forward, double tiny, Line* out
+) noexcept nogil:
+    """Substitution with a triangle; NULL stands for a diagonal of ones."""
+    cdef double* x = factors.x
+    cdef uint64_t* marks = factors.marks
+    cdef Py_ssize_t turn, word, k, words = (factors.size + 63) // 64, work = 0
+    cdef Entry* found = out.entries
+    cdef Entry entry
+    cdef double value
+    cdef int bit
+    for turn in range(words):
+        word = turn if forward else words - 1 - turn
+        while marks[word]:
+            bit = lowest_bit(marks[word]) if forward else highest_bit(marks[word])
+            marks[word] ^= <uint64_t>1 << bit
+            k = 64 * word + bit
+            value, x[k] = x[k] if inverse_pivot == NULL else x[k] * inverse_pivot[k], 0.0
+            if fabs(value) <= tiny:
+                continue
+            found.index, found.value = k, value
+            found += 1
+            work += lines[k].count
+            for entry in lines[k].entries[:lines[k].count]:
+                x[entry.index] -= value * entry.value
+                mark(marks, entry.index)
+    out.count = found - out.entries
+    factors.work += work + VISIT_WORK * out.count
