@@ -37,34 +37,32 @@ cdef bint split_fixed(Field text, Line* line) noexcept:
     """The fields that are not blank. False if a word lies across the start of a field."""
     cdef Py_ssize_t k, first, end
     cdef Field field
-    line.count = 0
+    line.count, text.size = 0, start_of_comment(text)
     for k in range(MOST_FIELDS):
         first, end = FIXED_STARTS[k], min(FIXED_STARTS[k + 1], text.size)
-        if k in (3, 5):
-            end = end_of_number(text, first, end)
-        elif end < text.size and not is_blank(text.text[end - 1]) and not is_blank(text.text[end]):
-            return False
+        while end < text.size and not is_blank(text.text[end - 1]) and not is_blank(text.text[end]):
+            if k not in (3, 5):
+                return False
+            end += 1
         field = trimmed(text, first, end)
         if field.size:
             line.field[line.count] = field
             line.count += 1
         if end > FIXED_STARTS[k + 1]:  # a number with all its digits, which must then be the last field
-            field = trimmed(text, end, text.size)
-            return field.size == 0 or opens_comment(field)
-        if k in (3, 5) and opens_comment(trimmed(text, end, min(FIXED_STARTS[k + 1], text.size))):
-            break
+            return trimmed(text, end, text.size).size == 0
     return True
 
 
-cdef Py_ssize_t end_of_number(Field text, Py_ssize_t first, Py_ssize_t end) noexcept:
-    """Where a numeric field ends: before a comment inside it, or after a word that runs past ``end``."""
+cdef Py_ssize_t start_of_comment(Field text) noexcept:
+    """In the fixed format: the first word that begins like a comment, other than where a name begins."""
     cdef Py_ssize_t k
-    for k in range(first, end):
+    for k in range(1, text.size):
         if is_blank(text.text[k - 1]) and opens_comment(Field(text.text + k, 1)):
-            return k
-    while end < text.size and not is_blank(text.text[end - 1]) and not is_blank(text.text[end]):
-        end += 1
-    return end
+            if k not in (FIXED_STARTS[1], FIXED_STARTS[2], FIXED_STARTS[4]):
+                return k
+            if k + 1 == text.size or is_blank(text.text[k + 1]):
+                return k
+    return text.size
 
 
 cdef Field trimmed(Field text, Py_ssize_t first, Py_ssize_t end) noexcept:

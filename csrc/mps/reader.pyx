@@ -102,7 +102,8 @@ cdef int read_line(Reader reader, Field text) except -1:
     split_free(text, &line)
     if line.count == 0 or (opens_comment(text) and (text.text[0] == c"*" or not is_record(reader, &line))):
         return 0
-    if (line.count == 1 or not is_blank(text.text[0])) and read_header(reader, text, &line):
+    cdef bint may_be_header = line.count == 1 or not is_blank(text.text[0]) or reader.section < ROWS
+    if may_be_header and read_header(reader, text, &line):
         return 0
     if reader.section == ENDATA or (opens_comment(line.field[0]) and not is_record(reader, &line)):
         return 0
@@ -173,10 +174,19 @@ cdef bint read_header(Reader reader, Field text, const Line* line) except -1:
         return False
     open_section(reader, section, keyword)
     if section == NAME:
-        reader.name = "".join(decoded(text).split(None, 1)[1:]).strip()
+        reader.name = model_name(text, line)
     elif not bare:
         read_objective_setting(reader, line.field[1])
     return True
+
+
+cdef str model_name(Field text, const Line* line):
+    """What stands between the keyword and any comment."""
+    cdef int k
+    for k in range(line.count - 1, 0, -1):
+        if opens_comment(line.field[k]):
+            text.size = line.field[k].text - text.text
+    return "".join(decoded(text).split(None, 1)[1:]).strip()
 
 
 cdef int open_section(Reader reader, Section section, str keyword) except -1:

@@ -82,8 +82,8 @@ SPELLINGS = {
     "Fortran exponents": lambda text: text.replace("1e-3", "1D-3").replace("3.5", "+.35d1"),
     "1e30 as infinity": lambda text: text.replace(" FR BND       W", " LO BND W -1e30\n UP BND W Infinity"),
     "value on a free bound": lambda text: text.replace("BND       W", "BND       W 0"),
-    "names like comments": lambda text: text.replace("CAP", "*CAP").replace(" Y ", " $Y "),
-    "names like sections": lambda text: text.replace(" Y ", " RHS ").replace("NEED", "ROWS"),
+    "names like comments": lambda text: re.sub(r" Y\b", " $Y", text.replace("CAP", "*CAP")),
+    "names like sections": lambda text: re.sub(r" Y\b", " RHS", text.replace("NEED", "ROWS")),
     "names with spaces": with_spaces,
     "names with spaces, and comments": lambda text: with_spaces(text).replace("\n", " $ a longer remark\n"),
     "OBJNAME": lambda text: text.replace(" N  SPARE\n", "").replace(
