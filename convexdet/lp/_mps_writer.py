@@ -22,7 +22,7 @@ from convexdet.lp._mps_files import ALL_FINITE, MPS_INFINITY, open_mps
 if TYPE_CHECKING:
     from convexdet.lp._program import LinearProgram
 
-_FIXED_NAME = re.compile(r"(?!.* [*$#])[!-~]([ -~]{0,6}[!-~])?")  # what a field of the fixed format holds
+_FIXED_NAME = re.compile(r"[!-~]([ -~]{0,6}[!-~])?")  # what a field of the fixed format holds
 _LONGEST_NAME = 255  # as in most other readers
 _RANGE_DIGITS = 25  # enough to reach any double from the limit nearer zero, and more than any double needs
 

@@ -6,6 +6,7 @@ from libc.stdint cimport uint64_t
 
 # The columns at which the six fields of the fixed format begin. A field may run on into the gap after it.
 cdef Py_ssize_t[7] FIXED_STARTS = [0, 4, 14, 24, 39, 49, 72]
+cdef Py_ssize_t NAME_WIDTH = 8
 cdef Py_ssize_t QUOTED_BYTES = 60
 
 # A whole number below 2^53 and a power of ten up to 10^22 are exact, so their product or quotient is
@@ -54,15 +55,21 @@ cdef bint split_fixed(Field text, Line* line) noexcept:
 
 
 cdef Py_ssize_t start_of_comment(Field text) noexcept:
-    """In the fixed format: the first word that begins like a comment, other than where a name begins."""
+    """In the fixed format: the first word that begins like a comment and cannot be part of a name."""
     cdef Py_ssize_t k
     for k in range(1, text.size):
-        if is_blank(text.text[k - 1]) and opens_comment(Field(text.text + k, 1)):
-            if k not in (FIXED_STARTS[1], FIXED_STARTS[2], FIXED_STARTS[4]):
-                return k
-            if k + 1 == text.size or is_blank(text.text[k + 1]):
-                return k
+        if opens_comment(Field(text.text + k, 1)) and is_blank(text.text[k - 1]) and not is_in_name(text, k):
+            return k
     return text.size
+
+
+cdef bint is_in_name(Field text, Py_ssize_t place) noexcept:
+    """Whether the place lies in the field of a name, and the gap after that field is blank."""
+    cdef Py_ssize_t k
+    for k in (1, 2, 4):
+        if FIXED_STARTS[k] <= place < FIXED_STARTS[k] + NAME_WIDTH:
+            return trimmed(text, FIXED_STARTS[k] + NAME_WIDTH, min(FIXED_STARTS[k + 1], text.size)).size == 0
+    return False
 
 
 cdef Field trimmed(Field text, Py_ssize_t first, Py_ssize_t end) noexcept:
