@@ -1,0 +1,91 @@
+"""From continuous measurements to outcomes. Bin k holds edges[k - 1] < x <= edges[k]."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from convexdet._inputs import FloatArray, as_array, as_vector, require
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from numpy.typing import ArrayLike, NDArray
+
+# How far a numerically integrated cdf or sf may stray from being monotone, or the two from summing to 1.
+_MODEL_SLACK = 1e-7
+
+
+class Model(Protocol):
+    """A distribution on the line, such as a frozen one of ``scipy.stats``."""
+
+    def cdf(self, x: FloatArray, /) -> Any: ...
+    def sf(self, x: FloatArray, /) -> Any: ...
+
+
+def discretize(models: Iterable[Model], edges: ArrayLike) -> FloatArray:
+    """The matrix P of a continuous measurement that is sorted into bins.
+
+    Bins above a model's median are measured with ``sf``, so both tails keep their digits.
+
+    Parameters
+    ----------
+    models : sequence of m objects with ``cdf`` and ``sf``
+        The distribution of the measurement under each hypothesis.
+    edges : array_like
+        Ascending. Bin k holds ``edges[k - 1] < x <= edges[k]``; the first and last bins are unbounded.
+
+    Returns
+    -------
+    ndarray of shape (len(edges) + 1, m)
+
+    Examples
+    --------
+    >>> from scipy.stats import norm
+    >>> discretize([norm(0), norm(1)], [0, 1]).round(3)
+    array([[0.5  , 0.159],
+           [0.341, 0.341],
+           [0.159, 0.5  ]])
+    """
+    points = as_edges(edges)
+    if hasattr(models, "cdf"):
+        raise ValueError("models must be a list with a model for each hypothesis, but is one model")
+    columns = [_bin_probabilities(model, points, f"models[{j}]") for j, model in enumerate(models)]
+    if not columns:
+        raise ValueError("models must not be empty")
+    return np.stack(columns, axis=1)
+
+
+def bin_counts(samples: ArrayLike, edges: ArrayLike) -> NDArray[np.intp]:
+    """How many samples fall in each of the ``len(edges) + 1`` bins of `discretize`.
+
+    Examples
+    --------
+    >>> bin_counts([-3.0, 0.0, 0.5, 7.0], [0, 1])
+    array([2, 1, 1])
+    """
+    ordered = np.sort(as_vector(samples, "samples", infinite=True))
+    return np.diff(np.searchsorted(ordered, as_edges(edges), side="right"), prepend=0, append=len(ordered))
+
+
+def as_edges(edges: Any) -> FloatArray:
+    """Ascending edges. Repeated and infinite ones make empty bins."""
+    points = as_vector(edges, "edges", infinite=True)
+    require(np.append(True, points[1:] >= points[:-1])[: len(points)], points, "edges", "be ascending")
+    return points
+
+
+def find_bins(measurements: Any, edges: FloatArray) -> NDArray[np.intp]:
+    return np.searchsorted(edges, as_array(measurements, "measurements", infinite=True))
+
+
+def _bin_probabilities(model: Model, edges: FloatArray, name: str) -> FloatArray:
+    if not (hasattr(model, "cdf") and hasattr(model, "sf")):
+        raise ValueError(f"{name} must have the methods cdf and sf, but is a {type(model).__name__}")
+    below = np.r_[0.0, as_vector(model.cdf(edges), f"{name}.cdf(edges)", len(edges)), 1.0]
+    above = np.r_[1.0, as_vector(model.sf(edges), f"{name}.sf(edges)", len(edges)), 0.0]
+    mass = np.where(below[1:] <= above[:-1], np.diff(below), -np.diff(above))
+    if mass.min() < -_MODEL_SLACK or np.abs(below + above - 1).max() > _MODEL_SLACK:
+        raise ValueError(f"{name} is no distribution: its cdf must rise from 0 to 1, and sf must be 1 - cdf")
+    return np.where(mass > 0, mass, 0.0)

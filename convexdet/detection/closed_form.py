@@ -1,0 +1,90 @@
+"""Detectors that decide each outcome on its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.detectors.scan import best_decisions
+from convexdet._inputs import FloatArray, as_number
+from convexdet.detection.detector import Detector, new_detector
+from convexdet.detection.inputs import (
+    as_square,
+    as_table,
+    as_weights,
+    error_loss,
+    refuse_model,
+    require_binary,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+def ml_detector(P: ArrayLike) -> Detector:
+    """Decide the hypothesis under which the outcome is likeliest, which minimizes the sum of the errors.
+
+    Parameters
+    ----------
+    P : array_like of shape (n, m)
+        ``P[k, j]`` is the probability of outcome k under hypothesis j.
+
+    Examples
+    --------
+    >>> ml_detector([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]]).error_probabilities
+    array([0.1, 0.2])
+    """
+    return bayes_detector(P)
+
+
+def bayes_detector(P: ArrayLike, prior: ArrayLike | None = None, loss: ArrayLike | None = None) -> Detector:
+    """Minimize the expected loss, the sum of ``prior[j] * loss[i, j] * D[i, j]``.
+
+    Parameters
+    ----------
+    P : array_like of shape (n, m)
+        ``P[k, j]`` is the probability of outcome k under hypothesis j.
+    prior : array_like of shape (m,), optional
+        Nonnegative weights, used as they are; ones if missing.
+    loss : array_like of shape (m, m), optional
+        The cost of deciding i when j is true. By default each error costs 1, which gives the MAP detector.
+
+    Examples
+    --------
+    >>> bayes_detector([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]], prior=[0.9, 0.1]).T
+    array([[1., 1., 0., 1.],
+           [0., 0., 1., 0.]])
+    """
+    table = as_table(P)
+    m = table.shape[1]
+    weights = np.ones(m) if prior is None else as_weights(prior, "prior", m)
+    if loss is None:
+        return _maximize_gain(table, weights, weights * error_loss(m))
+    cost = weights * as_square(loss, "loss", m)
+    # What every decision pays under a hypothesis decides nothing, and would swamp the small differences.
+    return _maximize_gain(table, cost.min(axis=0) - cost, cost)
+
+
+def likelihood_ratio_detector(P: ArrayLike, threshold: float) -> Detector:
+    """Decide 0 where ``P[k, 0] > threshold * P[k, 1]``, and 1 elsewhere.
+
+    The ``objective`` is the false-alarm probability plus ``threshold`` times the miss probability.
+
+    Examples
+    --------
+    >>> likelihood_ratio_detector([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]], 3).T
+    array([[1., 0., 0., 0.],
+           [0., 1., 1., 1.]])
+    """
+    table, level = as_table(P), as_number(threshold, "threshold", infinite=True)
+    require_binary(table.shape[1])
+    if level < 0:
+        raise ValueError(f"threshold must not be negative, but is {level}")
+    level = min(level, float(np.finfo(np.float64).max))  # so that it times a probability of 0 is 0
+    return _maximize_gain(table, np.array([1.0, level]), np.array([[0.0, level], [1.0, 0.0]]), True)
+
+
+def _maximize_gain(P: FloatArray, gain: FloatArray, cost: FloatArray, ties_to_last: bool = False) -> Detector:
+    decisions, D = best_decisions(P, gain, ties_to_last) or refuse_model(P)
+    return new_detector(_decisions=decisions, D=D, objective=float(np.vdot(cost, D)))

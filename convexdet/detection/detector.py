@@ -1,0 +1,220 @@
+"""The result of every design: a randomized decision rule, and how well it does."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexdet._inputs import FloatArray, as_array, require
+from convexdet._options import Report
+from convexdet._result import Result, read_only
+from convexdet.detection.binning import as_edges, find_bins
+from convexdet.detection.inputs import as_model, as_rule, as_scenarios, deviations, error_loss, is_sets
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import ArrayLike, NDArray
+
+    from convexdet.distributions import DistributionSet
+
+
+class Detector(Result):
+    """A rule that decides hypothesis i with probability ``T[i, k]`` when it observes outcome k.
+
+    The designs return one. To judge or deploy a rule of your own, call ``Detector(T, P)``.
+
+    Parameters
+    ----------
+    T : array_like of shape (m, n)
+    P : array_like of shape (n, m)
+        The model under which D and the error probabilities hold. The ``objective`` is the worst error.
+
+    Attributes
+    ----------
+    T : ndarray of shape (m, n)
+        Entries in [0, 1]; each column sums to 1.
+    D : ndarray of shape (m, m)
+        ``D[i, j]`` is the probability of deciding i when j is true. Under uncertainty it is the worst case
+        of each entry: the largest off the diagonal, the least on it.
+    error_probabilities, detection_probabilities : ndarray of shape (m,)
+        For each hypothesis, the worst probability of a wrong decision, and of the right one.
+    worst_error : float
+    objective : float
+        What the design minimized.
+    least_favorable_prior, least_favorable_P : ndarray or None
+        Of a minimax or robust design. Their Bayes error equals ``worst_error``, which proves it optimal.
+    regret : ndarray or None
+        Of `regret_detector`: each scenario's cost, less its Bayes cost.
+    edges : ndarray or None
+        Of a `binned` detector.
+    report : Report
+
+    Examples
+    --------
+    >>> from convexdet import minimax_detector
+    >>> detector = minimax_detector([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]])
+    >>> detector.T.round(3)
+    array([[1.   , 0.667, 0.   , 0.   ],
+           [0.   , 0.333, 1.   , 1.   ]])
+    >>> detector.decide([0, 2, 3])
+    array([0, 1, 1])
+    """
+
+    _shown = ("T", "D", "worst_error", "objective")
+
+    D: FloatArray
+    objective: float
+    least_favorable_prior: FloatArray | None = None
+    least_favorable_P: FloatArray | None = None
+    regret: FloatArray | None = None
+    edges: FloatArray | None = None
+    report = Report(0, 0, 0.0, 0.0, 0.0, 0.0)
+    # Under uncertainty, one of these two gives the worst case of a loss: each scenario's D, or the sets.
+    _scenario_D: FloatArray | None = None
+    _sets: Sequence[DistributionSet] | None = None
+
+    def __init__(self, T: ArrayLike, P: ArrayLike) -> None:
+        super().__init__(T=as_rule(T))
+        super().__init__(D=self.evaluate(P))
+        super().__init__(objective=self.worst_error)
+
+    @cached_property
+    def T(self) -> FloatArray:
+        """Closed forms keep only `_decisions`, and pay for this matrix if it is asked for."""
+        return read_only((self._decisions == np.arange(len(self.D))[:, None]).astype(np.float64))
+
+    @cached_property
+    def _decisions(self) -> NDArray[np.integer[Any]]:
+        """The likeliest decision for each outcome."""
+        return np.asarray(self.T.argmax(axis=0))
+
+    @cached_property
+    def _is_random(self) -> NDArray[np.bool_]:
+        if "T" not in vars(self):
+            return np.zeros(len(self._decisions), bool)
+        return np.asarray(np.count_nonzero(self.T, axis=0) > 1)
+
+    @cached_property
+    def error_probabilities(self) -> FloatArray:
+        return read_only(self._worst_risks(error_loss(len(self.D))))
+
+    @property
+    def detection_probabilities(self) -> FloatArray:
+        return self.D.diagonal()
+
+    @property
+    def worst_error(self) -> float:
+        return float(self.error_probabilities.max())
+
+    @property
+    def is_deterministic(self) -> bool:
+        return not self._is_random.any()
+
+    def bias(self, values: ArrayLike) -> FloatArray:
+        """For each hypothesis j, the mean of ``values[decision] - values[j]``.
+
+        Under uncertainty it is the bias that is farthest from zero.
+        """
+        deviation = deviations(values, len(self.D))
+        highest, lowest = self._worst_risks(deviation), -self._worst_risks(-deviation)
+        return np.where(highest >= -lowest, highest, lowest)
+
+    def mse(self, values: ArrayLike) -> FloatArray:
+        """For each hypothesis j, the worst mean of ``(values[decision] - values[j]) ** 2``."""
+        return self._worst_risks(deviations(values, len(self.D)) ** 2)
+
+    def mae(self, values: ArrayLike) -> FloatArray:
+        """For each hypothesis j, the worst mean of ``abs(values[decision] - values[j])``."""
+        return self._worst_risks(np.abs(deviations(values, len(self.D))))
+
+    def evaluate(self, P: ArrayLike) -> FloatArray:
+        """The matrix ``T @ P``: this detector's D if the outcomes follow P."""
+        return self._apply(as_model(P), "P")
+
+    def worst_case(self, uncertainty: Any) -> FloatArray:
+        """The worst D over a list of matrices P, or over a `DistributionSet` for each hypothesis."""
+        if is_sets(uncertainty):
+            from convexdet.detection import sets
+
+            return sets.worst_case(self.T, uncertainty)
+        return worst_entries(self._apply(as_scenarios(uncertainty, "uncertainty"), "uncertainty"))
+
+    def decide(self, outcomes: ArrayLike, rng: int | np.random.Generator | None = None) -> Any:
+        """The hypothesis decided for each outcome, or for each measurement if the detector is `binned`.
+
+        Returns an integer array of the same shape, or one integer. ``rng``, a seed or a ``Generator``, is
+        used only for the outcomes on which the detector randomizes.
+        """
+        index = self._as_outcomes(outcomes) if self.edges is None else find_bins(outcomes, self.edges)
+        flat = index.reshape(-1)
+        decisions = self._decisions[flat].astype(np.intp, copy=False)
+        random = np.flatnonzero(self._is_random[flat])
+        if len(random):
+            cumulative = self.T[:, flat[random]].cumsum(axis=0)
+            draws = np.random.default_rng(rng).random(len(random)) * cumulative[-1]
+            decisions[random] = (draws >= cumulative[:-1]).sum(axis=0)
+        return decisions.reshape(index.shape) if index.ndim else int(decisions[0])
+
+    def binned(self, edges: ArrayLike) -> Detector:
+        """This detector, deciding from raw measurements: outcome k is ``edges[k - 1] < x <= edges[k]``."""
+        points, outcomes = as_edges(edges), len(self._decisions)
+        if len(points) != outcomes - 1:
+            raise ValueError(
+                f"edges must have {outcomes - 1} entries for {outcomes} outcomes, but has {len(points)}"
+            )
+        return new_detector(**vars(self) | {"edges": points.copy()})
+
+    def to_c(self, name: str) -> str:
+        """A C99 header that defines ``int name(double measurement, uint32_t random)``.
+
+        Without `binned` the first parameter is ``int outcome``. ``random`` must be uniform over all its
+        values. The function returns -1 for NaN or an unknown outcome. Each probability of a hypothesis other
+        than 0 is rounded down to a multiple of 2**-32, so a limit on false alarms still holds.
+        """
+        from convexdet.detection.c_header import write_header
+
+        return write_header(name, self.T, self.edges)
+
+    def _worst_risks(self, loss: FloatArray) -> FloatArray:
+        """For each hypothesis j, the worst of sum_i loss[i, j] D[i, j]."""
+        if self._sets is None:
+            members = self.D[None] if self._scenario_D is None else self._scenario_D
+            return np.asarray((loss * members).sum(axis=1).max(axis=0))
+        if not self._sets:
+            raise ValueError("this figure needs the design's DistributionSets, which JSON does not store")
+        from convexdet.detection import sets
+
+        return sets.worst_risks(self.T, self._sets, loss)
+
+    def _apply(self, models: FloatArray, name: str) -> FloatArray:
+        if models.shape[-2:] != self.T.shape[::-1]:
+            raise ValueError(
+                f"{name} must have shape {self.T.shape[::-1]} for this detector, not {models.shape[-2:]}"
+            )
+        return self.T @ models
+
+    def _as_outcomes(self, outcomes: Any) -> NDArray[np.intp]:
+        count = len(self._decisions)
+        is_whole = type(outcomes) is np.ndarray and outcomes.dtype.kind in "iu"
+        array = outcomes if is_whole else as_array(outcomes, "outcomes")
+        known = (array >= 0) & (array < count) & (is_whole or array == np.floor(array))
+        rule = f"be whole numbers from 0 to {count - 1} (for measurements, use binned)"
+        require(known, array, "outcomes", rule)
+        return np.asarray(array, np.intp)
+
+
+def new_detector(**fields: Any) -> Detector:
+    """A detector from fields that a design has worked out, and that nothing else refers to."""
+    detector = Detector.__new__(Detector)
+    detector.__setstate__(fields)
+    return detector
+
+
+def worst_entries(scenario_D: FloatArray) -> FloatArray:
+    """Over the first axis: the largest entries off the diagonal, and the least on it."""
+    D: FloatArray = scenario_D.max(axis=0)
+    np.fill_diagonal(D, scenario_D.min(axis=0).diagonal())
+    return D

@@ -1,0 +1,108 @@
+"""What a design asks for, checked and stated as losses, whatever the uncertainty."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from convexdet._errors import InfeasibleError
+from convexdet._inputs import FloatArray, as_broadcast, require
+from convexdet.detection.inputs import as_distribution, as_square, deviations, error_loss
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+
+class Limit(NamedTuple):
+    """``loss @ D[:, hypothesis] <= bound``, for every member of the uncertainty."""
+
+    keyword: str
+    label: str  # as the caller wrote it, such as "min_detection[1] = 0.9"
+    hypothesis: int
+    loss: FloatArray
+    bound: float
+
+
+class Goal(NamedTuple):
+    """Minimize the largest risk over the hypotheses, or its average under ``prior``, within ``limits``.
+
+    The risk of hypothesis j is the largest of ``loss[:, j] @ D[:, j]`` over ``losses``. There is one loss,
+    or two of opposite signs for an absolute value.
+    """
+
+    losses: tuple[FloatArray, ...]
+    prior: FloatArray | None = None
+    limits: tuple[Limit, ...] = ()
+
+    @property
+    def is_minimax(self) -> bool:
+        """Whether it is the largest error probability alone, which a least favourable prior proves."""
+        plain = self.prior is None and not self.limits and len(self.losses) == 1
+        return plain and np.array_equal(self.losses[0], error_loss(len(self.losses[0])))
+
+
+def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None, **limits: Any) -> Goal:
+    """The goal that the arguments of `design_detector` state, for m hypotheses."""
+    deviation = None if values is None else deviations(values, m)
+    if not isinstance(loss, str):
+        losses: tuple[FloatArray, ...] = (as_square(loss, "loss", m),)
+    elif loss in ("error", "mse", "mae", "bias"):
+        losses = _named_losses(loss, m, deviation, f"loss={loss!r}")
+    else:
+        raise ValueError(f"loss must be a matrix, 'error', 'mse', 'mae' or 'bias', not {loss!r}")
+    stated: list[Limit] = []
+    for keyword, given in limits.items():
+        if given is not None:
+            stated += (
+                _error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)
+            )
+    return Goal(losses, None if prior is None else as_distribution(prior, "prior", m), tuple(stated))
+
+
+def false_alarm_goal(false_alarm: float) -> Goal:
+    """Neyman and Pearson's: the least miss probability for a limit on false alarms."""
+    limit = Limit("false_alarm", f"false_alarm = {false_alarm:.10g}", 0, np.array([0.0, 1.0]), false_alarm)
+    return Goal((error_loss(2),), np.array([0.0, 1.0]), (limit,))
+
+
+def limits_conflict(used: Iterable[Limit], certificate: FloatArray) -> InfeasibleError:
+    """The error for the limits that a certificate of infeasibility uses."""
+    limits = list(used)
+    labels = ", ".join(dict.fromkeys(limit.label for limit in limits))
+    keywords = dict.fromkeys(limit.keyword for limit in limits)
+    return InfeasibleError(f"no detector meets these limits together: {labels}", certificate, keywords)
+
+
+def _named_losses(kind: str, m: int, deviation: FloatArray | None, asker: str) -> tuple[FloatArray, ...]:
+    if kind == "error":
+        return (error_loss(m),)
+    if deviation is None:
+        raise ValueError(f"{asker} needs values, the number that each hypothesis stands for")
+    if kind == "bias":
+        return deviation, -deviation
+    return (deviation**2 if kind == "mse" else np.abs(deviation),)
+
+
+def _limits(keyword: str, given: Any, m: int, deviation: FloatArray | None) -> Iterator[Limit]:
+    """One limit for each hypothesis. Detection is limited through the error, which keeps its digits."""
+    stated = bounds = as_broadcast(given, keyword, m, infinite=True)
+    kind = keyword.removeprefix("max_")
+    if keyword == "min_detection":
+        require((stated >= 0) & (stated <= 1), stated, keyword, "lie between 0 and 1")
+        kind, bounds = "error", 1 - stated
+    require(stated >= 0, stated, keyword, "not be negative")
+    for loss in _named_losses(kind, m, deviation, keyword):
+        for j in np.flatnonzero(bounds < loss.max(axis=0)).tolist():
+            yield Limit(keyword, f"{keyword}[{j}] = {stated[j]:.15g}", j, loss[:, j], bounds[j])
+
+
+def _error_limits(given: Any, m: int) -> Iterator[Limit]:
+    stated = np.full((m, m), given) if np.ndim(given) == 0 else np.array(given)
+    if stated.shape == (m, m) and stated.dtype.kind == "f":
+        np.fill_diagonal(stated, 1.0)  # ignored, even where it is NaN
+    bounds = np.where(np.eye(m), 1.0, as_square(stated, "max_error", m, infinite=True))
+    require(bounds >= 0, bounds, "max_error", "not be negative")
+    decisions = np.eye(m)
+    for i, j in np.argwhere(bounds < 1).tolist():
+        yield Limit("max_error", f"max_error[{i}, {j}] = {bounds[i, j]:.15g}", j, decisions[i], bounds[i, j])

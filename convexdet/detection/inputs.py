@@ -1,0 +1,130 @@
+"""The arguments that detector designs share: models, uncertainties, priors and losses."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard
+
+import numpy as np
+
+from convexdet._core.base.arrays import is_clean
+from convexdet._core.detectors.scan import SUM_SLACK, is_stochastic
+from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, is_sparse, require
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from convexdet.distributions import DistributionSet
+
+
+def as_table(P: Any, name: str = "P") -> FloatArray:
+    """A matrix with a column for each of two or more hypotheses. Its entries may be yet unchecked."""
+    table: FloatArray = P if is_clean(P, 2, False) else as_dense_matrix(P, name)
+    if table.shape[1] < 2 or not len(table):
+        raise ValueError(
+            f"{name} must have a row for each outcome and a column for each of at least 2 hypotheses, "
+            f"but has shape {table.shape}"
+        )
+    return table
+
+
+def as_model(P: Any, name: str = "P") -> FloatArray:
+    """A matrix whose columns are the distributions of the outcome under each hypothesis."""
+    table = as_table(P, name)
+    if not is_stochastic(table):
+        refuse_model(table, name)
+    return table
+
+
+def refuse_model(P: FloatArray, name: str = "P") -> NoReturn:
+    """Say why the columns of P are not distributions."""
+    require(as_array(P, name) >= 0, P, name, "hold no negative probability")
+    with np.errstate(over="ignore"):
+        sums = P.sum(axis=0)
+    j = int(np.argmax(np.abs(sums - 1)))
+    message = f"each column of {name} must sum to 1, but column {j} sums to {sums[j]:.10g}"
+    if is_stochastic(np.ascontiguousarray(P.T)):
+        message += f"; its rows do, so transpose it: {name} has a column for each hypothesis"
+    raise ValueError(message)
+
+
+def as_rule(T: Any) -> FloatArray:
+    """A copy of a matrix whose columns are the distributions of the decision for each outcome."""
+    rule = as_dense_matrix(T, "T")
+    if len(rule) < 2 or not rule.shape[1]:
+        raise ValueError(f"T must have a row for each of at least 2 hypotheses, but has shape {rule.shape}")
+    require((rule >= 0) & (rule <= 1), rule, "T", "hold probabilities")
+    sums = rule.sum(axis=0)
+    for k in np.flatnonzero(np.abs(sums - 1) > SUM_SLACK)[:1]:
+        raise ValueError(f"each column of T must sum to 1, but column {k} sums to {sums[k]:.10g}")
+    return rule.copy()
+
+
+def require_binary(hypotheses: int, name: str = "P") -> None:
+    if hypotheses != 2:
+        raise ValueError(f"a binary test needs 2 hypotheses, but {name} has {hypotheses}")
+
+
+def is_sets(uncertainty: Any) -> TypeGuard[Sequence[DistributionSet]]:
+    """Whether this is a list of `DistributionSet`, without importing them to find out."""
+    module = sys.modules.get("convexdet.distributions")
+    if module is None or not isinstance(uncertainty, list | tuple):
+        return False
+    return any(isinstance(member, module.DistributionSet) for member in uncertainty)
+
+
+def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
+    """One model or a list of them, as an array of scenarios by outcomes by hypotheses."""
+    if not _is_list_of_matrices(uncertainty):
+        return as_model(uncertainty, name)[None]
+    if not len(uncertainty):
+        raise ValueError(f"{name} must hold at least one matrix P, but is empty")
+    models = [as_model(P, f"{name}[{s}]") for s, P in enumerate(uncertainty)]
+    for s, P in enumerate(models):
+        if P.shape != models[0].shape:
+            raise ValueError(f"{name}[{s}] has shape {P.shape}, but {name}[0] has shape {models[0].shape}")
+    return uncertainty if is_clean(uncertainty, 3, False) else np.array(models)
+
+
+def _is_list_of_matrices(value: Any) -> bool:
+    if not isinstance(value, list | tuple):
+        return getattr(value, "ndim", 2) == 3
+    if not value or is_sparse(value[0]):
+        return True
+    first = value[0]
+    return np.ndim(first[0]) > 0 if isinstance(first, list | tuple) and first else np.ndim(first) == 2
+
+
+def as_weights(weights: Any, name: str, size: int) -> FloatArray:
+    """Nonnegative numbers, not all zero."""
+    vector = as_vector(weights, name, size)
+    require(vector >= 0, vector, name, "not be negative")
+    if not vector.any():
+        raise ValueError(f"{name} must not be all zero")
+    return vector
+
+
+def as_distribution(weights: Any, name: str, size: int) -> FloatArray:
+    """Weights, scaled to sum to 1."""
+    vector = as_weights(weights, name, size)
+    vector = vector / vector.max()
+    return vector / float(vector.sum())
+
+
+def as_square(matrix: Any, name: str, hypotheses: int, *, infinite: bool = False) -> FloatArray:
+    """A matrix with a row for each decision and a column for each hypothesis."""
+    array = as_array(matrix, name, infinite=infinite)
+    if array.shape != (hypotheses, hypotheses):
+        raise ValueError(f"{name} must have shape {(hypotheses, hypotheses)}, but has shape {array.shape}")
+    return array
+
+
+def error_loss(hypotheses: int) -> FloatArray:
+    """The loss of 1 for each wrong decision."""
+    return 1.0 - np.eye(hypotheses)
+
+
+def deviations(values: Any, hypotheses: int) -> FloatArray:
+    """The matrix of values[i] - values[j]: the estimation error when i is decided and j is true."""
+    vector = as_vector(values, "values", hypotheses)
+    return vector[:, None] - vector
