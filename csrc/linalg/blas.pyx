@@ -23,7 +23,16 @@ cdef extern from "linalg/tile.h" nogil:
         Py_ssize_t rows, width
     Tile cd_best_tile()
 
+cdef extern from "linalg/narrow.h" nogil:
+    Py_ssize_t cd_narrow_product(
+        Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
+    )
+    Py_ssize_t cd_narrow_transposed_product(
+        Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
+    )
+
 cdef enum:
+    NARROW = 96  # columns; longer rows fill vector loops of their own
     PANEL_DEPTH = 128  # a packed panel then fills half of a first-level cache
     SLAB_DEPTH = 256  # the part of A that every panel meets stays in the second level
     BLOCK_ROWS = 512
@@ -133,16 +142,17 @@ cdef vectorized pack(
 cdef void gemv(
     Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(m):
+    cdef Py_ssize_t i, done = cd_narrow_product(m, n, alpha, A, lda, x, y) if n <= 2 * NARROW else 0
+    for i in range(done, m):
         y[i] += alpha * dot(n, A + i * lda, x)
 
 
 cdef void gemv_transposed(
     Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    add_rows_in_fours(m // 4, n, alpha, A, lda, x, y)
+    cdef Py_ssize_t i, done = cd_narrow_transposed_product(m, n, alpha, A, lda, x, y) if n < min(NARROW, 2 * m) else 0
+    if done == 0:
+        add_rows_in_fours(m // 4, n, alpha, A, lda, x, y)
     for i in range(m // 4 * 4, m):
         axpy(n, alpha * x[i], A + i * lda, y)
 

@@ -3,6 +3,10 @@ cimport cython
 from convexdet._core.base.memory cimport Arena
 
 
+cdef enum:
+    REPEATS = 16  # figures for each column are laid out for this many rows, so that flat loops can use them
+
+
 @cython.final
 cdef class Design:
     cdef Arena memory

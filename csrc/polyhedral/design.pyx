@@ -18,7 +18,7 @@ cdef double ENTRY_NOISE = 4.0 * DBL_EPSILON, FACTOR_NOISE = 1e-13
 cdef class Design:
     cdef void center_rows(self, Py_ssize_t start, Py_ssize_t count, double* block) noexcept nogil:
         """Consecutive rows of A less the centre, as they lie, without the intercept."""
-        subtract_center(count, self.columns, self.A + start * self.columns, self.center, block)
+        subtract_center(count * self.columns, REPEATS * self.columns, self.A + start * self.columns, self.center, block)
 
     cdef void gather(self, const Py_ssize_t* rows, Py_ssize_t count, double* X, Py_ssize_t ld) noexcept nogil:
         """The listed rows, centred and transposed: X has a line for each kept coefficient."""
@@ -44,7 +44,7 @@ cdef Design new_design(
     cdef Py_ssize_t size = columns + intercept, sample = SAMPLE_PER_COLUMN * size + LEAST_SAMPLE
     design.memory, design.A, design.rows, design.columns = memory, A, rows, columns
     design.first, design.size, design.extras = intercept, size, extras
-    design.center, design.spread = memory.doubles(columns), memory.doubles(size)
+    design.center, design.spread = memory.doubles(REPEATS * columns), memory.doubles(size)
     design.extra, design.R = memory.doubles(extras * size), memory.doubles(size * size)
     design.kept = memory.indices(size)
     with nogil:
@@ -71,6 +71,8 @@ cdef void choose_center(Design design) noexcept nogil:
         design.center[j] = middle_entry(design.A + j, design.rows, design.columns)
     if not design.first:
         design.level, design.center[design.anchor] = design.center[design.anchor], 0.0
+    for j in range(1, REPEATS):
+        copy(design.columns, design.center, design.center + j * design.columns)
 
 
 cdef Py_ssize_t constant_column(Design design) noexcept nogil:
@@ -165,8 +167,11 @@ cdef void append_extras(Design design, double* X, const double* unit) noexcept n
         append_rows(size, design.R, size, count, X)
 
 
-cdef vectorized subtract_center(Py_ssize_t m, Py_ssize_t n, Source A, Source center, Target out) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(m):
-        for j in range(n):
-            out[i * n + j] = A[i * n + j] - center[j]
+cdef vectorized subtract_center(
+    Py_ssize_t size, Py_ssize_t period, Source A, Source center, Target out
+) noexcept nogil:
+    cdef Py_ssize_t j, start = 0
+    while start < size:
+        for j in range(min(period, size - start)):
+            out[start + j] = A[start + j] - center[j]
+        start += period

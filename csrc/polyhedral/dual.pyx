@@ -13,10 +13,16 @@ cimport cython
 from libc.math cimport fabs
 
 from convexdet._core.base.status cimport OPTIMAL
-from convexdet._core.linalg.blas cimport gemv_transposed
-from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed, solve_upper_transposed_block
+from convexdet._core.linalg.blas cimport gemv
+from convexdet._core.linalg.cholesky cimport (
+    cholesky,
+    cholesky_solve,
+    solve_upper,
+    solve_upper_transposed,
+    solve_upper_transposed_block,
+)
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
-from convexdet._core.linalg.vectors cimport clear, copy, dot, max_abs
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.model.program cimport new_program
 from convexdet._core.polyhedral.design cimport Design
@@ -59,6 +65,9 @@ cdef DualProgram new_dual(
         fill_matrix(dual, design, G)
         set_bounds(dual, multiplicity, others_frozen)
         set_right_side(dual, design, others_frozen)
+    if not (problem.has_estimate or problem.is_minimax or design.extras):
+        start_from_least_squares(dual, G)
+    problem.has_estimate = True
     return dual
 
 
@@ -120,17 +129,30 @@ cdef void set_right_side(DualProgram dual, Design design, bint others_frozen) no
     copy(dual.program.rows, side, dual.program.upper + n)
 
 
+cdef int start_from_least_squares(DualProgram dual, DenseMatrix G) except -1:
+    """It saves a third of the pivots."""
+    cdef Py_ssize_t k, rank = G.rows, n = G.columns
+    cdef double* gram = dual.program.memory.doubles(rank * rank)
+    cdef double* multipliers = dual.program.memory.doubles(rank)
+    set_costs(dual)
+    for k in range(rank):
+        gemv(rank - k, n, 1.0, G.entries + k * n, n, G.entries + k * n, gram + k * rank + k)
+    gemv(rank, n, 1.0, G.entries, n, dual.program.cost, multipliers)
+    if cholesky(rank, gram, rank):
+        cholesky_solve(rank, gram, rank, multipliers)
+        take_step(dual, multipliers)
+    return 0
+
+
 cdef void set_costs(DualProgram dual) noexcept:
     cdef HingeProblem problem = dual.problem
     cdef Design design = problem.design
     cdef Py_ssize_t h, i, count = dual.count
     cdef double* cost = dual.program.cost
-    for i in range(design.rank):
-        dual.step[i] = problem.coef[design.kept[i]]
     for i in range(count):
         dual.residual[i] = problem.y[dual.rows[i]]
     for i in range(design.rank):  # one by one, so that the intercept cancels first, and exactly
-        gemv_transposed(1, count, -1.0, dual.X + i * count, count, dual.step + i, dual.residual)
+        axpy(count, -problem.coef[design.kept[i]], dual.X + i * count, dual.residual)
     for h in range(problem.hinge_count):
         for i in range(count):
             cost[h * count + i] = problem.hinges[h].position - dual.residual[i]

@@ -5,28 +5,31 @@ all rows, and takes its curvature from a sample of the *band* of rows that lie n
 share of the band's width, not of the noise, so the band narrows geometrically until it can be solved whole.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.base.status cimport OPTIMAL
+from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, Status
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.vectors cimport fill
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.sweep cimport freeze_slopes, measure_reach
 
-cdef double NARROWING = 0.35  # a step's error is about 0.15 of the width; the next band must cover it
-cdef double LAST_NARROWING = 0.5  # the last band should cover it on every row
+cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
+cdef double LAST_NARROWING = 0.6  # the last band should cover it on every row
+cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
+cdef int MOST_WIDENINGS = 3
 cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole
-cdef double STALLED = 0.8  # a band that keeps this share of its rows is made of ties
+cdef double STALLED = 0.9  # a band that keeps this share of its rows is made of ties
 
 
 cdef Py_ssize_t estimate(HingeProblem problem, Py_ssize_t sample, Monitor monitor) except -1:
     """Leave the slopes frozen at a good estimate, and return how many rows should be released."""
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t* band = memory.indices(problem.design.rows)
+    cdef Py_ssize_t i, size = problem.design.rows, before, widenings = 0
+    cdef Py_ssize_t* band = memory.indices(size)
     cdef double* multiplicity = memory.doubles(sample + 1)
-    cdef Py_ssize_t i, size = problem.design.rows, before
     cdef bint is_frozen = False, is_last = has_limits(problem)
+    cdef Status status
     cdef DualProgram dual
     for i in range(size):
         band[i] = i
@@ -36,16 +39,18 @@ cdef Py_ssize_t estimate(HingeProblem problem, Py_ssize_t sample, Monitor monito
         measure_reach(problem)
     while True:
         dual = new_dual(problem, band, draw(problem, band, size, sample, multiplicity), multiplicity, is_frozen)
-        if dual.solve(monitor) != OPTIMAL and is_frozen:
-            return size
-        problem.width = problem.rounding(0.0)
-        if not is_last:
+        status, before = dual.solve(monitor), size
+        if status == INFEASIBLE and is_frozen and widenings < MOST_WIDENINGS:
+            problem.width, widenings, before = WIDENING * problem.width, widenings + 1, 0
+        elif status != OPTIMAL or is_last:
+            problem.width, is_last = problem.rounding(0.0), True
+        else:
             is_last = LAST_NARROWING * size <= WHOLE_BAND * sample
-            problem.width += narrower(dual, LAST_NARROWING if is_last else NARROWING, multiplicity)
+            problem.width = narrower(dual, LAST_NARROWING if is_last else NARROWING, multiplicity)
         with nogil:
             freeze_slopes(problem)
-            is_frozen, before, size = True, size, list_band(problem, band)
-        if is_last or size > STALLED * before or size <= WHOLE_BAND * sample:
+            is_frozen, size = True, list_band(problem, band)
+        if is_last or size > STALLED * before > 0 or size <= sample:
             return min(max(size, sample // 2), <Py_ssize_t>(2 * WHOLE_BAND * sample))
 
 
@@ -84,13 +89,22 @@ cdef double narrower(DualProgram dual, double share, double* work) noexcept:
     """The width that holds this share of the sample."""
     cdef Py_ssize_t i
     for i in range(dual.count):
-        work[i] = dual.problem.distance(dual.residual[i]) / dual.problem.reach[dual.rows[i]]
-    return kth_smallest(dual.count, work, <Py_ssize_t>(share * dual.count)) if dual.count else 0.0
+        work[i] = distance(dual.problem, dual.residual[i]) / dual.problem.reach[dual.rows[i]]
+    return dual.problem.rounding(0.0) + kth_smallest(dual.count, work, <Py_ssize_t>(share * dual.count))
 
 
 cdef Py_ssize_t list_band(HingeProblem problem, Py_ssize_t* band) noexcept nogil:
     cdef Py_ssize_t i, size = 0
     for i in range(problem.design.rows):
         band[size] = i
-        size += problem.distance(problem.frozen_residual[i]) < problem.width * problem.reach[i]
+        size += distance(problem, problem.frozen_residual[i]) < problem.width * problem.reach[i]
     return size
+
+
+cdef inline double distance(HingeProblem problem, double residual) noexcept nogil:
+    """To the nearest hinge."""
+    cdef Py_ssize_t h
+    cdef double nearest = fabs(residual - problem.hinges[0].position)
+    for h in range(1, problem.hinge_count):
+        nearest = min(nearest, fabs(residual - problem.hinges[h].position))
+    return nearest

@@ -127,7 +127,8 @@ cdef HingeProblem read_problem(A, y, bint intercept, weights, hinges, extra):
         read_doubles(extra[0], extras * columns) if extras else NULL, extras,
     )
     problem.design, problem.memory, problem.y = design, design.memory, read_doubles(y, rows)
-    problem.weights = NULL if weights is None else read_doubles(weights, rows)
+    if weights is not None:
+        problem.weights = read_doubles(weights, rows)
     problem.is_minimax = hinges is None
     if hinges is None:
         hinges = ((0.0, -INFINITY, 0.0), (0.0, 0.0, INFINITY))
@@ -157,9 +158,9 @@ cdef void read_extra_hinges(
 cdef void settle_on_hinges(HingeProblem problem, const double* C, double rounding) noexcept:
     """Put a coefficient exactly on its own hinge if it lies past a limit, or off it by rounding only."""
     cdef Design design = problem.design
-    cdef Py_ssize_t k, j, column, entries
+    cdef Py_ssize_t k, j, column = 0, entries
     cdef double* coef = problem.coef + design.first
-    cdef double entry, past
+    cdef double entry = 0.0, past
     cdef Hinge hinge
     for k in range(design.extras):
         hinge, entries = problem.extra_hinges[k], 0

@@ -23,6 +23,7 @@ cdef class HingeProblem:
     cdef bint is_minimax  # the two hinges then confine weight * residual to [-radius, radius]
 
     # The estimate.
+    cdef bint has_estimate
     cdef double* coef  # centred
     cdef double radius
     cdef double* residual
@@ -34,7 +35,6 @@ cdef class HingeProblem:
     cdef double* frozen_sum  # of slope times centred row
 
     cdef double rounding(self, double more) noexcept nogil
-    cdef double distance(self, double residual) noexcept nogil
 
 
 cdef inline double right_share(Hinge hinge, double residual, double width) noexcept nogil:

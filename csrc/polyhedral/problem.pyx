@@ -16,11 +16,3 @@ cdef class HingeProblem:
     cdef double rounding(self, double more) noexcept nogil:
         """The least residual that can be told from zero, if one ``more`` term enters it."""
         return larger(ROUNDING * (fabs(more) + dot_abs(self.design.size, self.design.spread, self.coef)), DBL_MIN)
-
-    cdef double distance(self, double residual) noexcept nogil:
-        """To the nearest hinge."""
-        cdef Py_ssize_t h
-        cdef double nearest = INFINITY
-        for h in range(self.hinge_count):
-            nearest = smaller(nearest, fabs(residual - self.hinges[h].position))
-        return nearest

@@ -5,13 +5,15 @@ from libc.stdlib cimport calloc, free
 
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
-from convexdet._core.linalg.simd cimport Source, Target, smaller, vectorized
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, fill, multiply_entries, total
+from convexdet._core.polyhedral.design cimport REPEATS
 from convexdet._core.polyhedral.problem cimport Hinge, right_share, slope_at
 
-cdef Py_ssize_t BLOCK_ENTRIES = 2048, LEAST_BLOCK_ROWS = 8
+cdef Py_ssize_t BLOCK_ENTRIES = 2048
 cdef Py_ssize_t MOST_PARTS = 16  # fixed, so that sums do not depend on the number of threads
 cdef double FLOPS_PER_ENTRY = 10.0  # a short row takes about as long as this many at full speed
+cdef double USUAL_LEVERAGE = 3.0  # times the mean; rows under it have a reach of one
 cdef double RARE_ROWS = 30.0  # a column that is nonzero on fewer rows gives them no greater reach
 
 cdef enum Task:
@@ -42,7 +44,7 @@ cdef int measure_reach(HingeProblem problem) except -1 nogil:
 
 cdef int run(HingeProblem problem, Task task) except -1 nogil:
     cdef Py_ssize_t part, size = problem.design.size, rows = problem.design.rows
-    cdef Py_ssize_t block_rows = max(BLOCK_ENTRIES // max(size, 1), LEAST_BLOCK_ROWS)
+    cdef Py_ssize_t block_rows = max(BLOCK_ENTRIES // (REPEATS * max(size, 1)), 1) * REPEATS
     cdef Sweep sweep = Sweep(
         <void*>problem, task, min((rows + block_rows - 1) // block_rows, MOST_PARTS), block_rows,
         size + block_rows * (1 + size), NULL,
@@ -112,14 +114,13 @@ cdef void block_reach(
     HingeProblem problem, Py_ssize_t count, double* block, double* work, double* reach
 ) noexcept nogil:
     cdef Py_ssize_t j, columns = problem.design.columns
-    cdef const double* spread = problem.design.spread + problem.design.first
+    cdef double spread
     for j in range(columns):
-        work[j] = 1.0 / spread[j] if spread[j] else 0.0
-    square_in_units(count, columns, work, problem.design.rows / RARE_ROWS, block)
-    fill(columns, 0.5 / max(columns, 1), work)
-    fill(count, 0.5, reach)
+        spread = problem.design.spread[problem.design.first + j]
+        work[j] = 1.0 / (USUAL_LEVERAGE * columns * spread * spread) if spread else 0.0
+    square(count * columns, block)
     gemv(count, columns, 1.0, block, columns, work, reach)
-    take_roots(count, reach)
+    finish_reach(count, problem.design.rows / (RARE_ROWS * problem.design.size), reach)
 
 
 cdef vectorized add_slopes(
@@ -130,16 +131,13 @@ cdef vectorized add_slopes(
         slope[i] += slope_at(hinge, right_share(hinge, residual[i], width * reach[i]))
 
 
-cdef vectorized square_in_units(Py_ssize_t m, Py_ssize_t n, Source factor, double most, Target block) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef double entry
-    for i in range(m):
-        for j in range(n):
-            entry = block[i * n + j] * factor[j]
-            block[i * n + j] = smaller(entry * entry, most)
+cdef vectorized square(Py_ssize_t size, Target x) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        x[i] *= x[i]
 
 
-cdef vectorized take_roots(Py_ssize_t count, Target x) noexcept nogil:
+cdef vectorized finish_reach(Py_ssize_t count, double most, Target x) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
-        x[i] = sqrt(x[i])
+        x[i] = sqrt(larger(smaller(x[i], most), 1.0))  # also where the squares have overflowed to NaN
