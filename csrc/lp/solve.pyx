@@ -54,13 +54,19 @@ cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint o
 
 cdef Route follow(Route route, bint vertex, bint only_simplex):
     if route.working.size == 0:
-        route.judge(None)
+        route.judge(empty_solution(route.working))
     elif only_simplex or suits_simplex(route.working):
         if not route.run_simplex(None) and not route.is_answered:
             route.run_interior(vertex)
     else:
         route.run_interior(vertex)
     return route
+
+
+cdef Solution empty_solution(Program program):
+    cdef Solution solution = new_solution(program)
+    solution.status, solution.has_basis = OPTIMAL, True
+    return solution
 
 
 cdef Solution with_feasible_point(Solution unbounded, Program program, Monitor monitor):
