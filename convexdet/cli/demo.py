@@ -16,15 +16,18 @@ def run(arguments: Namespace) -> int:
     """Returns 0, or 1 if a value differs from the published one, or 2 if the figures cannot be saved."""
     try:
         return _show([arguments.name] if arguments.name else demo.names(), arguments.plot)
-    except (ImportError, FileExistsError, NotADirectoryError, PermissionError) as error:
+    except BrokenPipeError:
+        raise
+    except (ImportError, OSError) as error:
         print(f"convexdet demo: {error}", file=sys.stderr)
         return 2
 
 
 def _show(names: list[str], folder: Path | None) -> int:
     if folder is not None:
-        from convexdet._plots import save
+        from convexdet._plots import require_matplotlib, save
 
+        require_matplotlib()
         folder.mkdir(parents=True, exist_ok=True)
     all_agree = True
     for name in names:

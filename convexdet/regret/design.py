@@ -115,6 +115,10 @@ def compare_criteria(
     >>> from scipy.stats import norm
     >>> cd.compare_criteria(cd.gaussian_detection_cost(), np.linspace(0.5, 3, 251), norm(1.5, 0.25))
     criterion  design  expected cost  largest regret  improvement
+    minimax         3        0.14151         0.06872        0.00%
+    GRM          1.35        0.13236         0.03451        6.47%
+    MAD          1.77        0.13268         0.04703        6.24%
+    MED          1.51        0.13171         0.03972        6.93%
     """
     grid, designs = _as_grid_and_designs(grid, designs)
     probabilities = criteria.grid_probabilities(grid, weights)

@@ -54,6 +54,11 @@ class RobustDesign(Result):
     report: Report
     _polynomials: tuple[Panels, FloatArray] | None = None  # the cost between the grid's values, with bounds
 
+    @property
+    def label(self) -> str:
+        """The criterion and the design, for a legend."""
+        return f"{LABELS[self.criterion]}, for {_parameter_text(self.design)}"
+
     def expected_cost(self, weights: Any = None) -> float:
         """The mean cost when the truth follows ``weights``: an array over the grid, or an object with ``pdf``.
 
@@ -116,7 +121,7 @@ class Comparison(Result):
     def __repr__(self) -> str:
         rows = [("criterion", "design", "expected cost", "largest regret", "improvement")]
         for name, result in self.results.items():
-            design = ", ".join(f"{component:.6g}" for component in np.ravel(result.design))
+            design = _parameter_text(result.design)
             figures = (f"{self.expected_costs[name]:#.5g}", f"{result.regret.max():#.4g}")
             rows.append((LABELS[name], design, *figures, f"{self.improvements[name]:.2%}"))
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
@@ -127,3 +132,7 @@ class Comparison(Result):
         from convexdet._plots import cost_curves
 
         return cost_curves(list(self.results.values()), ax)
+
+
+def _parameter_text(parameter: Any) -> str:
+    return ", ".join(f"{component:.6g}" for component in np.ravel(parameter))
