@@ -67,6 +67,8 @@ class Job:
         infeasible. Where there is no objective it is an array, which must agree with the first peer's.
     goal
         The least ratio of the fastest right peer's time to ours.
+    memory
+        asv tracks its peak memory and iterations, as it does for each ``headline`` job.
     scale
         Errors are relative to the larger of this and the best score.
     sizes
@@ -84,6 +86,7 @@ class Job:
     score: Callable
     goal: float = 2
     headline: bool = False
+    memory: bool = False
     scale: float = 0.0
     sizes: Sequence[int] = ()
     cases: Sequence[str] = ()

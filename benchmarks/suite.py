@@ -37,7 +37,7 @@ class Speed(_Solving):
 
 
 class Work(_Solving):
-    params = ([title for title, job in JOBS.items() if job.headline],)
+    params = ([title for title, job in JOBS.items() if job.headline or job.memory],)
 
     def peakmem_solve(self, title):
         self.results()

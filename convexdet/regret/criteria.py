@@ -76,11 +76,13 @@ def check_choice(criterion: Any, weights: Any) -> None:
 
 
 def on_grid(criterion: Any, grid: FloatArray, weights: Any) -> Criterion:
-    if callable(criterion):
-        return Custom(criterion)
-    if criterion in ("minimax", "grm"):
-        return Worst(criterion == "grm")
-    return Mean(grid_probabilities(grid, weights if criterion == "med" else None))
+    if criterion == "med":
+        return Mean(grid_probabilities(grid, weights))
+    if weights is not None and not hasattr(weights, "pdf"):
+        as_weights(weights, "weights", len(grid))  # unused, but a mistake in them should not pass
+    if criterion == "mad":
+        return Mean(grid_probabilities(grid, None))
+    return Custom(criterion) if callable(criterion) else Worst(criterion == "grm")
 
 
 def expectation(curves: FloatArray, probabilities: FloatArray) -> Any:
