@@ -6,6 +6,7 @@ import numpy as np
 
 from convexdet._inputs import FloatArray, as_array, as_dense_matrix, require
 from convexdet.detection import Detector, discretize
+from convexdet.detection.detector import new_detector
 
 
 class Stakes(NamedTuple):
@@ -53,4 +54,4 @@ def threshold_detector(models: Any, stakes: Stakes, thresholds: FloatArray, firs
     T = np.array([1.0 - decisions, decisions])
     D = T @ discretize(models, edges)
     cost = stakes.fixed + stakes.false_alarm * D[1, 0] + stakes.miss * D[0, 1]
-    return Detector(T=T, D=D, objective=float(cost)).binned(edges)
+    return new_detector(T=T, D=D, objective=float(cost)).binned(edges)

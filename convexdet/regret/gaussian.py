@@ -49,7 +49,7 @@ def gaussian_detection_cost(
     >>> import convexdet as cd
     >>> cost = cd.gaussian_detection_cost()
     >>> cost(3.0, [0.5, 3.0]).round(4)
-    array([0.1133, 0.2343])
+    array([0.1139, 0.236 ])
     >>> cost.detector(1.35).decide([-9.0, 0.0, 4.0])
     array([1, 0, 1])
     """

@@ -117,7 +117,8 @@ class Comb:
     ],
 )
 def test_unknown_prior_cost_for_any_two_models(models):
-    cost, cuts = cd.unknown_prior_cost(models, LOSS), np.sinh(np.linspace(-5, 5, 40_001)) / 4
+    cost = cd.unknown_prior_cost(models, LOSS)
+    cuts = np.union1d(np.sinh(np.linspace(-5, 5, 20_001)) / 4, np.arange(5))  # with the densities' jumps
     for assumed, true in [(0.3, 0.3), (0.58, 0.1)]:
         expected = cost_by_cells(models, models, assumed, true, LOSS, cuts)
         assert cost(assumed, true) == pytest.approx(expected, abs=1e-6 if assumed == true else 1e-3)
