@@ -15,6 +15,7 @@ from convexdet._inputs import as_limits, as_matrix, as_number, as_vector, is_spa
 from convexdet._inputs import column_names as frame_columns
 from convexdet._result import Result, read_only
 from convexdet.lp._labels import require_same_columns
+from convexdet.lp._prepared import PreparedProgram
 from convexdet.lp._solution import LinearSolution, translate
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from convexdet._core.model.program import Program
     from convexdet._inputs import AnyMatrix, FloatArray
     from convexdet._options import Options
-    from convexdet.lp._prepared import PreparedProgram
 
 
 class LinearProgram(Result):
@@ -122,8 +122,6 @@ class LinearProgram(Result):
 
     def prepare(self) -> PreparedProgram:
         """A solver that keeps its analysis and last basis, for a loop that changes costs or limits."""
-        from convexdet.lp._prepared import PreparedProgram
-
         return PreparedProgram(self)
 
     def write_mps(self, path: str | PathLike[str]) -> None:

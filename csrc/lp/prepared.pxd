@@ -1,0 +1,19 @@
+cimport cython
+
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport RAISED, Status
+from convexdet._core.lp.verify cimport Verifier
+from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.simplex.solver cimport Simplex
+
+
+@cython.final
+cdef class Prepared:
+    cdef readonly Program program  # its own copy, whose costs and limits may change between solves
+    cdef readonly Solution solution  # of the last solve, in the program's units
+    cdef Program draft  # changes wait here until all are known to be valid
+    cdef Verifier verifier
+    cdef Simplex simplex
+    cdef bint starts_cold  # whether the simplex method is the quicker one even without a basis
+
+    cdef Status resolve(self, Monitor monitor) except RAISED nogil

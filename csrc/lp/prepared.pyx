@@ -1,0 +1,102 @@
+"""One matrix, solved again and again with other costs and limits, each time from the last basis."""
+
+cimport cython
+from libc.math cimport INFINITY
+
+from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, UNBOUNDED
+from convexdet._core.linalg.vectors cimport all_finite, copy, scale
+from convexdet._core.lp.border cimport are_ordered, read_side
+from convexdet._core.lp.choices cimport in_best_storage, suits_simplex
+from convexdet._core.lp.scaling cimport new_scaling
+from convexdet._core.lp.solve cimport solve_linear
+from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
+from convexdet._core.model.program cimport new_solution, with_matrix
+
+from numpy import ndarray
+
+cdef double[3] TOLERANCES = [1e-9, 1e-11, 1e-13]  # of the simplex method, tried until the vertex is exact
+# A fresh solve costs about as much as this many pivots, plus one for each line of the matrix's shorter side.
+cdef Py_ssize_t FRESH_SOLVE_PIVOTS = 50
+
+
+@cython.final
+cdef class Prepared:
+    """Keeps the scaling, the workspace and the factored basis. Only one thread at a time may use it."""
+
+    def __init__(self, Program program not None):
+        self.program = with_matrix(program, in_best_storage(program).A, True)
+        self.draft, self.solution = with_matrix(self.program, self.program.A, True), new_solution(program)
+        self.verifier = new_verifier(new_scaling(self.program, True))
+        self.simplex = Simplex(self.verifier.scaling.scaled)
+        self.starts_cold = suits_simplex(self.program)
+        if not self.starts_cold:
+            self.simplex.max_pivots = FRESH_SOLVE_PIVOTS + min(program.rows, program.columns)
+
+    cdef Status resolve(self, Monitor monitor) except RAISED nogil:
+        """Solve ``program``, whose limits must not cross, into ``solution``; checked as by ``solve_linear``."""
+        if not ((self.solution.has_basis or self.starts_cold) and solve_warm(self, monitor)):
+            solve_afresh(self, monitor)
+        return self.solution.status
+
+    def solve(self, Monitor monitor not None):
+        """``resolve`` for Python. The next call overwrites the solution."""
+        with nogil:
+            self.resolve(monitor)
+        return self.solution
+
+    def change(self, double sign, c, row_lower, row_upper, lower, upper):
+        """Replace the vectors that are not None. Unless all are clean and valid, do nothing and return false."""
+        cdef Program draft = self.draft
+        cdef Py_ssize_t m = draft.rows, n = draft.columns
+        copy_vectors(self.program, draft)
+        if c is not None:
+            if not (type(c) is ndarray and read_side(c, 0.0, n, draft.cost) and all_finite(n, draft.cost)):
+                return False
+            scale(n, sign, draft.cost)
+        if not (
+            (lower is None or read_side(lower, -INFINITY, n, draft.lower))
+            and (upper is None or read_side(upper, INFINITY, n, draft.upper))
+            and (row_lower is None or read_side(row_lower, -INFINITY, m, draft.lower + n))
+            and (row_upper is None or read_side(row_upper, INFINITY, m, draft.upper + n))
+            and are_ordered(draft.size, draft.lower, draft.upper)
+        ):
+            return False
+        copy_vectors(draft, self.program)
+        return True
+
+
+cdef void copy_vectors(Program source, Program target) noexcept:
+    copy(source.columns, source.cost, target.cost)
+    copy(source.size, source.lower, target.lower)
+    copy(source.size, source.upper, target.upper)
+
+
+cdef bint solve_warm(Prepared prepared, Monitor monitor) except -1 nogil:
+    """Whether simplex steps reached an answer that passes its check, or a limit of the caller's."""
+    cdef Grade grade = WRONG
+    cdef double tol
+    prepared.verifier.scaling.rescale_vectors()
+    for tol in TOLERANCES:
+        prepared.simplex.feasibility_tol = prepared.simplex.optimality_tol = tol
+        if prepared.simplex.solve(prepared.solution, monitor) == NUMERICAL:
+            return False
+        grade = check(prepared.verifier, prepared.solution, monitor.tol)
+        if grade == SHARP:
+            break
+    if grade != WRONG:
+        prepared.verifier.finish(prepared.solution, monitor)
+    return grade != WRONG
+
+
+cdef Grade check(Verifier verifier, Solution solution, double tol) noexcept nogil:
+    if solution.status == INFEASIBLE:
+        return SHARP if verifier.proves_infeasible(solution.ray + solution.columns) else WRONG
+    if solution.status == UNBOUNDED:
+        return SHARP if verifier.proves_ray(solution.ray) and verifier.grade_primal(solution, tol) == SHARP else WRONG
+    cdef Grade grade = verifier.grade(solution, tol)
+    return grade if solution.status == OPTIMAL else SHARP
+
+
+cdef int solve_afresh(Prepared prepared, Monitor monitor) except -1 with gil:
+    prepared.solution = solve_linear(prepared.program, monitor, True)
+    return 0
