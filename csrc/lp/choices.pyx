@@ -18,8 +18,27 @@ cdef Program in_best_storage(Program program):
     cdef double spare = <double>program.rows * program.columns - SPARSE_SETUP_ENTRIES
     if spare > 0.0 and isinstance(program.A, DenseMatrix):
         if SPARSE_ENTRY_COST * count_nonzeros(<DenseMatrix>program.A) < spare:
-            return with_matrix(program, sparse_copy(<DenseMatrix>program.A), True)
+            return in_sparse_storage(program)
     return program
+
+
+cdef Program in_sparse_storage(Program program):
+    return with_matrix(program, sparse_copy(<DenseMatrix>program.A), True)
+
+
+cdef bint is_mostly_bounds(Program program) noexcept:
+    """Whether half the rows of a small dense program hold at most one entry: presolve often finishes those."""
+    if not isinstance(program.A, DenseMatrix) or <double>program.rows * program.columns > SPARSE_SETUP_ENTRIES:
+        return False
+    cdef const double* entries = (<DenseMatrix>program.A).entries
+    cdef Py_ssize_t i, j, count, long_rows = 0
+    for i in range(program.rows):
+        j = count = 0
+        while j < program.columns and count < 2:
+            count += entries[i * program.columns + j] != 0.0
+            j += 1
+        long_rows += count == 2
+    return 2 * long_rows <= program.rows
 
 
 cdef bint suits_simplex(Program program) noexcept:

@@ -4,14 +4,21 @@ from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, 
 from convexdet._core.interior.loop cimport solve_interior
 from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.linalg.vectors cimport copy
-from convexdet._core.lp.choices cimport in_best_storage, newton_system, suits_simplex
+from convexdet._core.lp.choices cimport (
+    in_best_storage,
+    in_sparse_storage,
+    is_mostly_bounds,
+    newton_system,
+    suits_simplex,
+)
 from convexdet._core.lp.route cimport Route, new_route
 from convexdet._core.model.program cimport new_solution, with_matrix
 
 
 cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True):
     """Solve a linear program whose limits do not cross. Every status but LIMIT and NUMERICAL is checked."""
-    return solve_stored(in_best_storage(program), monitor, vertex, False)
+    program = in_sparse_storage(program) if is_mostly_bounds(program) else in_best_storage(program)
+    return solve_stored(program, monitor, vertex, False)
 
 
 cpdef Solution find_feasible(Program program, Monitor monitor):

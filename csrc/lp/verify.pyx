@@ -6,8 +6,10 @@ They run in the scaled units, which lose no digit, and in which one is the natur
 cimport cython
 from libc.math cimport INFINITY, fabs
 
+from convexdet._core.base.status cimport OPTIMAL
 from convexdet._core.linalg.vectors cimport all_finite, clear, dot, dot_abs, max_abs
 from convexdet._core.lp.balance cimport exponent_of, power_of_two
+from convexdet._core.model.program cimport BASIC
 
 cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
@@ -84,6 +86,7 @@ cdef class Verifier:
         if least_worth == INFINITY:  # without costs every feasible point is optimal
             clear(solution.size, dual)
             self.dual_residual = self.gap = 0.0
+            solution.objective = self.scaling.original.offset
             return SHARP
         cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
         solution.objective += self.scaling.original.offset
@@ -147,6 +150,11 @@ cdef class Verifier:
 
     cdef void finish(self, Solution solution, Monitor monitor) noexcept nogil:
         """Hand the solution that was graded last, and its figures, back in the caller's units."""
+        cdef Py_ssize_t j
+        if solution.has_basis and solution.status == OPTIMAL:
+            for j in range(solution.columns):  # recomputing them has left rounding in place of zero
+                if solution.state[j] == BASIC:
+                    solution.dual[j] = 0.0
         self.scaling.unscale(solution)
         monitor.objective, monitor.gap = solution.objective, self.gap
         monitor.primal_residual, monitor.dual_residual = self.primal_residual, self.dual_residual
