@@ -88,6 +88,8 @@ def linprog(
     if x0 is not None:
         as_vector(x0, "x0", program.columns)
     solution = solve_linear(program, monitor)
+    if options and 0 < monitor.iterations == monitor.max_iter:  # to SciPy, a limit that is used up is reached
+        return _without_optimum(Status.LIMIT, monitor, None)
     if solution.code:
         return _without_optimum(STATUSES[solution.code], monitor, solution.certificate)
     x, packed = linprog_answer(program, solution)
@@ -106,7 +108,7 @@ def linprog(
 
 def _without_optimum(status: Status, monitor: Monitor, certificate: Any, detail: str = "") -> LinprogResult:
     return LinprogResult(
-        message=MESSAGES[status].format(monitor.stop_reason) + detail,
+        message=MESSAGES[status].format(monitor.stop_reason or "max_iter was reached") + detail,
         success=False,
         status=status,
         fun=None,

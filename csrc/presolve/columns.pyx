@@ -1,4 +1,4 @@
-"""Rules that remove a column. One that would make the program unbounded is left for the solver to prove."""
+"""Rules that remove a column."""
 
 from libc.math cimport INFINITY, fabs, isinf
 
@@ -37,12 +37,18 @@ cdef int fix_if_bounded(Work work, int column, int side, bint needed) except -1 
 
 
 cdef int remove_empty_column(Work work, int column) except -1 nogil:
+    """It goes to the bound that its cost prefers. If there is none, it is a ray from any value."""
     cdef const Variable* variable = work.variables + column
-    if work.cost[column] != 0:
-        return fix_if_bounded(work, column, AT_LOWER if work.cost[column] > 0 else AT_UPPER, True)
+    cdef double cost = work.cost[column]
+    if cost != 0 and not is_open_toward(variable, -cost):
+        return fix_column(work, column, AT_LOWER if cost > 0 else AT_UPPER)
     if variable.lower <= -FAR and variable.upper >= FAR:
-        return fix_column(work, column, AT_ZERO)
-    return fix_column(work, column, AT_LOWER if fabs(variable.lower) <= fabs(variable.upper) else AT_UPPER)
+        fix_column(work, column, AT_ZERO)
+    else:
+        fix_column(work, column, AT_LOWER if fabs(variable.lower) <= fabs(variable.upper) else AT_UPPER)
+    if cost != 0 and not work.has_ray:
+        work.has_ray, work.last_step.factor = True, -1.0 if cost > 0 else 1.0
+    return 0
 
 
 cdef int remove_singleton_column(Work work, int column) except -1 nogil:

@@ -57,7 +57,7 @@ cdef inline int mirrored(int side, double factor) noexcept nogil:
 
 cdef void undo_fix(const Step* step, Point* point) noexcept nogil:
     cdef int j = step.gone
-    point.value[j], point.state[j] = constant(point, step.value), step.side
+    point.value[j], point.state[j] = step.factor if point.is_ray else step.value, step.side
     point.dual[j] = remainder(constant(point, step.cost), step.count, step.terms, point.dual)
     spread(point.value[j], step.count, step.terms, point.value)
 

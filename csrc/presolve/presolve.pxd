@@ -13,6 +13,7 @@ cdef class Presolved:
     cdef const Step* last_step
     cdef int* origin  # for each variable of the reduced program, its number in the original
     cdef double* proof
+    cdef bint has_ray
 
     # `reduced_solution` may be None where `reduced` has size 0. The caller checks the answer on the original.
     cpdef Solution restore(self, Solution reduced_solution)

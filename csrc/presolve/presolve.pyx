@@ -42,6 +42,7 @@ cdef class Presolved:
         cdef Program reduced = remaining_program(work, self.origin)
         if is_representable(reduced):
             self.reduced, self.last_step, self.proof = reduced, work.last_step, work.proof
+            self.has_ray = work.has_ray
 
     cpdef Solution restore(self, Solution reduced_solution):
         """The original's solution, with its basis or certificate."""
@@ -53,6 +54,8 @@ cdef class Presolved:
             return reduced_solution
         cdef Solution solution = new_solution(self.original)
         solution.status = reduced_solution.status
+        if self.has_ray and solution.status == OPTIMAL:
+            solution.status = UNBOUNDED
         if solution.status == INFEASIBLE or solution.status == UNBOUNDED:
             restore_certificate(self, reduced_solution, solution)
         if solution.status != INFEASIBLE:
@@ -172,14 +175,15 @@ cdef void scatter(Presolved presolved, const double* reduced, double* original) 
 
 
 cdef void restore_point(Presolved presolved, Solution reduced, Solution solution) noexcept nogil:
-    cdef Point point = Point(solution.value, solution.dual, solution.state, reduced.has_basis, False)
+    cdef bint has_basis = reduced.has_basis and solution.status == OPTIMAL  # or the point may be off it
+    cdef Point point = Point(solution.value, solution.dual, solution.state, has_basis, False)
     cdef Py_ssize_t k, n = solution.columns
     scatter(presolved, reduced.value, solution.value)
     scatter(presolved, reduced.dual, solution.dual)
     for k in range(reduced.size):
         solution.state[presolved.origin[k]] = reduced.state[k]
     undo_steps(presolved.last_step, &point)
-    solution.has_basis = reduced.has_basis and rest_on_limits(presolved.original, solution)
+    solution.has_basis = has_basis and rest_on_limits(presolved.original, solution)
     for k in range(n):
         solution.value[k] = min(max(solution.value[k], presolved.original.lower[k]), presolved.original.upper[k])
     presolved.original.A.multiply(solution.value, solution.value + n)
@@ -216,11 +220,11 @@ cdef int restore_certificate(Presolved presolved, Solution reduced, Solution sol
     cdef double* whole = ray.memory.doubles(reduced.size)
     if presolved.proof != NULL:
         copy(solution.size, presolved.proof, ray.dual)
-    elif solution.status == UNBOUNDED:
+    elif reduced.status == UNBOUNDED:
         copy(n, reduced.ray, whole)
         presolved.reduced.A.multiply(whole, whole + n)
         scatter(presolved, whole, ray.value)
-    else:
+    elif reduced.status == INFEASIBLE:
         copy(reduced.rows, reduced.ray + n, whole + n)
         presolved.reduced.A.multiply_transposed(whole + n, whole)
         scale(n, -1.0, whole)

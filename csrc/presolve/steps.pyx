@@ -39,7 +39,10 @@ cdef inline void shift_limits(Variable* row, double amount, double size) noexcep
 
 
 cdef int fix_column(Work work, int column, int side) except -1 nogil:
-    """Put the column on a bound, or at zero: ``value``. Its entries are the ``terms``."""
+    """Put the column on a bound, or at zero: ``value``. Its entries are the ``terms``.
+
+    ``factor`` is its entry in a ray: zero, unless the caller sets it.
+    """
     cdef Variable* variable = work.variables + column
     cdef Step* step = record(work, FIX, column, variable.count)
     cdef double a, value = variable.lower if side == AT_LOWER else variable.upper if side == AT_UPPER else 0.0

@@ -89,6 +89,7 @@ cdef class Work:
     cdef Py_ssize_t effort  # entries visited by searches, which could otherwise take quadratic time
     cdef Py_ssize_t reductions
     cdef Step* last_step
+    cdef bint has_ray  # the program is unbounded unless it is infeasible
     cdef double* proof  # multipliers of a contradiction, by variable; NULL until one is found
 
     cdef void touch(self, int v) noexcept nogil

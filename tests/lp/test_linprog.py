@@ -65,7 +65,7 @@ def test_hard_cases(case, container):
 
 
 def test_every_field_matches_scipys():
-    arguments = PLAN | {"b_ub": [10, 5.5], "bounds": [(0, 3.5), (None, 9), (0.25, None)]}
+    arguments = PLAN | {"c": [-3.5, -2, 1], "b_ub": [10, 5.5], "bounds": [(0, 3.5), (None, 9), (0.25, None)]}
     ours, theirs = cd.linprog(**arguments), optimize.linprog(**arguments)
     assert set(theirs) <= set(ours)
     for name in ("x", "fun", "slack", "con", "status", "success"):
