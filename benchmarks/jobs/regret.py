@@ -26,7 +26,7 @@ def appendix_b(rng, size=251):
 
 def our_tables(data):
     cost = cd.gaussian_detection_cost()
-    return [cd.compare_criteria(cost, data.sigma, law) for law in data.laws]
+    return [list(cd.compare_criteria(cost, data.sigma, law).expected_costs.values()) for law in data.laws]
 
 
 def tables_from_costs(costs, data):
@@ -86,7 +86,7 @@ JOBS = [
         "the paper's appendix B",
         "251×251, 4 tables",
         appendix_b,
-        Call(our_tables, lambda tables, data: [list(table.expected_costs.values()) for table in tables]),
+        Call(our_tables),
         [
             peer(
                 "scipy.stats.norm, the costs alone",

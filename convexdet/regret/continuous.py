@@ -12,9 +12,10 @@ from convexdet.regret.criteria import Criterion, Custom, Mean, Worst
 from convexdet.regret.panels import Panels, density
 from convexdet.regret.study import Study, Truths
 
-_SCAN = 257  # points that a search starts from; a dip narrower than their spacing can be missed
+_DESIGN_STRIDE = 4  # the search for a design starts from every fourth of the shown points
+_TRUTH_STRIDE = 25  # and the set of truths, which then grows, from these
 _STARTS = 4  # the best local minima of the scan that are followed
-_ZOOM = 17  # points in each bracket, which shrinks eightfold a round
+_ZOOM = np.linspace(-1, 1, 33)  # a bracket, which shrinks sixteenfold a round
 _FINEST = 1e-12  # bracket, as a share of the interval
 _MOST_ROUNDS = 60
 _ROUNDING = 64 * np.finfo(float).eps  # of a cost, relatively
@@ -45,11 +46,12 @@ class IntervalSearch:
 
     def _least_worst(self, criterion: Worst) -> tuple[float, float]:
         """Add each design's worst truths to the set, until they are no worse than those already in it."""
-        truths, design, worst, gap = self._shown, None, np.inf, np.inf
+        truths = self._shown.at(slice(None, None, _TRUTH_STRIDE))
+        design, worst, gap = None, np.inf, np.inf
         for _ in range(_MOST_ROUNDS):
             self._study.step(design, worst, gap)
             design, bound = self._best_against(truths, criterion)
-            peaks, heights = self._minima(partial(self._negated_curve, design, criterion))
+            peaks, heights = self._minima(partial(self._negated_curve, design, criterion), self._shown.points)
             worst = max(bound, -heights.min())
             gap = self._study.monitor.gap = worst - bound if worst > bound else 0.0
             if gap <= self._study.monitor.tol * min(abs(bound), self._regret(design)) + self._noise:
@@ -78,13 +80,16 @@ class IntervalSearch:
             return np.concatenate([criterion(block) for _, block in self._study.blocks(designs, truths)])
 
         designs, least = (
-            self._minima(values) if self._designs is None else (self._designs, values(self._designs))
+            self._minima(values, self._shown.points[::_DESIGN_STRIDE])
+            if self._designs is None
+            else (self._designs, values(self._designs))
         )
         return float(designs[least.argmin()]), float(least.min())
 
-    def _minima(self, function: Callable[[FloatArray], FloatArray]) -> tuple[FloatArray, FloatArray]:
-        """The best few local minima on the interval, and their values: a scan, then ever finer ones."""
-        points = np.linspace(self._lower, self._upper, _SCAN)
+    def _minima(
+        self, function: Callable[[FloatArray], FloatArray], points: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """The best few local minima on the interval, and their values: a scan of the points, then ever finer ones."""
         values = function(points)
         padded = np.concatenate([[np.inf], values, [np.inf]])
         dips = np.union1d(np.flatnonzero((values < padded[:-2]) & (values <= padded[2:])), [values.argmin()])
@@ -92,18 +97,19 @@ class IntervalSearch:
         centres, least, ends = points[chosen], values[chosen], [(points[k], values[k]) for k in (0, -1)]
         reach = spacing = points[1] - points[0]
         while reach > _FINEST * (self._upper - self._lower):
-            points = np.clip(centres[:, None] + reach * np.linspace(-1, 1, _ZOOM), self._lower, self._upper)
+            points = np.clip(centres[:, None] + reach * _ZOOM, self._lower, self._upper)
             values = function(points.ravel()).reshape(points.shape)
             improved = values.min(axis=1) < least
             centres = np.where(improved, points[np.arange(len(points)), values.argmin(axis=1)], centres)
-            least, reach = np.minimum(least, values.min(axis=1)), reach * 2 / (_ZOOM - 1)
+            least, reach = np.minimum(least, values.min(axis=1)), reach * 2 / (len(_ZOOM) - 1)
         for end, value in ends:  # a function that flattens toward an end has its minimum there
             flat = (np.abs(centres - end) <= spacing) & (value <= least + self._noise)
             centres[flat], least[flat] = end, value
         return centres, least
 
     def _curve(self, design: float, criterion: Worst, points: FloatArray) -> FloatArray:
-        return criterion.curves(*self._study.curves(design, self._study.truths(points)))
+        truths = self._study.truths(points)
+        return criterion.curve(self._study.costs(design, truths), truths.optimal)
 
     def _negated_curve(self, design: float, criterion: Worst, points: FloatArray) -> FloatArray:
         return -self._curve(design, criterion, points)
@@ -113,4 +119,4 @@ class IntervalSearch:
         return np.where(regret < np.inf, regret, 0.0) * density(weights, points)
 
     def _regret(self, design: float) -> float:
-        return float(self._study.curves(design, self._shown)[1].max())
+        return float(np.max(self._study.costs(design, self._shown) - self._shown.optimal))

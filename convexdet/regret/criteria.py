@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from convexdet._core.regret.rows import extremes, mean_regrets
 from convexdet._inputs import FloatArray, as_vector, require
 
 if TYPE_CHECKING:
@@ -16,18 +16,16 @@ NAMES = ("minimax", "grm", "mad", "med")
 
 
 class Block:
-    """The costs and regrets of some designs, with a row for each design and a column for each truth."""
+    """The costs of some designs, with a row for each design and a column for each truth."""
 
-    def __init__(self, costs: FloatArray, regrets: FloatArray) -> None:
-        self.costs, self.regrets = costs, regrets
+    def __init__(self, costs: FloatArray, optimal: FloatArray) -> None:
+        self.costs, self.optimal = costs, optimal
+        self.largest_costs, self.largest_regrets, self.least_regret = extremes(costs, optimal)
 
-    @cached_property
-    def largest_costs(self) -> Any:
-        return self.costs.max(axis=1)
 
-    @cached_property
-    def largest_regrets(self) -> Any:
-        return self.regrets.max(axis=1)
+def regrets_of(costs: FloatArray, optimal: FloatArray) -> FloatArray:
+    """Rounding must not make a regret negative."""
+    return np.maximum(costs - optimal, 0.0)
 
 
 class Worst(NamedTuple):
@@ -35,8 +33,8 @@ class Worst(NamedTuple):
 
     of_regret: bool
 
-    def curves(self, costs: FloatArray, regrets: FloatArray) -> FloatArray:
-        return regrets if self.of_regret else costs
+    def curve(self, costs: FloatArray, optimal: FloatArray) -> FloatArray:
+        return regrets_of(costs, optimal) if self.of_regret else costs
 
     def __call__(self, block: Block) -> Any:
         return block.largest_regrets if self.of_regret else block.largest_costs
@@ -48,7 +46,7 @@ class Mean(NamedTuple):
     probabilities: FloatArray
 
     def __call__(self, block: Block) -> Any:
-        return expectation(block.regrets, self.probabilities)
+        return mean_regrets(block.costs, block.optimal, self.probabilities)
 
 
 class Custom(NamedTuple):
@@ -57,7 +55,9 @@ class Custom(NamedTuple):
     function: Callable[[FloatArray], Any]
 
     def __call__(self, block: Block) -> Any:
-        values = np.array([self.function(curve) for curve in block.regrets.copy()], dtype=float)
+        values = np.array(
+            [self.function(curve) for curve in regrets_of(block.costs, block.optimal)], dtype=float
+        )
         if values.ndim != 1:
             raise ValueError(f"criterion must return one number, but returned shape {values.shape[1:]}")
         if np.isnan(values).any():
@@ -85,12 +85,9 @@ def on_grid(criterion: Any, grid: FloatArray, weights: Any) -> Criterion:
     return Custom(criterion) if callable(criterion) else Worst(criterion == "grm")
 
 
-def expectation(curves: FloatArray, probabilities: FloatArray) -> Any:
-    """The mean along the last axis. An infinite cost does not count where it has no probability."""
-    means = np.einsum("...k,k->...", curves, probabilities)
-    if np.isnan(means).any():
-        return np.einsum("...k,k->...", curves[..., probabilities > 0], probabilities[probabilities > 0])
-    return means
+def expectation(costs: FloatArray, probabilities: FloatArray) -> float:
+    """An infinite cost does not count where it has no probability."""
+    return float(np.vdot(np.where(probabilities > 0, costs, 0.0), probabilities))
 
 
 def grid_probabilities(grid: FloatArray, weights: Any) -> FloatArray:

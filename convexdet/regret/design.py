@@ -131,17 +131,16 @@ def compare_criteria(
         name: _on_grid(study, designs, truths, name, choice)
         for name, choice in zip(measures, choices, strict=True)
     }
-    costs = criteria.expectation(np.array([result.cost_curve for result in results.values()]), probabilities)
-    return Comparison(results=results, expected_costs=dict(zip(results, costs.tolist(), strict=True)))
+    return Comparison(results=results, _probabilities=probabilities)
 
 
 def _on_grid(
     study: Study, designs: FloatArray, truths: Truths, criterion: Any, choice: Choice
 ) -> RobustDesign:
-    value, place, costs, regrets = choice
+    value, place, costs = choice
     study.monitor.gap = 0.0
     design = float(designs[place]) if designs.ndim == 1 else designs[place].copy()
-    return _result(study, criterion, truths, design=design, value=value, cost_curve=costs, regret=regrets)
+    return _result(study, criterion, truths, design=design, value=value, cost_curve=costs)
 
 
 def _on_interval(study: Study, bounds: Any, criterion: Any, weights: Any, designs: Any) -> RobustDesign:
@@ -156,8 +155,10 @@ def _on_interval(study: Study, bounds: Any, criterion: Any, weights: Any, design
         study, truths, None if designs is None else _as_grid_and_designs(grid, designs)[1]
     )
     design, value = search.best_design(criterion, weights)
-    costs, regrets = study.curves(design, truths)
-    fields = {"cost_curve": costs, "regret": regrets, "_polynomials": search.cost_polynomials(design)}
+    fields = {
+        "cost_curve": study.costs(design, truths).copy(),
+        "_polynomials": search.cost_polynomials(design),
+    }
     return _result(study, criterion, truths, design=design, value=value, **fields)
 
 

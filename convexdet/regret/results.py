@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from convexdet._inputs import FloatArray
-from convexdet._result import Result
-from convexdet.regret.criteria import expectation, grid_probabilities
+from convexdet._result import Result, read_only
+from convexdet.regret.criteria import expectation, grid_probabilities, regrets_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,9 +50,12 @@ class RobustDesign(Result):
     grid: FloatArray
     cost_curve: FloatArray
     optimal_curve: FloatArray
-    regret: FloatArray
     report: Report
     _polynomials: tuple[Panels, FloatArray] | None = None  # the cost between the grid's values, with bounds
+
+    @cached_property
+    def regret(self) -> FloatArray:
+        return read_only(regrets_of(self.cost_curve, self.optimal_curve))
 
     @property
     def label(self) -> str:
@@ -64,7 +67,7 @@ class RobustDesign(Result):
 
         By default the truth is uniform.
         """
-        return float(expectation(*self._distribution(weights)))
+        return expectation(*self._distribution(weights))
 
     def monte_carlo(self, weights: Any = None, draws: int = 10_000, rng: Any = None) -> Estimate:
         """`expected_cost` from random draws of the truth, with its standard error."""
@@ -102,7 +105,13 @@ class Comparison(Result):
     """
 
     results: dict[str, RobustDesign]
-    expected_costs: dict[str, float]
+    _probabilities: FloatArray
+
+    @property
+    def expected_costs(self) -> dict[str, float]:
+        return {
+            name: expectation(each.cost_curve, self._probabilities) for name, each in self.results.items()
+        }
 
     @property
     def designs(self) -> dict[str, Any]:

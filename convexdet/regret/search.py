@@ -16,7 +16,6 @@ class Choice(NamedTuple):
     value: float
     place: int
     costs: FloatArray
-    regrets: FloatArray
 
 
 def best_design(study: Study, designs: FloatArray, truths: Truths, criterion: Criterion) -> Choice:
@@ -35,8 +34,7 @@ def sweep(study: Study, designs: FloatArray, truths: Truths, criteria: Sequence[
             values = criterion(block)
             row = int(values.argmin())
             if k not in choices or values[row] < choices[k].value:
-                curves = block.costs[row].copy(), block.regrets[row].copy()
-                choices[k] = Choice(float(values[row]), rows.start + row, *curves)
+                choices[k] = Choice(float(values[row]), rows.start + row, block.costs[row].copy())
         if rows.stop < len(designs):
             study.step(designs[choices[0].place], choices[0].value, 1 - rows.stop / len(designs))
     return list(choices.values())
@@ -53,10 +51,10 @@ def _alternate(study: Study, designs: FloatArray, truths: Truths, criterion: Wor
     best = None
     study.step(None, np.inf, 1.0)
     while True:
-        costs, regrets = study.curves(designs[place], truths)
-        curve = criterion.curves(costs, regrets)
+        costs = study.costs(designs[place], truths).copy()
+        curve = criterion.curve(costs, truths.optimal)
         worst = int(curve.argmax())
-        tried = Choice(float(curve[worst]), place, costs, regrets)
+        tried = Choice(float(curve[worst]), place, costs)
         best = tried if best is None else min(best, tried)
         bounds[place], is_exact[place] = tried.value, True
         untried = alive[~is_exact[alive]]

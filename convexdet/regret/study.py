@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from convexdet._core.base.arrays import is_clean
 from convexdet._core.base.monitor import Monitor
 from convexdet._errors import not_converged
 from convexdet._inputs import FloatArray, as_array
@@ -38,7 +39,7 @@ class Truths(NamedTuple):
     optimal: FloatArray
 
     def at(self, index: Any) -> Truths:
-        return Truths(self.points[index], self.optimal[index])
+        return Truths(self.points[index].copy(), self.optimal[index].copy())
 
 
 class Study:
@@ -71,10 +72,9 @@ class Study:
         for rows in _slices(len(designs), max(1, BLOCK // len(truths.points))):
             yield rows, self._recall(self._block, designs[rows], *truths)
 
-    def curves(self, design: Any, truths: Truths) -> tuple[FloatArray, FloatArray]:
-        """One design's costs and regrets."""
-        block = self._block(np.asarray(design)[None], *truths)
-        return block.costs[0], block.regrets[0]
+    def costs(self, design: Any, truths: Truths) -> FloatArray:
+        """One design's cost curve."""
+        return self._block(np.asarray(design)[None], *truths).costs.reshape(-1)
 
     def _recall(self, compute: Callable[..., Value], *arrays: FloatArray) -> Value:
         """``compute(*arrays)``, which an immutable cost does not repeat if that was its last such call."""
@@ -94,19 +94,20 @@ class Study:
         return Truths(points, optimal)
 
     def _block(self, designs: FloatArray, points: FloatArray, optimal: FloatArray) -> Block:
-        costs = self._evaluate(designs[:, None], points[None])
-        regrets = costs - optimal
-        if regrets.min() < 0:
-            self._refuse_negative_regret(designs, Truths(points, optimal), regrets)
-            np.maximum(regrets, 0.0, out=regrets)
-        return Block(costs, regrets)
+        block = Block(self._evaluate(designs[:, None], points[None]), optimal)
+        if block.least_regret < 0:
+            self._refuse_negative_regret(designs, points, block)
+        return block
 
-    def _refuse_negative_regret(self, designs: FloatArray, truths: Truths, regrets: FloatArray) -> None:
-        row, column = np.unravel_index(np.argmin(regrets), regrets.shape)
-        gain, allowed = -regrets[row, column], self.monitor.tol * np.abs(truths.optimal).max()
-        if gain > allowed and gain > allowed + _ROUNDING * regrets[np.isfinite(regrets)].max():
+    def _refuse_negative_regret(self, designs: FloatArray, points: FloatArray, block: Block) -> None:
+        gain, allowed = -block.least_regret, self.monitor.tol * np.abs(block.optimal).max()
+        if gain <= allowed:
+            return
+        regrets = block.costs - block.optimal
+        if gain > allowed + _ROUNDING * regrets[np.isfinite(regrets)].max():
+            row, column = np.unravel_index(np.argmin(regrets), regrets.shape)
             raise ValueError(
-                f"cost(θ, θ) must be the least cost at θ, but at θ = {truths.points[column]} the design "
+                f"cost(θ, θ) must be the least cost at θ, but at θ = {points[column]} the design "
                 f"{designs[row]} beats it by {gain:.3g}; the arguments are cost(design, truth)"
             )
 
@@ -133,16 +134,14 @@ class Study:
                 f"cost must broadcast: for a design of shape {designs.shape} and a truth of shape "
                 f"{truths.shape} it must return shape {expected}, but returned {costs.shape}"
             )
+        if is_clean(answer, len(expected)):
+            return costs
         if costs.dtype.kind == "f" and not costs.min() > -np.inf:
             place = np.unravel_index(np.argmin(costs > -np.inf), expected)
             design, truth = (each[place] for each in np.broadcast_arrays(designs, truths))
             value = "NaN" if np.isnan(costs[place]) else "-inf"
             raise ValueError(f"cost returned {value} for the design {design} and the truth {truth}")
-        return (
-            costs
-            if type(answer) is np.ndarray and costs.dtype == float
-            else as_array(answer, "cost", infinite=True)
-        )
+        return as_array(answer, "cost", infinite=True)
 
 
 def _slices(count: int, size: int) -> list[slice]:
