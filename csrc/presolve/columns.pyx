@@ -124,12 +124,27 @@ cdef int reduce_parallel_columns(Work work, int kept, int gone, double factor) e
     cdef double premium = work.cost[gone] - factor * work.cost[kept]
     cdef double size = fabs(work.cost[gone]) + work.cost_size[gone] + fabs(factor) * work.cost_size[kept]
     if fabs(premium) <= ROUNDING * size:
-        return merge_if_near(work, kept, gone, factor)
+        return merge_if_near(work, kept, gone, factor) if sum_has_corner(work, kept, gone, factor) else 0
     if is_open_toward(work.variables + kept, premium if factor > 0 else -premium):
         return fix_if_bounded(work, gone, AT_LOWER if premium > 0 else AT_UPPER, True)
     if is_open_toward(work.variables + gone, -premium):
         return fix_if_bounded(work, kept, AT_UPPER if (premium > 0) == (factor > 0) else AT_LOWER, True)
     return 0
+
+
+cdef bint sum_has_corner(Work work, int kept, int gone, double factor) noexcept nogil:
+    """Whether both columns can be nonbasic wherever their sum is. A free sum rests at zero."""
+    cdef const Variable* first = work.variables + kept
+    cdef const Variable* second = work.variables + gone
+    return (
+        not (isinf(first.lower) or is_open_toward(second, -factor))
+        or not (isinf(first.upper) or is_open_toward(second, factor))
+        or (can_rest_at_zero(first) and can_rest_at_zero(second))
+    )
+
+
+cdef inline bint can_rest_at_zero(const Variable* variable) noexcept nogil:
+    return variable.lower == 0 or variable.upper == 0 or (isinf(variable.lower) and isinf(variable.upper))
 
 
 cdef inline bint is_open_toward(const Variable* variable, double direction) noexcept nogil:

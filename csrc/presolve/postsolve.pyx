@@ -141,7 +141,9 @@ cdef void split(double total, double factor, int state, Part* kept, Part* gone) 
     The part that is not on a limit inherits the sum's ``state``.
     """
     kept.value, kept.state = cleaned(total - factor * gone.value, fabs(total)), state
-    if kept.value != clipped(kept, kept.value):
+    if state == AT_ZERO and (kept.value == kept.lower or kept.value == kept.upper):
+        kept.state = AT_LOWER if kept.value == kept.lower else AT_UPPER
+    elif kept.value != clipped(kept, kept.value):
         rest_on(kept, AT_LOWER if kept.value < kept.lower else AT_UPPER)
         gone.value, gone.state = clipped(gone, cleaned(total - kept.value, fabs(total)) / factor), state
         kept.value = cleaned(total - factor * gone.value, fabs(total))

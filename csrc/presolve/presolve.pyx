@@ -191,10 +191,7 @@ cdef void restore_point(Presolved presolved, Solution reduced, Solution solution
 
 
 cdef bint rest_on_limits(Program program, Solution solution) noexcept nogil:
-    """Put each nonbasic variable exactly on its limit. False if one is left between its limits.
-
-    That happens when the sum of two bounded columns was free, and nonbasic.
-    """
+    """Put each nonbasic variable exactly on its limit. False if one is neither on a limit nor at zero."""
     cdef Py_ssize_t v
     cdef bint is_basis = True
     cdef signed char* state = solution.state
