@@ -22,6 +22,11 @@ cdef double UNCHECKED_BYTES = 2.0 ** 26
 
 LINUX_LIMITS = [("/proc/meminfo", r"MemAvailable:\s*(\d+)", 1024), ("/sys/fs/cgroup/memory.max", r"\d+", 1)]
 
+# glibc hands freed memory back to the system, to be faulted in anew by the next solve, until it has seen one
+# large block freed. From then on it keeps up to twice that block's size. No page of this one is touched.
+cdef volatile void* first_block = malloc(16 << 20)
+free(<void*>first_block)
+
 
 @cython.final
 cdef class Arena:

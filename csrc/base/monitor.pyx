@@ -4,22 +4,9 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 
-from convexdet._options import Options, Progress, Report
+from convexdet._core.base.clock cimport seconds_now
 
-cdef extern from *:
-    """
-    #include <time.h>
-    static double seconds_now(void) {
-        struct timespec now;
-    #ifdef _WIN32
-        timespec_get(&now, TIME_UTC);
-    #else
-        clock_gettime(CLOCK_MONOTONIC, &now);
-    #endif
-        return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-    }
-    """
-    double seconds_now() nogil
+from convexdet._options import Options, Progress, Report
 
 cdef double DEFAULT_TOL = 1e-8
 # Looking for Ctrl-C takes the GIL, so it is done only as often as a person can notice.

@@ -20,6 +20,7 @@ cdef class Design:
 
     cdef Py_ssize_t extras
     cdef double* extra  # more rows, one for each hinge on the coefficients; `extras` by `size`
+    cdef double* extra_unit  # what each has been divided by
 
     cdef Py_ssize_t rank
     cdef Py_ssize_t* kept  # the independent coefficients; the others stay zero

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs, ilogb, ldexp, sqrt
 
 from convexdet._core.linalg.qr cimport append_rows, keep_independent
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
@@ -46,13 +46,14 @@ cdef Design new_design(
     design.first, design.size, design.extras = intercept, size, extras
     design.center, design.spread = memory.doubles(REPEATS * columns), memory.doubles(size)
     design.extra, design.R = memory.doubles(extras * size), memory.doubles(size * size)
-    design.kept = memory.indices(size)
+    design.kept, design.extra_unit = memory.indices(size), memory.doubles(extras)
     with nogil:
         choose_center(design)
         read_extras(design, C)
         whiten(design, min(sample, rows))
         if design.rank < size and sample < rows:  # a sample proves independence, never dependence
             whiten(design, rows)
+        normalize_extras(design)
     return design
 
 
@@ -165,6 +166,18 @@ cdef void append_extras(Design design, double* X, const double* unit) noexcept n
             X[j * count + k] = design.extra[k * size + j] / unit[j] / largest if largest else 0.0
     if count:
         append_rows(size, design.R, size, count, X)
+
+
+cdef void normalize_extras(Design design) noexcept nogil:
+    """Bring the extra rows to the size of a row of data, so that one rounding serves all residuals."""
+    cdef Py_ssize_t k, j
+    cdef double gain
+    for k in range(design.extras):
+        gain = 0.0
+        for j in range(design.size):
+            gain += fabs(design.extra[k * design.size + j]) / (design.spread[j] if design.spread[j] else 1.0)
+        design.extra_unit[k] = ldexp(1.0, ilogb(gain)) if gain else 1.0
+        scale(design.size, 1.0 / design.extra_unit[k], design.extra + k * design.size)
 
 
 cdef vectorized subtract_center(

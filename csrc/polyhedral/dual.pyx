@@ -10,9 +10,9 @@ coefficient, the radius, whose cost is one.
 """
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
-from convexdet._core.base.status cimport OPTIMAL
+from convexdet._core.base.status cimport NUMERICAL, OPTIMAL
 from convexdet._core.linalg.blas cimport gemv
 from convexdet._core.linalg.cholesky cimport (
     cholesky,
@@ -29,7 +29,10 @@ from convexdet._core.polyhedral.design cimport Design
 from convexdet._core.polyhedral.problem cimport Hinge, right_share, slope_at
 
 # A step is right to rounding relative to its own length. After a long one, a short one sharpens the answer.
-cdef int MOST_STEPS = 3
+cdef int MOST_STEPS = 30
+# That one sees distant residuals as lying this many errors away: only their signs matter, and their sizes
+# would drown the others.
+cdef double HORIZON = 1e6
 cdef double SUM_NOISE = 1e-13  # of the frozen sum, relative to the largest slope
 
 
@@ -38,16 +41,20 @@ cdef class DualProgram:
     cdef Status solve(self, Monitor monitor) except RAISED:
         """Move the estimate to the optimum. The status is the dual's: UNBOUNDED if limits contradict."""
         cdef Solution solution
+        cdef double error, last_error = INFINITY
         set_costs(self)
         for _ in range(MOST_STEPS):
             solution = solve_linear(self.program, monitor)
             if solution.status != OPTIMAL:
-                break
+                return solution.status
             take_step(self, solution.dual + solution.columns)
             set_costs(self)
-            if is_complementary(self, solution.value):
-                break
-        return solution.status
+            error = largest_misfit(self, solution.value)
+            if error == 0.0 or (last_error < 2.0 * error and error < last_error * 0.1 * HORIZON):
+                return OPTIMAL  # or as near as the rounding of the residuals allows
+            last_error = error
+            clip_costs(self, HORIZON * error)
+        return NUMERICAL
 
 
 cdef DualProgram new_dual(
@@ -175,27 +182,20 @@ cdef void take_step(DualProgram dual, const double* multipliers) noexcept:
         dual.problem.radius -= multipliers[design.rank]
 
 
-cdef bint is_complementary(DualProgram dual, const double* slope) noexcept:
-    """Whether each slope is that of the side on which the new residual lies, to within rounding."""
-    cdef Design design = dual.problem.design
+cdef double largest_misfit(DualProgram dual, const double* slope) noexcept:
+    """The largest residual, beyond rounding, whose slope is not that of the side on which it lies."""
     cdef Program program = dual.program
-    cdef Py_ssize_t j, on_rows = dual.count * dual.problem.hinge_count
-    cdef double rounding = dual.problem.rounding(dual.problem.radius)
+    cdef Py_ssize_t j
+    cdef double rounding = dual.problem.rounding(dual.problem.radius), largest = 0.0
     for j in range(program.columns):
-        if j >= on_rows:
-            rounding = extra_rounding(dual.problem, design.extra + (j - on_rows) * design.size)
         if (program.cost[j] > rounding and slope[j] > program.lower[j]) | (
             program.cost[j] < -rounding and slope[j] < program.upper[j]
         ):
-            return False
-    return True
+            largest = max(largest, fabs(program.cost[j]))
+    return largest
 
 
-cdef double extra_rounding(HingeProblem problem, const double* row) noexcept:
-    """Each coefficient is known to what would move the residuals by their rounding."""
+cdef void clip_costs(DualProgram dual, double limit) noexcept:
     cdef Py_ssize_t j
-    cdef double gain = 0.0
-    for j in range(problem.design.size):
-        if problem.design.spread[j]:
-            gain += fabs(row[j]) / problem.design.spread[j]
-    return gain * problem.rounding(problem.radius)
+    for j in range(dual.program.columns):
+        dual.program.cost[j] = min(max(dual.program.cost[j], -limit), limit)

@@ -151,8 +151,9 @@ cdef void read_extra_hinges(
 ) noexcept:
     """A hinge on C coef is its mirror image on the residual, 0 - C coef."""
     cdef Py_ssize_t k
+    cdef const double* unit = problem.design.extra_unit
     for k in range(problem.design.extras):
-        problem.extra_hinges[k] = Hinge(-position[k], -right[k], -left[k])
+        problem.extra_hinges[k] = Hinge(-position[k] / unit[k], -right[k] * unit[k], -left[k] * unit[k])
 
 
 cdef void settle_on_hinges(HingeProblem problem, const double* C, double rounding) noexcept:
@@ -166,12 +167,12 @@ cdef void settle_on_hinges(HingeProblem problem, const double* C, double roundin
         hinge, entries = problem.extra_hinges[k], 0
         for j in range(design.columns):
             if C[k * design.columns + j] != 0.0:
-                column, entry, entries = j, C[k * design.columns + j], entries + 1
+                column, entry, entries = j, C[k * design.columns + j] / design.extra_unit[k], entries + 1
         if entries != 1:
             continue
         past = -entry * coef[column] - hinge.position
         if fabs(hinge.right if past > 0.0 else hinge.left) == INFINITY or (
-            0.0 < fabs(past / entry) * design.spread[design.first + column] <= SNAP * rounding
+            0.0 < fabs(past) <= SNAP * rounding
         ):
             coef[column] = 0.0 - hinge.position / entry
 

@@ -1,0 +1,133 @@
+"""Piecewise-linear fits against the primal linear program, written out for HiGHS."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import linprog
+
+from convexdet._core.base.monitor import Monitor
+from convexdet._core.polyhedral.fit import fit_polyhedral
+
+HINGES = {
+    "absolute": ((0.0, -1.0, 1.0),),
+    "quantile": ((0.0, -0.03, 0.97),),
+    "dead zone": ((-0.5, -1.0, 0.0), (0.5, 0.0, 1.0)),
+    "minimax": None,
+}
+
+
+def objective(r, weights, hinges):
+    if hinges is None:
+        return np.max(weights * abs(r))
+    return sum(weights @ np.maximum(left * (r - at), right * (r - at)) for at, left, right in hinges)
+
+
+def best_objective(A, y, weights, hinges, bounds=(None, None)):
+    n, p = A.shape
+    X, ones = np.column_stack([A, np.ones(n)]), sparse.coo_array(np.ones((n, 1)))
+    if hinges is None:
+        lines, cost = [(0.0, -weights, 0), (0.0, weights, 0)], np.ones(1)
+    else:
+        lines = [(at, np.full(n, slope), h) for h, (at, *slopes) in enumerate(hinges) for slope in slopes]
+        cost = np.tile(weights, len(hinges))
+    rows = [
+        sparse.hstack([-slope[:, None] * X, -(sparse.eye(n, len(cost), h * n) if hinges else ones)])
+        for _, slope, h in lines
+    ]
+    result = linprog(
+        np.r_[np.zeros(p + 1), cost],
+        sparse.vstack(rows),
+        np.concatenate([slope * (at - y) for at, slope, _ in lines]),
+        bounds=[bounds] * p + [(None, None)] * (1 + len(cost)),
+        method="highs-ipm",
+    )
+    return result.fun
+
+
+def make(kind, n, rng):
+    A, weights = rng.normal(size=(n, 4)), np.ones(n)
+    noise = rng.standard_t(3, n)
+    if kind == "rare categories":
+        A[:, 2:] = 0.0
+        A[[1, 7, 8], 2] = A[5, 3] = 1.0
+    elif kind == "leverage":
+        A = rng.standard_cauchy((n, 4))
+    elif kind == "ties":
+        A, noise = rng.integers(0, 3, (n, 4)).astype(float), rng.integers(-2, 3, n)
+    elif kind == "mostly exact":
+        noise *= rng.random(n) < 0.2
+    elif kind == "dependent":
+        A[:, 2] = A[:, 0] - 3 * A[:, 1] + 1
+    elif kind == "weighted":
+        weights = rng.lognormal(0, 2, n)
+    elif kind == "sorted":
+        A[:, 0].sort()
+        noise *= np.exp(A[:, 0])
+    return A, A @ [1.0, -2.0, 3.0, 1.0] + noise, weights
+
+
+KINDS = ["plain", "rare categories", "leverage", "ties", "mostly exact", "dependent", "weighted", "sorted"]
+
+
+@pytest.mark.parametrize("n", [40, 1500])
+@pytest.mark.parametrize("loss", HINGES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_reaches_the_optimum(kind, loss, n):
+    A, y, weights = make(kind, n, np.random.default_rng(n))
+    code, coef, intercept, r, dependent = fit_polyhedral(A, y, True, weights, HINGES[loss], Monitor())
+    assert (code, dependent) == (0, (2,) if kind == "dependent" else ())
+    assert r == pytest.approx(y - A @ coef - intercept, abs=1e-10)
+    best = best_objective(A, y, weights, HINGES[loss])
+    assert objective(r, weights, HINGES[loss]) == pytest.approx(best, rel=1e-8, abs=1e-10)
+
+
+@pytest.mark.parametrize("n", [40, 1500])
+@pytest.mark.parametrize("loss", HINGES)
+def test_bounds_hold_exactly(loss, n):
+    A, y, weights = make("plain", n, np.random.default_rng(1))
+    extra = np.tile(np.eye(4), (2, 1)), *np.repeat([[0, 1.5], [-np.inf, 0], [0, np.inf]], 4, axis=1)
+    code, coef, _, r, _ = fit_polyhedral(A, y, True, None, HINGES[loss], Monitor(), extra)
+    assert (code, coef.min(), coef.max()) == (0, 0.0, 1.5)
+    best = best_objective(A, y, weights, HINGES[loss], (0, 1.5))
+    assert objective(r, weights, HINGES[loss]) == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.parametrize("n", [40, 1500])
+def test_limits_that_no_fit_meets(n):
+    A, y, _ = make("plain", n, np.random.default_rng(2))
+    band = ((-0.1, -np.inf, 0.0), (0.1, 0.0, np.inf))
+    assert fit_polyhedral(A, y, True, None, band, Monitor())[0] == 2
+
+
+@pytest.mark.parametrize("n", [40, 20_000])
+@pytest.mark.parametrize("loss", ["absolute", "minimax"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_units_and_offsets_change_nothing(intercept, loss, n):
+    A, y, _ = make("plain", n, np.random.default_rng(3))
+    A = np.round(A * 64) / 64  # so that the shift below is exact
+    coef = fit_polyhedral(A, y, True, None, HINGES[loss], Monitor())[1]
+    units = np.array([1.0, 1e-12, 1e12, 1e150])
+    moved = (A + np.array([1.7e9, 0, 0, 0])) * units
+    if not intercept:
+        moved = np.column_stack([moved, np.full(n, 2.0)])
+    again = fit_polyhedral(moved, 1e-9 * y, intercept, None, HINGES[loss], Monitor())[1]
+    assert again[:4] * units * 1e9 == pytest.approx(coef, rel=1e-9)
+
+
+@pytest.mark.parametrize("n", [41, 20_000])
+def test_an_outlier_counts_by_its_sign_alone(n):
+    A, y, _ = make("plain", n, np.random.default_rng(4))
+    fits = []
+    for outlier in (1e3, 1e9, 1e15, 1e30):
+        y[[0, n // 2]] = outlier
+        fits.append(fit_polyhedral(A, y, True, None, HINGES["absolute"], Monitor())[1])
+    assert np.ptp(fits, axis=0).max() < 1e-10
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("loss", HINGES)
+def test_pivots_do_not_grow_with_the_rows(kind, loss):
+    A, y, weights = make(kind, 50_000, np.random.default_rng(5))
+    monitor = Monitor()
+    assert fit_polyhedral(A, y, True, weights, HINGES[loss], monitor)[0] == 0
+    assert monitor.iterations < 250
