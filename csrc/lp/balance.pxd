@@ -1,4 +1,5 @@
 from convexdet._core.linalg.matrix cimport Matrix
+from convexdet._core.linalg.simd cimport larger, smaller
 
 
 cdef Matrix balanced_matrix(Matrix A, bint geometric, double* unit, double* work)
@@ -17,4 +18,4 @@ cdef inline double exponent_of(double x) noexcept nogil:
 
 cdef inline double power_of_two(double exponent) noexcept nogil:
     """The nearest, within a range whose products of two do not overflow."""
-    return cd_from_bits(<unsigned long long>(<int>(min(max(exponent, -500.0), 500.0) + 1023.5)) << 52)
+    return cd_from_bits(cd_to_bits(smaller(larger(exponent, -500.0), 500.0) + (2.0 ** 52 + 1023.0)) << 52)

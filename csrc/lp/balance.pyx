@@ -1,10 +1,11 @@
 """Units, powers of two, in which the entries of a matrix are near one."""
 
 from libc.math cimport fabs
+from libc.string cimport memset
 
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix, new_dense, new_sparse
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
-from convexdet._core.linalg.vectors cimport clear, max_abs_product, minimum, total
+from convexdet._core.linalg.vectors cimport clear, max_abs, max_abs_product, minimum, total
 
 cdef double SETTLED_BITS = 0.7  # a pass that moves no column's unit by more is the last
 cdef int MOST_PASSES = 20
@@ -17,12 +18,11 @@ cdef Matrix balanced_matrix(Matrix A, bint geometric, double* unit, double* work
     undoes any choice of units. Then each row's and each column's largest entry is brought to one.
     ``work`` has room for 4 (m + n) numbers.
     """
-    cdef Py_ssize_t j, n = A.columns, m = A.rows
+    cdef Py_ssize_t n = A.columns, m = A.rows
     clear(n + m, unit)
     if geometric:
         center_logarithms(A, unit, work)
-    for j in range(n):
-        unit[j] = power_of_two(unit[j])
+    raise_two(n, unit)
     if isinstance(A, DenseMatrix):
         return equilibrate_dense(<DenseMatrix>A, unit, work)
     return equilibrate_sparse(<SparseMatrix?>A, unit, work)
@@ -30,10 +30,9 @@ cdef Matrix balanced_matrix(Matrix A, bint geometric, double* unit, double* work
 
 cdef int center_logarithms(Matrix A, double* exponent, double* work) except -1:
     """Alternate between rows and columns; a matrix without zeros settles in one pass."""
-    cdef Py_ssize_t j, n = A.columns
+    cdef Py_ssize_t n = A.columns
     cdef double* sums = work
     cdef double* counts = work + n
-    cdef double moved, mean
     cdef bint dense = isinstance(A, DenseMatrix)
     for _ in range(MOST_PASSES):
         clear(2 * n, work)
@@ -41,14 +40,30 @@ cdef int center_logarithms(Matrix A, double* exponent, double* work) except -1:
             add_dense_logarithms(A.rows, n, (<DenseMatrix>A).entries, exponent, work + 2 * n, work + 3 * n, sums, counts)
         else:
             add_sparse_logarithms(&(<SparseMatrix?>A).by_row, exponent, sums, counts)
-        moved = 0.0
-        for j in range(n):
-            mean = sums[j] / max(counts[j], 1.0)
-            exponent[j] -= mean
-            moved = max(moved, fabs(mean))
-        if moved <= SETTLED_BITS or minimum(n, counts) == A.rows:
+        subtract_means(n, counts, sums, exponent)
+        if minimum(n, counts) == A.rows or max_abs(n, sums) <= SETTLED_BITS:
             break
     return 0
+
+
+cdef vectorized subtract_means(Py_ssize_t n, Source counts, Target sums, Target exponent) noexcept nogil:
+    """Leaves the means in ``sums``."""
+    cdef Py_ssize_t j
+    for j in range(n):
+        sums[j] /= larger(counts[j], 1.0)
+        exponent[j] -= sums[j]
+
+
+cdef vectorized raise_two(Py_ssize_t n, Target exponent) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        exponent[j] = power_of_two(exponent[j])
+
+
+cdef vectorized invert_sizes(Py_ssize_t n, Source largest, Target unit) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        unit[j] = power_of_two(-exponent_of(largest[j]) if largest[j] > 0.0 else 0.0)
 
 
 cdef vectorized add_dense_logarithms(
@@ -88,14 +103,13 @@ cdef inline double unit_for(double largest) noexcept nogil:
 
 
 cdef DenseMatrix equilibrate_dense(DenseMatrix A, double* unit, double* largest):
-    cdef Py_ssize_t i, j, n = A.columns
+    cdef Py_ssize_t i, n = A.columns
     cdef DenseMatrix scaled = new_dense(A.rows, n)
     clear(n, largest)
     for i in range(A.rows):
         unit[n + i] = unit_for(max_abs_product(n, A.entries + i * n, unit))
     raise_to_largest(A.rows, n, A.entries, unit + n, largest)
-    for j in range(n):
-        unit[j] = 1.0 / unit_for(largest[j])
+    invert_sizes(n, largest, unit)
     apply_dense(A.rows, n, A.entries, unit, scaled.entries)
     return scaled
 
@@ -146,6 +160,9 @@ cdef Py_ssize_t label_components(Matrix A, int* label) noexcept:
     """Number the groups of columns, then rows, that nonzeros connect; return how many there are."""
     cdef Py_ssize_t i, j, k, n = A.columns, groups = n, count = 0
     cdef bint dense = isinstance(A, DenseMatrix)
+    if dense and has_full_cross(<DenseMatrix>A):
+        memset(label, 0, (n + A.rows) * sizeof(int))
+        return 1
     for j in range(n + A.rows):
         label[j] = j
     for i in range(A.rows):
@@ -165,6 +182,18 @@ cdef Py_ssize_t label_components(Matrix A, int* label) noexcept:
         else:
             label[j] = label[label[j]]
     return count
+
+
+cdef bint has_full_cross(DenseMatrix A) noexcept:
+    """Whether the first row and the first column have no zero, and so connect everything."""
+    cdef Py_ssize_t k, zeros = 0
+    if A.rows == 0 or A.columns == 0:
+        return False
+    for k in range(A.columns):
+        zeros += A.entries[k] == 0.0
+    for k in range(A.rows):
+        zeros += A.entries[k * A.columns] == 0.0
+    return zeros == 0
 
 
 cdef inline bint join(int* parent, Py_ssize_t columns, Py_ssize_t a, Py_ssize_t b) noexcept nogil:

@@ -14,6 +14,7 @@ cdef class Scaling:
     cdef int* block
     cdef Py_ssize_t blocks
     cdef double* work
+    cdef double* tally
     cdef bint geometric
 
     cdef int balance(self, bint geometric) except -1

@@ -7,7 +7,9 @@ units of its own in which its limits and its costs are near one.
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
-from convexdet._core.linalg.vectors cimport clear, fill
+from convexdet._core.base.status cimport OPTIMAL
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, maximum, multiply_entries, total
 from convexdet._core.lp.balance cimport balanced_matrix, exponent_of, label_components, power_of_two
 from convexdet._core.model.program cimport new_program
 
@@ -31,45 +33,36 @@ cdef class Scaling:
         """By how many bits, on average, the scaling has moved the costs and the row limits apart."""
         cdef Py_ssize_t n = self.original.columns, m = self.original.rows
         return max(
-            deviation(n, self.scaled.cost) - deviation(n, self.original.cost),
-            deviation(m, self.scaled.lower + n) - deviation(m, self.original.lower + n),
-            deviation(m, self.scaled.upper + n) - deviation(m, self.original.upper + n),
+            tearing(n, self.original.cost, self.scaled.cost, self.work),
+            tearing(m, self.original.lower + n, self.scaled.lower + n, self.work),
+            tearing(m, self.original.upper + n, self.scaled.upper + n, self.work),
         )
 
     cdef void rescale_vectors(self) noexcept nogil:
         """Choose each block's units for the original's present costs and limits, and scale those."""
-        cdef Py_ssize_t j, n = self.original.columns, size = self.original.size
-        cdef Votes votes = start_votes(self.blocks, self.work)
-        cdef double lower, upper, weight
-        for j in range(size):
-            lower, upper = self.original.lower[j], self.original.upper[j]
-            weight = BOUND_VOTE if j < n else ROW_VOTE
-            if lower != 0.0 and lower > -INFINITY:
-                vote(&votes, self.block[j], lower / self.unit[j], weight if lower > -STAND_IN else STAND_IN_VOTE, lower > 0.0)
-            if upper != 0.0 and upper < INFINITY:
-                vote(&votes, self.block[j], upper / self.unit[j], weight if upper < STAND_IN else STAND_IN_VOTE, upper < 0.0)
-        count_votes(&votes, self.blocks)
-        for j in range(size):
-            self.unit[j] *= votes.result[self.block[j]]
-            self.scaled.lower[j] = self.original.lower[j] / self.unit[j]
-            self.scaled.upper[j] = self.original.upper[j] / self.unit[j]
-        votes = start_votes(self.blocks, self.work)
-        for j in range(n):
-            self.shown_cost[j] = self.original.cost[j] * self.unit[j]
-            if self.shown_cost[j] != 0.0:
-                vote(&votes, self.block[j], self.shown_cost[j], 1.0, True)
-        count_votes(&votes, self.blocks)
-        for j in range(size):
-            self.worth[j] = votes.result[self.block[j]]
-        for j in range(n):
-            self.scaled.cost[j] = self.shown_cost[j] / self.worth[j]
+        cdef Py_ssize_t n = self.original.columns, m = self.original.rows, size = n + m
+        cdef const double* lower = self.original.lower
+        cdef const double* upper = self.original.upper
+        cdef Votes votes = Votes(self.work, self.work + size, self.work + 2 * size)
+        vote_on_limits(n, lower, upper, self.unit, BOUND_VOTE, votes.exponent, votes.weight, votes.binding)
+        vote_on_limits(
+            m, lower + n, upper + n, self.unit + n, ROW_VOTE, votes.exponent + n, votes.weight + n,
+            votes.binding + n,
+        )
+        count_votes(self, votes, size, self.worth)
+        apply_units(size, self.worth, lower, upper, self.unit, self.scaled.lower, self.scaled.upper)
+        multiply_entries(n, self.original.cost, self.unit, self.shown_cost)
+        vote_on_costs(n, self.shown_cost, votes.exponent, votes.weight, votes.binding)
+        count_votes(self, votes, n, self.worth)
+        divide(n, self.shown_cost, self.worth, self.scaled.cost)
 
     cdef void unscale(self, Solution solution) noexcept nogil:
-        cdef Py_ssize_t j
-        for j in range(solution.size):
-            solution.value[j] *= self.unit[j]
-            solution.dual[j] *= self.worth[j] / self.unit[j]
-            solution.ray[j] *= self.unit[j] if j < solution.columns else 1.0 / self.unit[j]
+        cdef Py_ssize_t n = solution.columns
+        unscale_point(solution.size, self.unit, self.worth, solution.value, solution.dual)
+        if solution.status != OPTIMAL:
+            multiply_entries(n, solution.ray, self.unit, solution.ray)
+            divide(solution.rows, solution.ray + n, self.unit + n, self.work)
+            copy(solution.rows, self.work, solution.ray + n)
 
 
 cdef Scaling new_scaling(Program program, bint geometric):
@@ -80,46 +73,99 @@ cdef Scaling new_scaling(Program program, bint geometric):
     scaling.shown_cost, scaling.work = memory.doubles(program.columns), memory.doubles(4 * program.size)
     scaling.block = memory.ints(program.size)
     scaling.blocks = label_components(program.A, scaling.block)
+    scaling.tally = memory.doubles(3 * scaling.blocks)
     scaling.balance(geometric)
     if geometric and scaling.spread() > TORN_BITS:
         scaling.balance(False)
     return scaling
 
 
-cdef struct Votes:  # for each block: a weighted mean of exponents, and the largest that binds
-    double* result
+cdef struct Votes:  # for each variable, or each block
+    double* exponent  # times its weight
     double* weight
-    double* largest
+    double* binding  # the largest exponent of a cost, or of a limit that excludes zero
 
 
-cdef inline Votes start_votes(Py_ssize_t blocks, double* work) noexcept nogil:
-    clear(2 * blocks, work)
-    fill(blocks, -INFINITY, work + 2 * blocks)
-    return Votes(work, work + blocks, work + 2 * blocks)
-
-
-cdef inline void vote(Votes* votes, Py_ssize_t block, double size, double weight, bint binds) noexcept nogil:
-    cdef double exponent = exponent_of(size)
-    votes.result[block] += weight * exponent
-    votes.weight[block] += weight
-    if binds:
-        votes.largest[block] = max(votes.largest[block], exponent)
-
-
-cdef inline void count_votes(Votes* votes, Py_ssize_t blocks) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef double mean
+cdef void count_votes(Scaling scaling, Votes votes, Py_ssize_t voters, double* result) noexcept nogil:
+    """Give every variable the weighted mean of its block's votes."""
+    cdef Py_ssize_t j, k, start = 0, run, blocks = scaling.blocks
+    cdef Votes sums = Votes(scaling.tally, scaling.tally + blocks, scaling.tally + 2 * blocks)
+    clear(2 * blocks, sums.exponent)
+    fill(blocks, -INFINITY, sums.binding)
+    while start < voters:
+        k, run = scaling.block[start], voters - start if blocks == 1 else 1
+        while start + run < voters and scaling.block[start + run] == k:
+            run += 1
+        sums.exponent[k] += total(run, votes.exponent + start)
+        sums.weight[k] += total(run, votes.weight + start)
+        sums.binding[k] = max(sums.binding[k], maximum(run, votes.binding + start))
+        start += run
     for k in range(blocks):
-        mean = votes.result[k] / votes.weight[k] if votes.weight[k] else 0.0
-        votes.result[k] = power_of_two(max(mean, votes.largest[k] - MOST_BITS_BELOW))
+        sums.exponent[k] = power_of_two(max(
+            sums.exponent[k] / sums.weight[k] if sums.weight[k] else 0.0, sums.binding[k] - MOST_BITS_BELOW
+        ))
+    for j in range(scaling.original.size):
+        result[j] = sums.exponent[scaling.block[j]]
 
 
-cdef double deviation(Py_ssize_t size, const double* x) noexcept nogil:
-    """The standard deviation of the exponents of the finite nonzeros."""
+cdef inline double limit_weight(double limit, double weight) noexcept nogil:
+    """For an upper limit, or a negated lower one."""
+    return 0.0 if (limit == 0.0) | (limit == INFINITY) else weight if limit < STAND_IN else STAND_IN_VOTE
+
+
+cdef vectorized vote_on_limits(
+    Py_ssize_t size, Source lower, Source upper, Source unit, double usual, Target exponent, Target weight,
+    Target binding,
+) noexcept nogil:
     cdef Py_ssize_t j
-    cdef double count = 0.0, sums = 0.0, squares = 0.0, exponent
+    cdef double low, high, low_weight, high_weight
     for j in range(size):
-        if 0.0 < fabs(x[j]) < INFINITY:
-            exponent = exponent_of(x[j])
-            count, sums, squares = count + 1.0, sums + exponent, squares + exponent * exponent
-    return sqrt(max(squares * count - sums * sums, 0.0)) / max(count, 1.0)
+        low, high = exponent_of(lower[j]) - exponent_of(unit[j]), exponent_of(upper[j]) - exponent_of(unit[j])
+        low_weight, high_weight = limit_weight(-lower[j], usual), limit_weight(upper[j], usual)
+        exponent[j], weight[j] = low_weight * low + high_weight * high, low_weight + high_weight
+        binding[j] = low if lower[j] > 0.0 else high if upper[j] < 0.0 else -INFINITY
+
+
+cdef vectorized vote_on_costs(
+    Py_ssize_t size, Source cost, Target exponent, Target weight, Target binding
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        weight[j] = 1.0 if (cost[j] != 0.0) & (fabs(cost[j]) < INFINITY) else 0.0
+        exponent[j] = weight[j] * exponent_of(cost[j])
+        binding[j] = exponent_of(cost[j]) if cost[j] != 0.0 else -INFINITY
+
+
+cdef vectorized apply_units(
+    Py_ssize_t size, Source factor, Source lower, Source upper, Target unit, Target new_lower, Target new_upper
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        unit[j] *= factor[j]
+        new_lower[j], new_upper[j] = lower[j] * (1.0 / unit[j]), upper[j] * (1.0 / unit[j])
+
+
+cdef vectorized divide(Py_ssize_t size, Source x, Source divisor, Target out) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        out[j] = x[j] / divisor[j]
+
+
+cdef vectorized unscale_point(Py_ssize_t size, Source unit, Source worth, Target value, Target dual) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        value[j] *= unit[j]
+        dual[j] *= worth[j] / unit[j]
+
+
+cdef double tearing(Py_ssize_t size, const double* before, const double* after, double* work) noexcept nogil:
+    cdef double bits = deviation(size, after, work)
+    return bits - deviation(size, before, work) if bits > TORN_BITS else 0.0
+
+
+cdef double deviation(Py_ssize_t size, const double* x, double* work) noexcept nogil:
+    """The standard deviation of the exponents of the finite nonzeros."""
+    cdef Votes votes = Votes(work, work + size, work + 2 * size)
+    vote_on_costs(size, x, votes.exponent, votes.weight, votes.binding)
+    cdef double count = total(size, votes.weight), sums = total(size, votes.exponent)
+    return sqrt(max(dot(size, votes.exponent, votes.exponent) * count - sums * sums, 0.0)) / max(count, 1.0)

@@ -50,8 +50,8 @@ cdef class DualProgram:
             take_step(self, solution.dual + solution.columns)
             set_costs(self)
             error = largest_misfit(self, solution.value)
-            if error == 0.0 or (last_error < 2.0 * error and error < last_error * 0.1 * HORIZON):
-                return OPTIMAL  # or as near as the rounding of the residuals allows
+            if error == 0.0 or 0.5 * last_error < error < HORIZON * self.problem.rounding(self.problem.radius):
+                return OPTIMAL  # rows of high leverage have more rounding than most, which no step removes
             last_error = error
             clip_costs(self, HORIZON * error)
         return NUMERICAL
