@@ -58,6 +58,7 @@ cdef class Verifier:
         cdef const double* cost = self.scaling.scaled.cost
         cdef double* dual = solution.dual
         cdef double worth, terms, distance, reach, term_sum = 0.0, least_worth = INFINITY
+        cdef double least_cost = INFINITY
         cdef Grade grade = SHARP
         for j in range(n, solution.size):
             if (lower[j] if dual[j] > 0.0 else -upper[j]) == -INFINITY:
@@ -71,7 +72,7 @@ cdef class Verifier:
                 dual[j], terms = cost[j] - dual[j], fabs(cost[j]) + self.size[j]
                 term_sum += worth * terms * fabs(solution.value[j])
                 if cost[j] != 0.0:
-                    least_worth = min(least_worth, worth)
+                    least_worth, least_cost = min(least_worth, worth), min(least_cost, worth * fabs(cost[j]))
             if dual[j] == 0.0:
                 continue
             distance = fabs(solution.value[j] - (lower[j] if dual[j] > 0.0 else upper[j]))
@@ -90,9 +91,11 @@ cdef class Verifier:
             return SHARP
         cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
         solution.objective += self.scaling.original.offset
-        if not gap <= tol * (magnitude + least_worth):
+        # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
+        if not gap <= tol * (magnitude + (least_worth if solution.has_basis else min(least_worth, least_cost))):
             return WRONG
-        if gap > tol * max(min(magnitude, fabs(solution.objective)), OBJECTIVE_FLOOR * least_worth):
+        cdef double floor = min(OBJECTIVE_FLOOR * least_worth, least_cost)
+        if gap > tol * max(min(magnitude, fabs(solution.objective)), floor):
             return ACCEPTABLE
         return grade
 

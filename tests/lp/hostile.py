@@ -28,10 +28,10 @@ def wide_range(rng, m, n):
 
 
 def penalty_costs(rng, m, n):
-    """Columns that repair a row at a price of up to 1e14."""
-    problem, count = generic(rng, m, n), rng.integers(1, 4)
+    """A few columns, or most, repair a row at a price of up to 1e14."""
+    problem, count = generic(rng, m, n), rng.choice([1, 3, 2 * n])
     repairs = np.eye(m)[:, rng.integers(m, size=count)] * rng.choice([-1, 1], count)
-    c, A = np.append(problem.c, 10.0 ** rng.uniform(6, 14, count)), np.hstack([problem.A, repairs])
+    c, A = np.append(problem.c, np.full(count, 10.0 ** rng.uniform(6, 14))), np.hstack([problem.A, repairs])
     bounds = np.append(problem.lower, np.zeros(count)), np.append(problem.upper, np.full(count, np.inf))
     return Problem(c, A, problem.row_lower, problem.row_upper, *bounds)
 
