@@ -2,10 +2,9 @@
 
 import io
 import zipfile
-from pathlib import Path
 
 from benchmarks.job import UnavailableError, areas, jobs_of
-from benchmarks.startup import FIRST_SOLVE, NUMPY_ALONE, measure
+from benchmarks.startup import PACKAGE, measure
 
 JOBS = {job.title: job for area in areas() for job in jobs_of(area)}
 SAMPLED_CASES = 8  # of a collection, evenly spread; the race runs them all
@@ -58,10 +57,10 @@ class Work(_Solving):
 class Package:
     def track_startup_time(self):
         """Importing convexdet and solving the lecture's detector, over importing NumPy."""
-        return measure(FIRST_SOLVE).seconds / measure(NUMPY_ALONE).seconds
+        return measure().times_as_long
 
     def track_startup_memory(self):
-        return measure(FIRST_SOLVE, runs=1).bytes - measure(NUMPY_ALONE, runs=1).bytes
+        return measure(runs=1).more_bytes
 
     def track_installed_size(self):
         return sum(path.stat().st_size for path in _package_files())
@@ -79,7 +78,4 @@ class Package:
 
 
 def _package_files():
-    import convexdet
-
-    files = Path(convexdet.__file__).parent.rglob("*")
-    return [path for path in files if path.is_file() and path.suffix != ".pyc"]
+    return [path for path in PACKAGE.rglob("*") if path.is_file() and path.suffix != ".pyc"]
