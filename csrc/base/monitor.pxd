@@ -14,6 +14,7 @@ cdef class Monitor:
     cdef double started, deadline, next_signal_check
 
     cdef int step(self) except -1 nogil
+    cdef int count(self) except -1 nogil
     cdef int poll(self) except -1 nogil
     cdef int notify(self) except -1 with gil
     cdef int stop(self, const char* reason) except -1 with gil

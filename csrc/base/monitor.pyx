@@ -31,14 +31,16 @@ cdef class Monitor:
 
     cdef int step(self) except -1 nogil:
         """Count an iteration that is about to start. Returns 1 if the loop must stop with LIMIT instead."""
+        return self.poll() or self.count()
+
+    cdef int count(self) except -1 nogil:
+        """As ``step``, without a look at the clock: for most iterations of a loop that takes nanoseconds."""
         if self.observed and not self.stopped:
             self.notify()
         if self.iterations == self.max_iter:
             return self.stop("max_iter was reached")
-        if self.poll():
-            return 1
-        self.iterations += 1
-        return 0
+        self.iterations += not self.stopped
+        return self.stopped
 
     cdef int poll(self) except -1 nogil:
         """As ``step``, for long work that is no iteration: look only at the clock and at Ctrl-C."""

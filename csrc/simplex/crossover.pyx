@@ -12,7 +12,7 @@ from convexdet._core.linalg.simd cimport larger, smaller
 from convexdet._core.linalg.vectors cimport copy
 from convexdet._core.simplex.ratio cimport choose_entering, choose_leaving
 from convexdet._core.simplex.vector cimport at
-from convexdet._core.simplex.vertex cimport add_multiple, gain
+from convexdet._core.simplex.vertex cimport add_multiple, gain, resting_place
 
 # The first basis takes only safe pivots: whatever it leaves out, a push can bring in.
 cdef double START_PIVOT = 1e-4
@@ -96,7 +96,7 @@ cdef int push_dual(Vertex v, Py_ssize_t leaving) except -1 nogil:
 cdef int push_primal(Vertex v, Py_ssize_t entering) except -1 nogil:
     """Bring a nonbasic variable to a bound, or exchange it for a basic one that gets there first."""
     cdef Py_ssize_t j, k
-    cdef double target = v.resting_place(entering, v.value[entering])
+    cdef double target = resting_place(v.value[entering], v.lower[entering], v.upper[entering])
     cdef double pivot, step = target - v.value[entering]
     v.basis.column(entering, &v.column)
     cdef Py_ssize_t leaving = choose_leaving(v, 1.0 if step > 0.0 else -1.0, fabs(step), PUSH_PIVOT)

@@ -9,7 +9,15 @@ from libc.math cimport fabs
 from convexdet._core.linalg.blas cimport gemm, gemv
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale
-from convexdet._core.simplex.vector cimport Index, Vector, empty, padded
+from convexdet._core.simplex.vector cimport Vector, empty, padded
+
+cdef extern from "simplex/combine.h" nogil:
+    void add_lines "cd_add_lines"(
+        Py_ssize_t count, Py_ssize_t width, double sign, const double* factor, const int* line, const double* A,
+        Py_ssize_t ld, double* out,
+    )
+
+cdef double ENTRY_WORK = 0.15  # of a dense entry, in sparse ones
 
 cdef enum:
     PANEL = 24  # elimination steps that reach the other lines as one matrix product
@@ -259,6 +267,7 @@ cdef class DenseBasis(Basis):
             self.shrink(r, c)
         self.is_basic[entering], self.is_basic[leaving], self.last_leaving = True, False, -1
         self.updates += 1
+        self.work += ENTRY_WORK * self.order * (n + 2 * self.m + 4 * self.order)
         return self.updates >= max(LEAST_UPDATES, self.order)
 
     cdef void shrink(self, Py_ssize_t r, Py_ssize_t c) noexcept nogil:
@@ -304,26 +313,6 @@ cdef void eliminate(
         if i != line and factor != 0.0:
             W[i * width + position] = 0.0
             axpy(width, -factor, pivot_line, W + i * width)
-
-
-cdef vectorized add_lines(
-    Py_ssize_t count, Py_ssize_t width, double sign, Source factor, Index line, Source A, Py_ssize_t ld,
-    Target out,
-) noexcept nogil:
-    """out += sign sum_k factor[k] A[line[k], :], four lines at a time; NULL stands for 0, 1, 2, ..."""
-    cdef Py_ssize_t four, j, k
-    cdef double[4] f
-    cdef Py_ssize_t[4] start
-    for four in range((count + 3) // 4):
-        for j in range(4):
-            k = min(4 * four + j, count - 1)
-            f[j] = sign * factor[k] if k == 4 * four + j else 0.0
-            start[j] = ld * (k if line == NULL else line[k])
-        for j in range(width):
-            out[j] += (
-                (f[0] * A[start[0] + j] + f[1] * A[start[1] + j])
-                + (f[2] * A[start[2] + j] + f[3] * A[start[3] + j])
-            )
 
 
 cdef vectorized add_outer(

@@ -11,7 +11,7 @@ from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, RUNNING
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
 from convexdet._core.linalg.vectors cimport clear, dot_abs, fill
 from convexdet._core.simplex.ratio cimport choose_entering
-from convexdet._core.simplex.vector cimport Index, Keys, Vector, at, make_key
+from convexdet._core.simplex.vector cimport Index, Keys, at, make_key
 from convexdet._core.simplex.vertex cimport FAR, add_multiple, gain, is_doubtful, is_rounding, room
 
 cdef double LEAST_WEIGHT = 1e-4  # cancellation in the update must not make an edge look free
@@ -74,8 +74,8 @@ cdef Status take_step(
     if v.basis.exchange(entering, leaving, pivot):
         restart(v)
     else:
-        rank(v, &v.column)
-        rank_violations(1, &entered, v.value, v.lower, v.upper, v.weight, v.primal_tol, v.key)
+        rank(v, v.column.count, v.column.index)
+        rank(v, 1, &entered)
     if v.is_stalled(degenerate):
         perturb_costs(v)
     return RUNNING
@@ -90,7 +90,7 @@ cdef void apply_flips(Vertex v) noexcept nogil:
         v.value[j] = v.upper[j] if v.flips.value[j] > 0.0 else v.lower[j]
     v.basis.respond(&v.flips, &v.response)
     add_multiple(1.0, &v.response, v.value)
-    rank(v, &v.response)
+    rank(v, v.response.count, v.response.index)
 
 
 cdef void update_weights(Vertex v, Py_ssize_t entering, Py_ssize_t leaving) noexcept nogil:
@@ -124,8 +124,8 @@ cdef void make_dual_feasible(Vertex v, bint may_flip) noexcept nogil:
             else:
                 shift_cost(v, j, -copysign(v.nudge(v.cost[j]), v.dual[j]) - v.dual[j])
     if flipped:
-        v.compute_values(False)
-    rank_violations(v.length, NULL, v.value, v.lower, v.upper, v.weight, v.primal_tol, v.key)
+        v.compute_values()
+    rank(v, v.length, NULL)
 
 
 cdef inline void shift_cost(Vertex v, Py_ssize_t j, double dual) noexcept nogil:
@@ -158,8 +158,9 @@ cdef Status prove_infeasible(Vertex v, Py_ssize_t leaving, double sign, double* 
     return RUNNING
 
 
-cdef inline void rank(Vertex v, const Vector* moved) noexcept nogil:
-    rank_violations(moved.count, moved.index, v.value, v.lower, v.upper, v.weight, v.primal_tol, v.key)
+cdef inline void rank(Vertex v, Py_ssize_t count, const int* index) noexcept nogil:
+    rank_violations(count, index, v.value, v.lower, v.upper, v.weight, v.primal_tol, v.key)
+    v.rekeyed(count, index)
 
 
 cdef vectorized rank_violations(

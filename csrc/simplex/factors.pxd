@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from convexdet._core.base.memory cimport Arena
+from convexdet._core.simplex.bits cimport mark
 from convexdet._core.simplex.lines cimport Line, Store
 from convexdet._core.simplex.markowitz cimport Elimination
 
@@ -29,10 +30,6 @@ cdef class Factors:
 
 
 cdef Factors new_factors(Py_ssize_t capacity, Arena memory, Store store)
-
-
-cdef inline void mark(uint64_t* marks, size_t position) noexcept nogil:
-    marks[position >> 6] |= <uint64_t>1 << (position & 63)
 
 
 cdef inline void load(Factors factors, Py_ssize_t position, double value) noexcept nogil:

@@ -9,21 +9,8 @@ cimport cython
 from libc.math cimport fabs
 from libc.string cimport memset
 
+from convexdet._core.simplex.bits cimport highest_bit, lowest_bit, mark
 from convexdet._core.simplex.lines cimport Entry, open_line, push, put
-
-cdef extern from *:
-    """
-    #ifdef _MSC_VER
-    #include <intrin.h>
-    static int lowest_bit(uint64_t word) { unsigned long k; _BitScanForward64(&k, word); return k; }
-    static int highest_bit(uint64_t word) { unsigned long k; _BitScanReverse64(&k, word); return k; }
-    #else
-    #define lowest_bit(word) __builtin_ctzll(word)
-    #define highest_bit(word) (63 - __builtin_clzll(word))
-    #endif
-    """
-    int lowest_bit(uint64_t word) nogil
-    int highest_bit(uint64_t word) nogil
 
 cdef enum:
     VISIT_WORK = 4  # to reach a nonzero, in entries

@@ -55,8 +55,10 @@ cdef Status pivot_in(Vertex v, Py_ssize_t entering, double* ray) except RAISED n
 
 
 cdef Status flip(Vertex v, Py_ssize_t entering, double sign, double length) noexcept nogil:
+    cdef int flipped = entering
     v.move(entering, sign * length)
-    v.value[entering], v.key[entering] = v.upper[entering] if sign > 0.0 else v.lower[entering], 0
+    v.value[entering] = v.upper[entering] if sign > 0.0 else v.lower[entering]
+    rank(v, 1, &flipped)
     return RUNNING
 
 
@@ -66,7 +68,7 @@ cdef Status take_step(Vertex v, Py_ssize_t entering, Py_ssize_t leaving, double 
     cdef double bound = v.upper[leaving] if sign * pivot > 0.0 else v.lower[leaving]
     cdef bint degenerate = fabs(bound - v.value[leaving]) <= v.primal_tol
     v.move(entering, (bound - v.value[leaving]) / pivot)
-    v.value[leaving], v.key[leaving] = bound, 0
+    v.value[leaving] = bound
     v.pivot_duals(entering, leaving)
     v.update_devex(&v.row, entering, leaving)
     if v.basis.exchange(entering, leaving, pivot):
@@ -118,6 +120,7 @@ cdef Status prove_unbounded(Vertex v, Py_ssize_t entering, double sign, double* 
 
 cdef inline void rank(Vertex v, Py_ssize_t count, const int* index) noexcept nogil:
     rank_gains(count, index, v.dual, v.value, v.lower, v.upper, v.weight, v.dual_tol, v.key)
+    v.rekeyed(count, index)
 
 
 cdef vectorized rank_gains(

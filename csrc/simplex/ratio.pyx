@@ -1,10 +1,12 @@
 """The two ratio tests. Both follow Harris: of the variables that block within the tolerance, the one with
 the largest pivot is taken."""
 
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
+from convexdet._core.simplex.bits cimport lowest_bit
 from convexdet._core.simplex.vector cimport (
     Index,
     append,
@@ -21,6 +23,14 @@ from convexdet._core.simplex.vertex cimport FAR, Breakpoint, room
 cdef double STABLE_SHARE = 1e-3
 # The share of a tolerance that a step may use up; the rest is left for rounding.
 cdef double HARRIS_SHARE = 0.5
+# The search for a ratio that is safely, but not far, past the end of a long step: it aims at drops of this many
+# slopes, accepts twice as many, and moves by at most MOST_STRETCH at a time.
+cdef double AIMED_DROP = 1.5, MOST_STRETCH = 16.0
+cdef double LEAST_GUESS = 1e-6  # leaves room for Harris's choice among ties at zero
+
+cdef enum:
+    FEW_BREAKPOINTS = 24  # are quicker to select from than to narrow down
+    MOST_GUESSES = 4
 
 
 cdef Py_ssize_t choose_leaving(Vertex v, double sign, double longest, double least_pivot) noexcept nogil:
@@ -45,19 +55,17 @@ cdef Py_ssize_t choose_entering(Vertex v, double sign, double slope, double leas
     are left in ``v.flips``.
     """
     cdef Breakpoint* points = v.breakpoints
-    cdef Py_ssize_t j, k, count = 0
+    cdef Py_ssize_t j, k, count
     cdef double limit, tol = HARRIS_SHARE * v.dual_tol
     empty(&v.flips)
     dual_limit(
         v.row.count, v.row.index, sign, v.row.value, v.dual, v.value, v.lower, v.upper, least_pivot, tol,
         slope, v.ratio, v.drop, &limit,
     )
-    for k in range(v.row.count):
-        points[count].variable = k
-        count += (v.ratio[k] <= limit) & (v.ratio[k] < INFINITY)
-    for j in range(count):
-        k = points[j].variable
-        points[j] = Breakpoint(v.ratio[k], v.drop[k], at(v.row.index, k))
+    mark_within(v.row.count, v.ratio, smaller(limit, DBL_MAX), v.marks, &count)
+    if count > FEW_BREAKPOINTS and slope > 0.0:
+        mark_within(v.row.count, v.ratio, narrowed(v, slope, smaller(limit, DBL_MAX)), v.marks, &count)
+    list_marked(v)
     cdef Py_ssize_t passed = pass_breakpoints(points, count, slope)
     if passed == count:
         return -1
@@ -66,7 +74,35 @@ cdef Py_ssize_t choose_entering(Vertex v, double sign, double slope, double leas
         j = points[k].variable
         if j != stop.variable and (points[k].ratio - stop.ratio) * fabs(v.row.value[j]) <= tol:
             append(&v.flips, j, (v.upper[j] if sign * v.row.value[j] > 0.0 else v.lower[j]) - v.value[j])
+    v.last_ratio = stop.ratio
     return stop.variable
+
+
+cdef double narrowed(Vertex v, double slope, double limit) noexcept nogil:
+    """A ratio, up to ``limit``, by which the slope is surely spent. The drops grow about linearly with it."""
+    cdef double spent, guess = AIMED_DROP * v.last_ratio
+    for _ in range(MOST_GUESSES):
+        if not LEAST_GUESS <= guess < limit:
+            break
+        sum_drops(v.row.count, v.ratio, v.drop, guess, 1.0 / slope, &spent)
+        if spent > 1.0:
+            limit = guess
+            if spent < 2.0 * AIMED_DROP:
+                break
+        guess *= smaller(AIMED_DROP / spent, MOST_STRETCH)
+    return limit
+
+
+cdef inline void list_marked(Vertex v) noexcept nogil:
+    cdef Breakpoint* point = v.breakpoints
+    cdef Py_ssize_t word, k
+    cdef uint64_t bits
+    for word in range((v.row.count + 63) // 64):
+        bits = v.marks[word]
+        while bits:
+            k = 64 * word + lowest_bit(bits)
+            point[0] = Breakpoint(v.ratio[k], v.drop[k], at(v.row.index, k))
+            point, bits = point + 1, bits & (bits - 1)
 
 
 cdef Py_ssize_t pass_breakpoints(Breakpoint* points, Py_ssize_t count, double slope) noexcept nogil:
@@ -151,6 +187,34 @@ cdef vectorized dual_limit(
         reach = larger(ratio[k] + tol * fabs(inverse), 0.0)
         least = min(least, to_bits(reach if drop[k] >= slope else INFINITY))
     limit[0] = from_bits(least)
+
+
+cdef vectorized mark_within(
+    Py_ssize_t size, Source ratio, double limit, uint64_t* marks, Py_ssize_t* out
+) noexcept nogil:
+    cdef Py_ssize_t word, k, count = 0
+    cdef uint64_t bits, within
+    for word in range((size + 63) // 64):
+        bits = 0
+        for k in range(min(size - 64 * word, 64)):
+            within = ratio[64 * word + k] <= limit
+            bits |= within << k
+            count += within
+        marks[word] = bits
+    out[0] = count
+
+
+cdef vectorized sum_drops(
+    Py_ssize_t size, Source ratio, Source drop, double limit, double inverse_slope, double* out
+) noexcept nogil:
+    """The drops up to ``limit``, in slopes, rounded down to the integers that a vector loop may reorder."""
+    cdef Py_ssize_t k
+    cdef int64_t total = 0
+    cdef double share
+    for k in range(size):
+        share = smaller(drop[k] * inverse_slope, 1.75)
+        total += (to_bits(2.0 + (share if ratio[k] <= limit else 0.0)) - to_bits(2.0)) >> 24
+    out[0] = total / 2.0 ** 27
 
 
 cdef vectorized primal_limit(

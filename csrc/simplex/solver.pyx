@@ -1,20 +1,23 @@
 """The simplex method as its callers see it: from a basis or an interior point to an optimal vertex."""
 
 cimport cython
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
-from convexdet._core.linalg.simd cimport larger, smaller
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
 from convexdet._core.linalg.vectors cimport all_finite, copy, dot, fill
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_solution
 from convexdet._core.simplex.crossover cimport push_to_vertex
 from convexdet._core.simplex.dual cimport run_dual
 from convexdet._core.simplex.primal cimport run_primal
-from convexdet._core.simplex.vertex cimport FAR, gain, new_vertex
+from convexdet._core.simplex.vector cimport Flags
+from convexdet._core.simplex.vertex cimport FAR, gain, new_vertex, resting_place
 
 cdef double DEFAULT_TOL = 1e-9
 cdef double PERTURBATION = 500.0  # in tolerances: ties must be broken by much more than Harris's test ignores
 cdef double PERTURBATION_DECAY = 0.5  # per round, so that each leaves less to mend
+cdef double FIRST_RATIO = 0.1  # a guess at the first long dual step of a scaled program
 
 cdef enum:
     MOST_ROUNDS = 40
@@ -35,12 +38,13 @@ cdef class Simplex:
         self.program, self.vertex = program, new_vertex(program)
         self.feasibility_tol = self.optimality_tol = DEFAULT_TOL
         self.max_pivots = BASE_PIVOTS + PIVOTS_PER_VARIABLE * program.size
+        self.max_work = INFINITY
 
     cdef Status solve(self, Solution solution, Monitor monitor) except RAISED nogil:
         """Start from the basis in ``solution``, or from the rows' if it has none, and fill it in."""
-        begin(self)
+        begin(self, self.vertex)
         if solution.has_basis:
-            load_basis(self, solution.state)
+            load_basis(self, self.vertex, solution.state)
         else:
             load_slack_basis(self.vertex)
         self.is_factored = False
@@ -52,7 +56,7 @@ cdef class Simplex:
         if not (all_finite(size, interior.value) and all_finite(size, interior.dual)):
             interior.has_basis = False
             return self.solve(interior, monitor)
-        begin(self)
+        begin(self, self.vertex)
         copy(size, interior.value, self.vertex.value)
         copy(size, interior.dual, self.vertex.dual)
         self.is_factored = self.vertex.has_dual_edges = False
@@ -60,8 +64,13 @@ cdef class Simplex:
         if status != RUNNING:
             interior.status = status
             return status
-        rest_nonbasic(self.vertex)
+        self.vertex.rest_nonbasic()
         return finish(self, optimize(self.vertex, interior, monitor), interior, monitor)
+
+    @property
+    def work(self):
+        """Of the last call, in the units of ``max_work``."""
+        return self.vertex.basis.work
 
     def run(self, Monitor monitor not None, Solution start=None):
         """``solve`` for Python; ``start`` is overwritten. One that has no basis is crossed over."""
@@ -75,73 +84,54 @@ cdef class Simplex:
         return solution
 
 
-cdef void begin(Simplex simplex) noexcept nogil:
-    simplex.vertex.read_costs()
-    simplex.vertex.read_bounds()
-    simplex.vertex.primal_tol, simplex.vertex.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
-    simplex.vertex.pivots_left = simplex.max_pivots
-    simplex.vertex.repairs = simplex.vertex.factorizations = simplex.vertex.seed = 0
+cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
+    v.read_costs()
+    v.read_bounds()
+    v.primal_tol, v.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
+    v.max_pivots, v.max_work = simplex.max_pivots, simplex.max_work
+    v.pivots = v.repairs = v.factorizations = v.seed = 0
+    v.basis.work = v.reviewed_work = 0.0
+    v.last_ratio = FIRST_RATIO
 
 
 cdef int load_slack_basis(Vertex v) except -1 nogil:
-    """Each boxed column starts at the bound that its cost prefers."""
-    cdef Py_ssize_t j
-    for j in range(v.size):
-        v.basis.is_basic[j] = j >= v.columns
-        if v.upper[j] - v.lower[j] < FAR and v.cost[j] != 0.0:
-            v.value[j] = v.lower[j] if v.cost[j] > 0.0 else v.upper[j]
-        else:
-            v.value[j] = v.resting_place(j, 0.0)
+    memset(v.basis.is_basic, False, v.columns)
+    memset(v.basis.is_basic + v.columns, True, v.size - v.columns)
+    place_by_cost(v.length, v.cost, v.lower, v.upper, v.value)
     v.factor()
     fill(v.length, 1.0, v.weight)
     v.has_dual_edges = True
     return 0
 
 
-cdef int load_basis(Simplex simplex, const signed char* state) except -1 nogil:
-    if flag_basis(simplex.vertex, state) or not simplex.is_factored:
-        simplex.vertex.has_dual_edges = False
-        simplex.vertex.factor()
-    return 0
-
-
-cdef bint flag_basis(Vertex v, const signed char* state) noexcept nogil:
-    """Take the basic flags and nonbasic values from ``state``. Returns whether any flag changed."""
+cdef int load_basis(Simplex simplex, Vertex v, const signed char* state) except -1 nogil:
     cdef Py_ssize_t j, places = v.size - v.columns
-    cdef bint basic, changed = False
-    cdef signed char* is_basic = v.basis.is_basic
-    cdef double value
-    for j in range(v.size):
-        basic = state[j] == BASIC and places > 0
-        places -= basic
-        changed |= basic != is_basic[j]
-        is_basic[j] = basic
-        value = v.upper[j] if state[j] == AT_UPPER else v.lower[j]
-        v.value[j] = value if state[j] != AT_ZERO and -FAR < value < FAR else v.resting_place(j, 0.0)
-        if v.value[j] != value and state[j] != AT_ZERO and isfinite(value) and value * v.dual[j] < 0.0:
-            v.value[j] = value  # a far bound that the objective led to
-    return changed
-
-
-cdef void rest_nonbasic(Vertex v) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(v.size):
-        if not v.basis.is_basic[j] and v.lower[j] != v.value[j] != v.upper[j]:
-            v.value[j] = v.resting_place(j, v.value[j])
+    cdef bint changed
+    place_by_state(v.size, state, v.dual, v.lower, v.upper, v.value)
+    flags_differ(v.size, state, v.basis.is_basic, &changed)
+    if changed or not simplex.is_factored:
+        for j in range(v.size):
+            v.basis.is_basic[j] = state[j] == BASIC and places > 0
+            places -= v.basis.is_basic[j]
+        v.has_dual_edges = False
+        v.factor()
+    return 0
 
 
 cdef Status optimize(Vertex v, Solution solution, Monitor monitor) except RAISED nogil:
     """Alternate between the two methods, each taking back what the other shifted, until neither is needed."""
     cdef Status status
-    cdef bint feasible
     v.perturbation = PERTURBATION * larger(v.primal_tol, v.dual_tol)
     for attempt in range(MOST_ROUNDS):
-        recompute(v, attempt >= STRICT_ROUNDS)
-        feasible = v.primal_infeasibility() <= v.primal_tol
-        if feasible and v.dual_infeasibility() <= v.dual_tol:
-            return OPTIMAL
+        v.compute_values()
+        v.compute_duals()
+        if attempt > 0 or is_primal_feasible(v) and is_dual_feasible(v):
+            polish(v, attempt >= STRICT_ROUNDS)
+            if is_primal_feasible(v) and is_dual_feasible(v):
+                return OPTIMAL
+        v.basis.clear_basic(v.dual)
         v.stalls = 0
-        if feasible and not (attempt == 0 and flips_suffice(v)):
+        if is_primal_feasible(v) and not (attempt == 0 and flips_suffice(v)):
             copy(v.size, v.value, solution.value)  # the feasible point that goes with a ray
             status = run_primal(v, monitor, solution.ray)
         else:
@@ -153,9 +143,16 @@ cdef Status optimize(Vertex v, Solution solution, Monitor monitor) except RAISED
     return NUMERICAL
 
 
-cdef int recompute(Vertex v, bint lenient) except -1 nogil:
-    v.compute_values(True)
-    v.compute_duals(True)
+cdef inline bint is_primal_feasible(Vertex v) noexcept nogil:
+    return v.primal_infeasibility() <= v.primal_tol
+
+
+cdef inline bint is_dual_feasible(Vertex v) noexcept nogil:
+    return v.dual_infeasibility() <= v.dual_tol
+
+
+cdef int polish(Vertex v, bint lenient) except -1 nogil:
+    v.refine()
     if v.basis.updates > 0 and not (v.primal_noise <= v.primal_tol and v.dual_noise <= v.dual_tol):
         v.refactor()
     if lenient:
@@ -184,7 +181,7 @@ cdef void restore_program(Vertex v) noexcept nogil:
         v.read_bounds()
         for j in range(v.size):
             v.value[j] = smaller(larger(v.value[j], v.lower[j]), v.upper[j])
-        rest_nonbasic(v)
+        v.rest_nonbasic()
 
 
 cdef Status finish(Simplex simplex, Status status, Solution solution, Monitor monitor) noexcept nogil:
@@ -203,14 +200,51 @@ cdef Status finish(Simplex simplex, Status status, Solution solution, Monitor mo
 
 
 cdef void write_vertex(Vertex v, Solution solution, Status status) noexcept nogil:
-    cdef Py_ssize_t j
     if status != UNBOUNDED:
         copy(v.size, v.value, solution.value)
     copy(v.size, v.dual, solution.dual)
-    for j in range(v.size):
-        solution.state[j] = (
-            BASIC if v.basis.is_basic[j]
-            else AT_LOWER if v.value[j] == v.lower[j]
-            else AT_UPPER if v.value[j] == v.upper[j]
-            else AT_ZERO
-        )
+    write_states(v.size, v.basis.is_basic, v.value, v.lower, v.upper, solution.state)
+
+
+cdef vectorized place_by_cost(
+    Py_ssize_t size, Source cost, Source lower, Source upper, Target value
+) noexcept nogil:
+    """Each boxed variable starts at the bound that its cost prefers."""
+    cdef Py_ssize_t j
+    cdef double low, high, rest
+    for j in range(size):
+        low, high = lower[j], upper[j]
+        rest = resting_place(0.0, low, high)
+        value[j] = (low if cost[j] > 0.0 else high) if (high - low < FAR) & (cost[j] != 0.0) else rest
+
+
+cdef vectorized place_by_state(
+    Py_ssize_t size, Flags state, Source last_dual, Source lower, Source upper, Target value
+) noexcept nogil:
+    """A far bound is stood on only if the objective has led there."""
+    cdef Py_ssize_t j
+    cdef double low, high, bound, rest, reach
+    for j in range(size):
+        low, high = lower[j], upper[j]
+        bound, rest = high if state[j] == AT_UPPER else low, resting_place(0.0, low, high)
+        reach = INFINITY if bound * last_dual[j] < 0.0 else FAR
+        value[j] = bound if (state[j] != AT_ZERO) & (fabs(bound) < reach) else rest
+
+
+cdef vectorized flags_differ(Py_ssize_t size, Flags state, Flags is_basic, bint* out) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef signed char differ = False
+    for j in range(size):
+        differ |= (state[j] == BASIC) ^ is_basic[j]
+    out[0] = differ
+
+
+cdef vectorized write_states(
+    Py_ssize_t size, Flags is_basic, Source value, Source lower, Source upper, signed char* state
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef signed char place
+    for j in range(size):
+        place = AT_UPPER if value[j] == upper[j] else AT_ZERO
+        place = AT_LOWER if value[j] == lower[j] else place
+        state[j] = BASIC if is_basic[j] else place

@@ -52,6 +52,7 @@ cdef class SparseBasis(Basis):
             self.elimination.work + FACTOR_ENTRY_WORK * self.factors.entries
             + MATRIX_ENTRY_WORK * self.A.nonzeros + VARIABLE_WORK * (self.m + self.n)
         )
+        self.work += self.restart_work
         return changed
 
     cdef int list_flagged(self, Elimination e) except -1 nogil:
@@ -147,6 +148,7 @@ cdef class SparseBasis(Basis):
         for entry in self.inverse_row.entries[:self.inverse_row.count]:
             i = self.row_at[entry.index]
             products += rows.start[i + 1] - rows.start[i] + 1
+        self.work += products
         if products > SWEPT_SHARE * (self.m + self.n):
             out.count, out.index = padded(self.m + self.n), NULL
             self.subtract_rows(self.inverse_row, out.value, NULL)
@@ -229,6 +231,7 @@ cdef class SparseBasis(Basis):
         cdef double error = fabs(self.factors.replace(position, self.spike, self.eta) + pivot)
         cdef double added = self.factors.added_entries
         self.update_work += self.factors.work * added / (self.factors.entries + added)
+        self.work += self.factors.work
         self.factors.work = 0.0
         self.updates += 1
         return (

@@ -10,6 +10,7 @@ cdef extern from "linalg/simd.h" nogil:
     double from_bits "cd_from_bits"(int64_t bits)
     ctypedef int64_t* Keys "int64_t* __restrict"
     ctypedef const int* Index "const int* __restrict"
+    ctypedef const signed char* Flags "const signed char* __restrict"
 
 
 # Listed: `value` is zero outside index[:count]. Full: `index` is NULL and `count` is the length.

@@ -40,23 +40,29 @@ cdef class Vertex:
     # Pricing: a squared edge length and a key for each variable.
     cdef double* weight
     cdef int64_t* key
+    cdef int64_t* block_key  # the largest in each block of keys, or STALE
     cdef bint has_dual_edges
     cdef Vector column, row, flips, response
     cdef double* ratio
     cdef double* drop
     cdef Breakpoint* breakpoints
-    cdef Py_ssize_t pivots_left, stalls, repairs, factorizations
+    cdef uint64_t* marks
+    cdef double last_ratio  # the length of the last long dual step
+    cdef Py_ssize_t pivots, max_pivots, stalls, repairs, factorizations
+    cdef double max_work, reviewed_work
     cdef uint64_t seed
 
     cdef void read_costs(self) noexcept nogil
     cdef void read_bounds(self) noexcept nogil
-    cdef double resting_place(self, Py_ssize_t j, double near) noexcept nogil
+    cdef void rest_nonbasic(self) noexcept nogil
     cdef int factor(self) except -1 nogil
     cdef int refactor(self) except -1 nogil
-    cdef void compute_values(self, bint refine) noexcept nogil
-    cdef void compute_duals(self, bint refine) noexcept nogil
+    cdef void compute_values(self) noexcept nogil
+    cdef void compute_duals(self) noexcept nogil
+    cdef void refine(self) noexcept nogil
     cdef double primal_infeasibility(self) noexcept nogil
     cdef double dual_infeasibility(self) noexcept nogil
+    cdef void rekeyed(self, Py_ssize_t count, const int* index) noexcept nogil
     cdef Py_ssize_t best_candidate(self) noexcept nogil
     cdef Status begin_pivot(self, Monitor monitor) except RAISED nogil
     cdef double least_pivot(self, const Vector* entries, bint last_resort) noexcept nogil
@@ -75,6 +81,12 @@ cdef void add_multiple(double factor, const Vector* vector, double* target) noex
 cdef inline double room(double direction, double value, double lower, double upper) noexcept nogil:
     """How far a variable can go in the direction of this sign."""
     return upper - value if direction > 0.0 else value - lower
+
+
+cdef inline double resting_place(double near, double lower, double upper) noexcept nogil:
+    """The bound nearest to ``near``, or zero if both are far."""
+    cdef double otherwise = upper if upper < FAR else 0.0
+    return lower if (lower > -FAR) & ((upper >= FAR) | (near - lower <= upper - near)) else otherwise
 
 
 cdef inline double gain(double dual, double value, double lower, double upper) noexcept nogil:

@@ -1,7 +1,7 @@
 """The state that the primal method, the dual method and crossover share, and the steps common to them."""
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, RUNNING
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
@@ -26,7 +26,14 @@ cdef double LAST_RESORT_PIVOT = 1e-12  # relative to the largest entry, before a
 cdef double REFINED = 1e-2  # a correction under this share of the tolerance needs no successor
 cdef double DEVEX_RESET = 1e8  # Devex weights only grow; past this they say little about the edges
 
+cdef double SWEPT_WORK = 1.0, LISTED_WORK = 4.0  # of a pivot, for each entry of its row and column
+
 cdef enum:
+    KEY_BLOCK = 256
+    STALE = -1
+    CLOCKED_WORK = 2000  # pivots that take less do not each look at the clock, which would slow them
+    CLOCK_INTERVAL = 32
+    REVIEW_INTERVAL = 256  # pivots between forecasts of the work that is left
     MOST_REFINEMENTS = 3
     STALL = 8  # degenerate pivots, net of the others, that call for a perturbation
     PATIENCE = 100  # and the further ones that call for another
@@ -50,43 +57,43 @@ cdef class Vertex:
         copy(self.size, self.program.upper, self.upper)
         self.bounds_moved = False
 
-    cdef double resting_place(self, Py_ssize_t j, double near) noexcept nogil:
-        """The bound nearest to ``near``, or the point nearest to zero if both are far."""
-        cdef double lower = self.lower[j], upper = self.upper[j]
-        if lower > -FAR and (upper >= FAR or near - lower <= upper - near):
-            return lower
-        return upper if upper < FAR else 0.0
+    cdef void rest_nonbasic(self) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.size):
+            if not self.basis.is_basic[j] and self.lower[j] != self.value[j] != self.upper[j]:
+                self.value[j] = resting_place(self.value[j], self.lower[j], self.upper[j])
 
     cdef int factor(self) except -1 nogil:
         """Factor afresh. Variables that a singular basis loses go to a bound."""
-        cdef Py_ssize_t j
         self.factorizations += 1
         if self.basis.factor(SINGULAR):
             self.repairs += 1
             self.has_dual_edges = False
-            for j in range(self.size):
-                if not self.basis.is_basic[j] and self.lower[j] != self.value[j] != self.upper[j]:
-                    self.value[j] = self.resting_place(j, self.value[j])
+            self.rest_nonbasic()
         return 0
 
     cdef int refactor(self) except -1 nogil:
         self.factor()
-        self.compute_values(True)
-        self.compute_duals(True)
+        self.compute_values()
+        self.compute_duals()
+        self.refine()
         return 0
 
-    cdef void compute_values(self, bint refine) noexcept nogil:
+    cdef void compute_values(self) noexcept nogil:
         self.basis.clear_basic(self.value)
         self.basis.settle(self.value)
-        for _ in range(MOST_REFINEMENTS if refine else 0):
+
+    cdef void compute_duals(self) noexcept nogil:
+        copy(self.size, self.cost, self.dual)
+        self.basis.price(self.dual)
+
+    cdef void refine(self) noexcept nogil:
+        """Improve what the last two computed; the basic duals are their residuals until then."""
+        for _ in range(MOST_REFINEMENTS):
             self.primal_noise = self.basis.settle(self.value)
             if self.primal_noise <= REFINED * self.primal_tol:
                 break
-
-    cdef void compute_duals(self, bint refine) noexcept nogil:
-        copy(self.size, self.cost, self.dual)
-        self.basis.price(self.dual)
-        for _ in range(MOST_REFINEMENTS if refine else 0):
+        for _ in range(MOST_REFINEMENTS):
             self.dual_noise = self.basis.price(self.dual)
             if self.dual_noise <= REFINED * self.dual_tol:
                 break
@@ -102,20 +109,33 @@ cdef class Vertex:
         largest_gain(self.length, self.dual, self.value, self.lower, self.upper, &worst)
         return worst
 
+    cdef void rekeyed(self, Py_ssize_t count, const int* index) noexcept nogil:
+        """Note that these variables have new keys; NULL stands for all."""
+        cdef Py_ssize_t k, blocks = key_blocks(self.length)
+        if index == NULL or count >= 4 * blocks:
+            for k in range(blocks):
+                self.block_key[k] = STALE
+        else:
+            for k in range(count):
+                self.block_key[index[k] // KEY_BLOCK] = STALE
+
     cdef Py_ssize_t best_candidate(self) noexcept nogil:
         cdef int64_t best
-        largest_key(self.length, self.key, &best)
+        largest_key(self.length, self.key, self.block_key, &best)
         return key_owner(best)
 
     cdef Status begin_pivot(self, Monitor monitor) except RAISED nogil:
-        if self.pivots_left <= 0:
+        self.pivots += 1
+        self.basis.work += vector_work(&self.row) + vector_work(&self.column)
+        if self.pivots > self.max_pivots or self.basis.work > self.max_work or is_hopeless(self):
             return NUMERICAL
-        self.pivots_left -= 1
         if monitor.observed:
             monitor.objective = self.program.offset + dot(self.columns, self.program.cost, self.value)
             monitor.gap = 0.0
             monitor.primal_residual = self.primal_infeasibility()
             monitor.dual_residual = self.dual_infeasibility()
+        elif self.pivots % CLOCK_INTERVAL != 1 and self.basis.work < CLOCKED_WORK * self.pivots:
+            return LIMIT if monitor.count() else RUNNING
         return LIMIT if monitor.step() else RUNNING
 
     cdef double least_pivot(self, const Vector* entries, bint last_resort) noexcept nogil:
@@ -179,12 +199,34 @@ cdef Vertex new_vertex(Program program):
     vertex.value, vertex.dual = memory.doubles(length), memory.doubles(length)
     vertex.ratio, vertex.drop = memory.doubles(length), memory.doubles(length)
     vertex.key = <int64_t*>memory.allocate(length, sizeof(int64_t))
+    vertex.block_key = <int64_t*>memory.allocate(key_blocks(length), sizeof(int64_t))
+    vertex.marks = <uint64_t*>memory.allocate(length // 64 + 1, sizeof(uint64_t))
     vertex.breakpoints = <Breakpoint*>memory.allocate(program.columns + 1, sizeof(Breakpoint))
     allocate_vector(&vertex.column, memory, length)
     allocate_vector(&vertex.row, memory, length)
     allocate_vector(&vertex.flips, memory, length)
     allocate_vector(&vertex.response, memory, length)
     return vertex
+
+
+cdef inline Py_ssize_t key_blocks(Py_ssize_t length) noexcept nogil:
+    return (length + KEY_BLOCK - 1) // KEY_BLOCK
+
+
+cdef inline double vector_work(const Vector* vector) noexcept nogil:
+    return vector.count * (SWEPT_WORK if vector.index == NULL else LISTED_WORK)
+
+
+cdef bint is_hopeless(Vertex v) noexcept nogil:
+    """Whether one more pivot for each candidate, at the recent cost, would overrun the budget."""
+    cdef Py_ssize_t j, candidates = 0
+    if v.pivots % REVIEW_INTERVAL != 0 or v.max_work == INFINITY:
+        return False
+    for j in range(v.size):
+        candidates += key_owner(v.key[j]) >= 0
+    cdef double rate = (v.basis.work - v.reviewed_work) / REVIEW_INTERVAL
+    v.reviewed_work = v.basis.work
+    return v.basis.work + rate * min(candidates, v.size - v.columns) > v.max_work
 
 
 cdef void add_multiple(double factor, const Vector* vector, double* target) noexcept nogil:
@@ -208,11 +250,16 @@ cdef vectorized raise_weights(
         weight[j] = larger(weight[j], factor * entry[j] * entry[j])
 
 
-cdef vectorized largest_key(Py_ssize_t size, Keys key, int64_t* out) noexcept nogil:
-    cdef Py_ssize_t j
-    cdef int64_t best = 0
-    for j in range(size):
-        best = max(best, key[j])
+cdef vectorized largest_key(Py_ssize_t size, Keys key, Keys block_key, int64_t* out) noexcept nogil:
+    cdef Py_ssize_t block, j
+    cdef int64_t in_block, best = 0
+    for block in range(key_blocks(size)):
+        in_block = block_key[block]
+        if in_block == STALE:
+            for j in range(block * KEY_BLOCK, min(size, (block + 1) * KEY_BLOCK)):
+                in_block = max(in_block, key[j])
+            block_key[block] = in_block
+        best = max(best, in_block)
     out[0] = best
 
 
