@@ -6,11 +6,23 @@ from libc.math cimport fabs
 from libc.string cimport memset
 
 from convexdet._core.base.arrays cimport read_doubles, read_ints
+from convexdet._core.base.parallel cimport Task, parallel_for
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, dot_abs
 
 from numpy import ndarray
+
+# A large product is split by its outputs, so that no sum depends on the number of threads.
+cdef Py_ssize_t BAND_ROWS = 64, STRIP_COLUMNS = 512, MOST_PARTS = 8
+cdef double FLOPS_PER_ENTRY = 8.0  # fetching an entry takes as long as this many
+
+cdef struct Product:
+    Py_ssize_t rows, columns
+    const double* A
+    const double* x
+    double* out
+    Py_ssize_t part  # outputs in each task
 
 
 cdef class Matrix:
@@ -33,11 +45,11 @@ cdef class Matrix:
 cdef class DenseMatrix(Matrix):
     cdef void multiply(self, const double* x, double* out) noexcept nogil:
         clear(self.rows, out)
-        gemv(self.rows, self.columns, 1.0, self.entries, self.columns, x, out)
+        share_out(multiply_band, Product(self.rows, self.columns, self.entries, x, out, BAND_ROWS), self.rows)
 
     cdef void multiply_transposed(self, const double* y, double* out) noexcept nogil:
         clear(self.columns, out)
-        gemv_transposed(self.rows, self.columns, 1.0, self.entries, self.columns, y, out)
+        share_out(multiply_strip, Product(self.rows, self.columns, self.entries, y, out, STRIP_COLUMNS), self.columns)
 
     cdef void multiply_abs(self, const double* x, double* out) noexcept nogil:
         cdef Py_ssize_t i
@@ -47,6 +59,25 @@ cdef class DenseMatrix(Matrix):
     cdef void multiply_abs_transposed(self, const double* y, double* out) noexcept nogil:
         clear(self.columns, out)
         add_row_magnitudes(self.rows, self.columns, self.entries, y, out)
+
+
+cdef void share_out(Task task, Product product, Py_ssize_t outputs) noexcept nogil:
+    cdef Py_ssize_t parts = min((outputs + product.part - 1) // product.part, MOST_PARTS)
+    if parts:
+        product.part = ((outputs + parts - 1) // parts + 7) // 8 * 8
+        parallel_for(task, &product, parts, FLOPS_PER_ENTRY * product.rows * product.columns)
+
+
+cdef void multiply_band(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Product* p = <Product*>context
+    cdef Py_ssize_t top = min(index * p.part, p.rows)
+    gemv(min(p.part, p.rows - top), p.columns, 1.0, p.A + top * p.columns, p.columns, p.x, p.out + top)
+
+
+cdef void multiply_strip(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Product* p = <Product*>context
+    cdef Py_ssize_t left = min(index * p.part, p.columns)
+    gemv_transposed(p.rows, min(p.part, p.columns - left), 1.0, p.A + left, p.columns, p.x, p.out + left)
 
 
 cdef vectorized add_row_magnitudes(Py_ssize_t m, Py_ssize_t n, Source A, Source y, Target out) noexcept nogil:

@@ -9,6 +9,7 @@ cimport cython
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED, Status
 from convexdet._core.interior.loop cimport InteriorPoint
+from convexdet._core.linalg.matrix cimport DenseMatrix
 from convexdet._core.lp.choices cimport newton_system
 from convexdet._core.lp.scaling cimport new_scaling
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
@@ -18,6 +19,8 @@ from convexdet._core.simplex.solver cimport Simplex
 cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-4  # an interior point with a larger error says little about the basis
+# On a dense matrix an iteration costs some twenty pivots, and from this error fewer than that remain.
+cdef double DENSE_CROSSOVER_ERROR = 5e-4
 # Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
 cdef double FORGIVEN_VIOLATION = 10.0
 
@@ -32,6 +35,11 @@ cdef class Route:
         if self.presolved is None:
             interior.shown_cost = self.verifier.scaling.shown_cost
             interior.shown_offset = self.verifier.scaling.original.offset
+        if vertex and isinstance(self.working.A, DenseMatrix):
+            with nogil:
+                status = interior.run(solution, self.monitor, max(tol, DENSE_CROSSOVER_ERROR))
+            if status == OPTIMAL and self.run_simplex(copy_solution(solution)):
+                return True
         for _ in range(MOST_TIGHTENINGS + 1):
             with nogil:
                 status = interior.run(solution, self.monitor, tol)
