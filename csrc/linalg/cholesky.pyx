@@ -5,6 +5,10 @@ from libc.math cimport INFINITY, sqrt
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.vectors cimport axpy, scale
 
+# Each diagonal entry grows by this fraction, which is what rounding may have taken from it. A pivot that
+# falls under it all the same is noise.
+cdef double PIVOT_ROUNDING = 1e-15
+
 cdef enum:
     LEAF_ROWS = 8  # one register tile
 
@@ -60,6 +64,15 @@ cdef Py_ssize_t factor_leaf(
 cdef bint cholesky(Py_ssize_t n, double* A, Py_ssize_t ld) noexcept nogil:
     """Overwrite A with U, and say whether A was positive definite."""
     return factor_rows(n, n, A, ld, NULL, NULL) == 0
+
+
+cdef Py_ssize_t factor_semidefinite(Py_ssize_t size, double* matrix, double* floor) noexcept nogil:
+    """Factor a matrix that may be singular, and count the pivots dropped. ``floor`` is workspace."""
+    cdef Py_ssize_t i
+    for i in range(size):
+        floor[i] = 0.5 * PIVOT_ROUNDING * matrix[i * size + i]
+        matrix[i * size + i] *= 1.0 + PIVOT_ROUNDING
+    return factor_rows(size, size, matrix, size, NULL, floor)
 
 
 cdef void solve_upper(Py_ssize_t n, const double* U, Py_ssize_t ld, double* x) noexcept nogil:

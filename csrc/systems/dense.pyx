@@ -13,7 +13,7 @@ from convexdet._core.base.memory cimport require_memory
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
     cholesky_solve,
-    factor_rows,
+    factor_semidefinite,
     solve_upper,
     solve_upper_transposed,
     solve_upper_transposed_block,
@@ -21,10 +21,6 @@ from convexdet._core.linalg.cholesky cimport (
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, multiply_entries, scale, total
 from convexdet._core.model.program cimport Program
-
-# Each diagonal entry grows by this fraction, which is what rounding may have taken from it. A pivot that
-# falls under it all the same is noise.
-cdef double PIVOT_ROUNDING = 1e-15
 
 
 @cython.final
@@ -134,14 +130,6 @@ cdef Py_ssize_t find_border(Program program, bint wide, Py_ssize_t* border) noex
             border[count] = j
             count += 1
     return count
-
-
-cdef Py_ssize_t factor_semidefinite(Py_ssize_t size, double* matrix, double* floor) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(size):
-        floor[i] = 0.5 * PIVOT_ROUNDING * matrix[i * size + i]
-        matrix[i * size + i] *= 1.0 + PIVOT_ROUNDING
-    return factor_rows(size, size, matrix, size, NULL, floor)
 
 
 cdef vectorized invert(Py_ssize_t size, Source x, Target out) noexcept nogil:
