@@ -8,6 +8,7 @@ cdef class Freezable:
     cdef int freeze(self, double* margin) except -1 nogil
     cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED
     cdef int verify(self, double* margin) except -1 nogil
+    cdef bint verify_certificate(self, double* margin) except -1 nogil
 
 
 cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monitor) except RAISED

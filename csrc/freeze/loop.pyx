@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL
 from convexdet._core.linalg.select cimport kth_smallest
 
 
@@ -22,15 +22,20 @@ cdef class Freezable:
         """The margins at that solution: negative for a term that lies off its piece by more than rounding."""
         return 0
 
+    cdef bint verify_certificate(self, double* margin) except -1 nogil:
+        """As ``verify``, for a proof that the released terms are infeasible. False if it cannot tell."""
+        return False
+
 
 cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monitor) except RAISED:
-    """Release the ``keep`` closest terms, then those that prove wrong. Only OPTIMAL can end it early."""
+    """Release the ``keep`` closest terms, then those that prove wrong. Only a verified status is final."""
     cdef Arena memory = Arena.__new__(Arena)
     cdef Py_ssize_t terms = problem.terms, count, before
     cdef double* margin = memory.doubles(terms)
     cdef double* scratch = memory.doubles(terms)
     cdef Py_ssize_t* released = memory.indices(terms)
     cdef Status status
+    cdef bint verified
     with nogil:
         problem.freeze(margin)
         count = release_closest(terms, margin, INFINITY, max(keep, 1), released, 0, scratch)
@@ -42,9 +47,10 @@ cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monito
         with nogil:
             if status == OPTIMAL:
                 problem.verify(margin)
+            verified = status == OPTIMAL or status == INFEASIBLE and problem.verify_certificate(margin)
             # With too little released there may be no optimum: then the next closest terms join.
             count = release_closest(
-                terms, margin, 0.0 if status == OPTIMAL else INFINITY, count, released, count, scratch
+                terms, margin, 0.0 if verified else INFINITY, count, released, count, scratch
             )
         if count == before:
             return status
