@@ -9,7 +9,7 @@ from libc.math cimport fabs
 from convexdet._core.linalg.blas cimport gemm, gemv
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale
-from convexdet._core.simplex.vector cimport Vector, empty, padded
+from convexdet._core.simplex.vector cimport Vector, at, empty, padded
 
 cdef extern from "simplex/combine.h" nogil:
     void add_lines "cd_add_lines"(
@@ -54,11 +54,7 @@ cdef class DenseBasis(Basis):
             if not self.is_basic[self.n + j]:
                 self.kernel_rows[rows] = j
                 rows += 1
-        for r in range(rows):
-            for c in range(columns):
-                self.packed[c * rows + r] = self.A.entries[
-                    self.kernel_rows[r] * self.n + self.kernel_columns[c]
-                ]
+        self.gather(rows, self.kernel_rows, columns)
         self.order = self.invert(columns, rows, least_pivot)
         for c in range(self.order, columns):
             self.is_basic[self.kernel_columns[c]] = False
@@ -67,10 +63,20 @@ cdef class DenseBasis(Basis):
         for r in range(self.order):
             copy(self.order, self.packed + r * rows, self.inverse + r * self.ld)
             self.place[self.n + self.kernel_rows[r]] = r
-        for c in range(self.order):
-            self.put_column(c, self.kernel_columns[c])
+            self.place[self.kernel_columns[r]] = r
+        self.gather(self.m, NULL, self.order)
         self.updates, self.last_leaving = 0, -1
         return rows + columns - 2 * self.order
+
+    cdef void gather(self, Py_ssize_t count, const int* rows, Py_ssize_t columns) noexcept nogil:
+        """Pack these rows (NULL for all) of the first kernel columns, a cache line of each at a time."""
+        cdef Py_ssize_t band, r, c
+        cdef const double* column
+        for band in range((count + 7) // 8):
+            for c in range(columns):
+                column = self.A.entries + self.kernel_columns[c]
+                for r in range(8 * band, min(8 * band + 8, count)):
+                    self.packed[c * count + r] = column[at(rows, r) * self.n]
 
     cdef Py_ssize_t invert(self, Py_ssize_t lines, Py_ssize_t width, double least_pivot) noexcept nogil:
         """Gauss-Jordan elimination of ``packed`` in place, by panels. Returns the rank.

@@ -168,12 +168,12 @@ cdef vectorized rank_violations(
     Keys key,
 ) noexcept nogil:
     cdef Py_ssize_t j, k
-    cdef double violation, score
+    cdef double violation
     for k in range(count):
         j = at(index, k)
         violation = larger(lower[j] - value[j], value[j] - upper[j])
-        score = violation * violation / weight[j]
-        key[j] = make_key(score if violation > tol else 0.0, j)
+        violation = violation if violation > tol else 0.0
+        key[j] = make_key(violation * violation / weight[j], j)
 
 
 cdef vectorized update_edges(

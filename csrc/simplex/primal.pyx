@@ -128,9 +128,9 @@ cdef vectorized rank_gains(
     double tol, Keys key,
 ) noexcept nogil:
     cdef Py_ssize_t j, k
-    cdef double rate, score
+    cdef double rate
     for k in range(count):
         j = at(index, k)
         rate = gain(dual[j], value[j], lower[j], upper[j])
-        score = rate * rate / weight[j]
-        key[j] = make_key(score if rate > tol else 0.0, j)
+        rate = rate if rate > tol else 0.0
+        key[j] = make_key(rate * rate / weight[j], j)
