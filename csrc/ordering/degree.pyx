@@ -16,9 +16,6 @@ cdef enum:
     NONE = -1
     ABSORBED = 0  # the mark of an element that lies within a later one
 
-# A node with more neighbors than this times the root of the size would be scanned at most pivots: it goes last.
-cdef double DENSE_DEGREE = 10.0
-
 cdef struct Node:
     int start, length  # its list: a variable's elements and then its variables, or an element's variables
     int elements
@@ -67,9 +64,14 @@ def minimum_degree(Graph graph):
     return new_int_array(order, graph.size)
 
 
+cdef double dense_degree(int size) noexcept nogil:
+    """A node with more neighbors would be scanned at most pivots: it goes last."""
+    return 10.0 * sqrt(size)
+
+
 cdef void load(Quotient* q, const int* start, const int* neighbor) noexcept nogil:
     cdef int v, k, length
-    cdef double dense = DENSE_DEGREE * sqrt(q.size)
+    cdef double dense = dense_degree(q.size)
     memcpy(q.lists, neighbor, q.used * sizeof(int))
     memset(q.queue, NONE, (q.size + 1) * sizeof(int))
     memset(q.hashed, NONE, q.size * sizeof(int))

@@ -1,97 +1,124 @@
 """The choice of a pivot order for [Dx A'; A -Dz], by predicted work.
 
-Taking the columns first forms the normal equations A inv(Dx) A' + Dz, and taking the rows first forms those
-of a tall matrix. Either way a long line would fill them, so it stays behind, as in the augmented system. What
-remains is ordered by minimum degree. Each further candidate is tried only if it could repay its analysis.
+An order *opens* with one side of the matrix. Taking the columns first forms the normal equations
+A inv(Dx) A' + Dz, and taking the rows first forms those of a tall matrix. Either way a long line would fill
+them, so it stays behind, as in the augmented system. The rest is ordered by minimum degree. Each further
+candidate is tried only if it could repay its analysis.
 """
 
+cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.ordering.degree cimport order_by_degree
-from convexdet._core.ordering.graph cimport GONE, contract
+from convexdet._core.ordering.dissection cimport order_by_dissection
+from convexdet._core.ordering.graph cimport GONE, bipartite_graph, contract
 from convexdet._core.sparse.tree cimport elimination_tree
 
 # Costs are in units of one scattered update, which is about a cycle.
-cdef double DENSE_FLOP_COST = 0.08
-cdef double ENTRY_COST = 12.0  # of the factor: its assembly, and its share of an iteration's solves
-cdef double ANALYSIS_COST = 25.0  # of an edge, over the iterations that share it and the chance of a gain
+cdef double DENSE_FLOP_COST = 0.1
+cdef double ENTRY_COST = 6.0  # of the factor, to clear and fill it
+cdef double NODE_COST = 50.0  # a pivot's typical share, before any order is known
+cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.0  # with the loop's vector work
+cdef double SOLVES = 4.0  # in an iteration
+# An ordering's cost for each edge, divided among the iterations that share it and by the likely gain.
+cdef double DEGREE_COST = 15.0, DISSECTION_COST = 60.0, EDGES_PER_NODE = 10.0
+cdef int MOST_DISSECTIONS = 4
+cdef double DEARER = 3.0  # each further dissection is this much less likely to gain
 cdef int SHORT = 12  # a line of up to this length always goes first
 cdef double LONG = 8.0  # a line this many times the root mean square of the shorter ones stays behind
+cdef double RIVAL = 2.0  # an opening that looks this much worse than another is not tried
 
 
-# The nodes from `first` to `last` that have at most `longest` neighbors go first.
-cdef struct Opening:
-    int first, last, longest
-    int remaining
-    double pairs  # the updates that they make
+@cython.final
+cdef class Plan:
+    """The cheapest order by minimum degree. ``dissect`` may improve on it."""
+
+    def __init__(self, SparseMatrix A not None):
+        self.graph, self.factor_cost = bipartite_graph(A), INFINITY
+        cdef Opening best = open_side(self.graph, 0, A.columns, A.rows)
+        cdef Opening other = open_side(self.graph, A.columns, self.graph.size, A.columns)
+        if estimate(other) < estimate(best):
+            best, other = other, best
+        self.consider(best, None, 0)
+        if estimate(other) < RIVAL * estimate(best) and is_worth_trying(self, other):
+            self.consider(other, None, 0)
+        other = open_side(self.graph, self.opening.first, self.opening.last, SHORT)
+        if RIVAL * other.pairs < self.opening.pairs and is_worth_trying(self, other):
+            self.consider(other, None, 0)
+
+    cpdef int dissect(self) except -1:
+        """Try nested dissection, and with other seeds for as long as the stakes are high."""
+        cdef double price = DISSECTION_COST * (self.rest.start[self.rest.size] + EDGES_PER_NODE * self.rest.size)
+        cdef EliminationTree by_degree = self.tree
+        cdef int seed
+        for seed in range(1, MOST_DISSECTIONS + 1):
+            if DENSE_FLOP_COST * self.tree.flops <= price or (seed > 2 and self.tree is by_degree):
+                break
+            self.consider(self.opening, self.rest, seed)
+            price *= DEARER
+        return 0
+
+    cdef int consider(self, Opening opening, Graph rest, int seed) except -1:
+        """Order the ``rest`` (None: not yet formed) by degree, or given a seed by dissection; keep the best."""
+        cdef Arena scratch = Arena.__new__(Arena)
+        cdef int k, size = self.graph.size, early = size - opening.remaining
+        cdef int* label = scratch.ints(size)
+        cdef int* order = scratch.ints(size)
+        cdef int* node = scratch.ints(opening.remaining)
+        split_nodes(self.graph, opening, label, order, node)
+        if rest is None:
+            rest = contract(self.graph, label, opening.remaining)
+        if seed:
+            order_by_dissection(rest, seed, order + early)
+        else:
+            order_by_degree(rest, NULL, order + early)
+        for k in range(early, size):
+            order[k] = node[order[k]]
+        cdef EliminationTree tree = elimination_tree(self.graph, order)
+        cdef double factor = DENSE_FLOP_COST * tree.flops + ENTRY_COST * tree.entries + opening.pairs
+        cdef double solve = (
+            SOLVE_ENTRY_COST * tree.entries + SOLVE_EDGE_COST * self.graph.start[size] + SOLVE_NODE_COST * (size + 1)
+        )
+        if factor + SOLVES * solve < self.factor_cost + SOLVES * self.solve_cost:
+            self.opening, self.rest, self.tree, self.factor_cost, self.solve_cost = opening, rest, tree, factor, solve
+        return 0
 
 
-cpdef EliminationTree plan_elimination(Graph bipartite, int columns):
-    """The cheapest order found for the graph of a matrix with so many columns."""
-    cdef Opening wide = open_side(bipartite, 0, columns), tall = open_side(bipartite, columns, bipartite.size)
-    if promise(tall) < promise(wide):
-        wide, tall = tall, wide
-    cdef EliminationTree best = order_after(bipartite, wide)
-    best = try_opening(best, tall)
-    return best
+cdef inline double estimate(Opening opening) noexcept:
+    return opening.pairs + NODE_COST * opening.remaining
 
 
-cdef double factor_cost(EliminationTree tree) noexcept:
-    return DENSE_FLOP_COST * tree.flops + ENTRY_COST * tree.entries + tree.leaf_updates
+cdef inline bint is_worth_trying(Plan plan, Opening opening) noexcept:
+    return DEGREE_COST * (opening.pairs + plan.graph.start[plan.graph.size]) < plan.factor_cost
 
 
-cdef double solve_cost(EliminationTree tree) noexcept:
-    return tree.entries + 8.0 * tree.graph.start[tree.size] + 10.0 * tree.size
-
-
-cdef inline double promise(Opening opening) noexcept:
-    return opening.pairs + 50.0 * opening.remaining
-
-
-cdef Opening open_side(Graph graph, int first, int last) except *:
-    """Find the first wide gap in the lengths of one side's lines, or where their pairs outgrow a dense block."""
+cdef Opening open_side(Graph graph, int first, int last, int longest) except *:
+    """Take one side's lines from the shortest up, to ``longest`` or to a wide gap in their lengths."""
     cdef Arena scratch = Arena.__new__(Arena)
-    cdef int v, length, others = graph.size - (last - first)
-    cdef int* count = scratch.ints(others + 1)
+    cdef int v, length, taken = 0
+    cdef int* count = scratch.ints(longest + 2)
     cdef Opening opening = Opening(first, last, 0, graph.size, 0.0)
+    cdef double pairs
     for v in range(first, last):
-        count[graph.start[v + 1] - graph.start[v]] += 1
-    cdef double pairs, staying
-    for length in range(others + 1):
-        if count[length] == 0:
-            continue
-        pairs, staying = 0.5 * length * length, opening.remaining - others
-        if length > SHORT and staying < others and pairs * (graph.size - opening.remaining) > LONG * LONG * opening.pairs and pairs > 10 * staying:
+        count[min(graph.start[v + 1] - graph.start[v], longest + 1)] += 1
+    for length in range(longest + 1):
+        pairs = 0.5 * length * length
+        if length > SHORT and pairs * taken > LONG * LONG * opening.pairs:
             break
-        opening.longest, opening.remaining = length, opening.remaining - count[length]
-        opening.pairs += count[length] * pairs
+        if count[length]:
+            opening.longest, taken = length, taken + count[length]
+            opening.pairs += count[length] * pairs
+    opening.remaining -= taken
     return opening
 
 
-cdef EliminationTree try_opening(EliminationTree best, Opening opening):
-    if ANALYSIS_COST * (opening.pairs + best.graph.start[best.size]) > factor_cost(best):
-        return best
-    cdef EliminationTree other = order_after(best.graph, opening)
-    return other if factor_cost(other) < factor_cost(best) else best
-
-
-cdef EliminationTree order_after(Graph graph, Opening opening):
-    cdef Arena scratch = Arena.__new__(Arena)
-    cdef int v, early = 0, kept = 0
-    cdef int* label = scratch.ints(graph.size)
-    cdef int* order = scratch.ints(graph.size)
-    cdef int* node = scratch.ints(opening.remaining)
+cdef void split_nodes(Graph graph, Opening opening, int* label, int* early, int* rest) noexcept:
+    """List the opening's nodes and the others; ``label`` gets each node's place among the others."""
+    cdef int v, kept = 0
     for v in range(graph.size):
         if opening.first <= v < opening.last and graph.start[v + 1] - graph.start[v] <= opening.longest:
-            label[v], order[early] = GONE, v
-            early += 1
+            label[v], early[v - kept] = GONE, v
         else:
-            label[v], node[kept] = kept, v
+            label[v], rest[kept] = kept, v
             kept += 1
-    order_by_degree(contract(graph, label, kept), NULL, order + early)
-    for v in range(early, graph.size):
-        order[v] = node[order[v]]
-    cdef EliminationTree tree = elimination_tree(graph, order)
-    tree.leaf_updates = opening.pairs
-    return tree

@@ -15,7 +15,7 @@ cdef class EliminationTree:
     cdef int* order  # the node of each pivot
     cdef int* parent  # the first later pivot that it touches, or NONE
     cdef int* width  # the entries in its row of the factor, with the diagonal
-    cdef readonly double entries, flops, leaf_updates
+    cdef readonly double entries, flops
 
 
 cdef EliminationTree elimination_tree(Graph graph, const int* order)

@@ -3,18 +3,20 @@
 cimport cython
 
 from convexdet._core.model.program cimport Program
-from convexdet._core.ordering.graph cimport bipartite_graph, copy_entries
-from convexdet._core.sparse.plan cimport factor_cost, plan_elimination, solve_cost
-from convexdet._core.sparse.tree cimport EliminationTree
+from convexdet._core.ordering.graph cimport copy_entries
+from convexdet._core.sparse.plan cimport Plan
 
 
 @cython.final
 cdef class SparseSystem(NewtonSystem):
-    def __init__(self, Program program):
+    """``plan`` is that of the matrix, if the caller has made it already."""
+
+    def __init__(self, Program program, Plan plan=None):
         self.A = <SparseMatrix?>program.A
-        cdef EliminationTree tree = plan_elimination(bipartite_graph(self.A), program.columns)
-        self.factors = SparseFactor(tree, program.columns)
-        self.solves_per_factor = factor_cost(tree) / max(solve_cost(tree), 1.0)
+        plan = Plan(self.A) if plan is None else plan
+        plan.dissect()
+        self.factors = SparseFactor(plan.tree, program.columns)
+        self.solves_per_factor = plan.factor_cost / plan.solve_cost
 
     cdef void reload(self) noexcept nogil:
         """Take note of values changed in place, in both ``A.by_column`` and ``A.by_row``. Zeros are fine."""
