@@ -1,9 +1,11 @@
 cimport cython
 
 from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport Status
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
 from convexdet._core.presolve.presolve cimport Presolved
+from convexdet._core.systems.system cimport NewtonSystem
 
 
 @cython.final
@@ -18,6 +20,7 @@ cdef class Route:
     cdef bint is_graded  # the verifier's figures are those of `best`
 
     cdef bint run_interior(self, bint vertex) except -1
+    cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1
     cdef bint run_simplex(self, Solution interior) except -1
     cdef bint judge(self, Solution candidate) except -1
     cdef bint judge_point(self, Solution whole) except -1

@@ -7,9 +7,11 @@ returns whether the matter is settled.
 
 cimport cython
 
-from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED, Status
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
 from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.linalg.matrix cimport DenseMatrix
+from convexdet._core.linalg.vectors cimport copy
+from convexdet._core.lp.auxiliary cimport elastic_program, recession_program
 from convexdet._core.lp.choices cimport newton_system
 from convexdet._core.lp.scaling cimport new_scaling
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
@@ -21,6 +23,7 @@ cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-4  # an interior point with a larger error says little about the basis
 # On a dense matrix an iteration costs some twenty pivots, and from this error fewer than that remain.
 cdef double DENSE_CROSSOVER_ERROR = 5e-4
+cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
 # Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
 cdef double FORGIVEN_VIOLATION = 10.0
 
@@ -28,7 +31,8 @@ cdef double FORGIVEN_VIOLATION = 10.0
 @cython.final
 cdef class Route:
     cdef bint run_interior(self, bint vertex) except -1:
-        cdef InteriorPoint interior = InteriorPoint(self.working, newton_system(self.working))
+        cdef NewtonSystem system = newton_system(self.working)
+        cdef InteriorPoint interior = InteriorPoint(self.working, system)
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
         cdef Status status
@@ -52,10 +56,35 @@ cdef class Route:
             tol *= TIGHTENING
         if self.is_answered and not vertex:
             return True
+        if interior.best_error > CROSSOVER_ERROR and not self.is_answered:
+            if interior.records[0] > tol and self.seek_certificate(INFEASIBLE, system):
+                return True
+            if interior.records[1] > tol and self.seek_certificate(UNBOUNDED, system):
+                return True
         solution.status = NUMERICAL
         if self.run_simplex(copy_solution(solution) if interior.best_error <= CROSSOVER_ERROR else None):
             return True
         return not self.is_answered and self.judge(solution)
+
+    cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1:
+        """Solve the auxiliary program whose answer would prove ``claim``."""
+        cdef Program auxiliary = (elastic_program if claim == INFEASIBLE else recession_program)(self.working)
+        cdef InteriorPoint interior = InteriorPoint(auxiliary, system)
+        cdef Solution solution = new_solution(auxiliary), candidate
+        cdef Py_ssize_t n = auxiliary.columns
+        cdef double tol = FIRST_CERTIFICATE_TOL
+        cdef Status status = OPTIMAL
+        while status == OPTIMAL and tol >= LAST_CERTIFICATE_TOL:
+            with nogil:
+                status = interior.run(solution, self.monitor, tol)
+            candidate = new_solution(auxiliary)
+            candidate.status = LIMIT if status == LIMIT else claim
+            copy(n, solution.value, candidate.ray)
+            copy(auxiliary.rows, solution.dual + n, candidate.ray + n)
+            if self.judge(candidate):
+                return True
+            tol *= TIGHTENING
+        return False
 
     cdef bint run_simplex(self, Solution interior) except -1:
         """Cross over from ``interior``, or start afresh if it is None."""
