@@ -84,7 +84,9 @@ class PreparedProgram:
         names = ("row_lower", "row_upper")
         row_limits = as_limits(_given(row_lower, low[n:]), _given(row_upper, high[n:]), m, names)
         bounds = as_limits(_given(lower, low[:n]), _given(upper, high[:n]), n)
-        changed = self._core.change(self._sign, None if c is None else as_vector(c, "c", n), *row_limits, *bounds)
+        changed = self._core.change(
+            self._sign, None if c is None else as_vector(c, "c", n), *row_limits, *bounds
+        )
         assert changed
 
     def __repr__(self) -> str:
