@@ -61,9 +61,7 @@ def bayes_detector(P: ArrayLike, prior: ArrayLike | None = None, loss: ArrayLike
     weights = np.ones(m) if prior is None else as_weights(prior, "prior", m)
     if loss is None:
         return _maximize_gain(table, weights, weights * error_loss(m))
-    cost = weights * as_square(loss, "loss", m)
-    # What every decision pays under a hypothesis decides nothing, and would swamp the small differences.
-    return _maximize_gain(table, cost.min(axis=0) - cost, cost)
+    return least_cost(table, weights * as_square(loss, "loss", m))
 
 
 def likelihood_ratio_detector(P: ArrayLike, threshold: float) -> Detector:
@@ -83,6 +81,12 @@ def likelihood_ratio_detector(P: ArrayLike, threshold: float) -> Detector:
         raise ValueError(f"threshold must not be negative, but is {level}")
     level = min(level, float(np.finfo(np.float64).max))  # so that it times a probability of 0 is 0
     return _maximize_gain(table, np.array([1.0, level]), np.array([[0.0, level], [1.0, 0.0]]), True)
+
+
+def least_cost(P: FloatArray, cost: FloatArray) -> Detector:
+    """The detector of least sum of ``cost * D``."""
+    # What every decision pays under a hypothesis decides nothing, and would swamp the small differences.
+    return _maximize_gain(P, cost.min(axis=0) - cost, cost)
 
 
 def _maximize_gain(P: FloatArray, gain: FloatArray, cost: FloatArray, ties_to_last: bool = False) -> Detector:

@@ -23,6 +23,11 @@ class Limit(NamedTuple):
     loss: FloatArray
     bound: float
 
+    @property
+    def forbids(self) -> bool:
+        """Whether it rules some decisions out altogether."""
+        return bool(self.bound == 0 and self.loss.min() >= 0)
+
 
 class Goal(NamedTuple):
     """Minimize the largest risk over the hypotheses, or its average under ``prior``, within ``limits``.
@@ -40,6 +45,11 @@ class Goal(NamedTuple):
         """Whether it is the largest error probability alone, which a least favourable prior proves."""
         plain = self.prior is None and not self.limits and len(self.losses) == 1
         return plain and np.array_equal(self.losses[0], error_loss(len(self.losses[0])))
+
+    def objective(self, scenario_D: FloatArray) -> float:
+        """Its value for the worst of these matrices D."""
+        risks = (np.array(self.losses)[:, None] * scenario_D).sum(axis=2).max(axis=0)
+        return float((risks if self.prior is None else risks @ self.prior).max())
 
 
 def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None, **limits: Any) -> Goal:

@@ -7,14 +7,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._inputs import FloatArray, as_array
-from convexdet.detection.detector import Detector
+from convexdet._inputs import FloatArray, as_array, require
+from convexdet.detection.closed_form import least_cost
+from convexdet.detection.detector import Detector, new_detector, worst_entries
 from convexdet.detection.inputs import as_distribution, as_scenarios, as_square, error_loss
+from convexdet.detection.scenarios import solve_statement
+from convexdet.detection.statement import as_sources, largest_row
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from convexdet._options import Options
+
+_CRITERIA = ("minimax", "grm", "mad", "med")
 
 
 def regret_detector(
@@ -26,17 +31,99 @@ def regret_detector(
     weights: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> Detector:
-    """The best of all randomized detectors."""
+    """The best of all randomized detectors, when it is unknown which scenario is true.
+
+    A scenario's cost is the sum of ``prior[j] * loss[i, j] * D[i, j]``, and its regret is that cost less the
+    cost of its own Bayes detector. Both are linear in T, so no search among assumed parameters does better.
+
+    Parameters
+    ----------
+    scenarios : list of k array_like of shape (n, m)
+        The matrices P that may be true. With a prior for each scenario, one P may stand for all.
+    criterion : {"grm", "minimax", "mad", "med"}
+        Minimize the largest regret, the largest cost, the mean regret, or its mean under ``weights``.
+    prior : array_like of shape (m,) or (k, m), optional
+        Weights of the hypotheses, which are scaled to sum to 1; uniform if missing.
+    loss : array_like of shape (m, m), optional
+        The cost of deciding i when j is true. By default each error costs 1.
+    weights : array_like of shape (k,), optional
+        Of the scenarios, for ``"med"``. They are scaled to sum to 1.
+    **options
+        See `Options`.
+
+    Returns
+    -------
+    Detector
+        With each scenario's ``regret``. Its ``objective`` is the criterion, and its ``D`` the worst case.
+
+    Examples
+    --------
+    An unknown prior, where the best test is randomized:
+
+    >>> P = [[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]]
+    >>> regret_detector([P, P], prior=[[0.8, 0.2], [0.2, 0.8]]).regret.round(6)
+    array([0.035556, 0.035556])
+    """
     monitor, models = Monitor(options), as_scenarios(scenarios, "scenarios")
     m = models.shape[2]
-    cost = _as_priors(prior, len(models), m)[:, None] * (
-        error_loss(m) if loss is None else as_square(loss, "loss", m)
-    )
-    from convexdet.detection.scenarios import design_for_regret
+    priors = _as_priors(prior, len(models), m)
+    probabilities = _scenario_probabilities(criterion, weights, len(priors))
+    table = error_loss(m) if loss is None else as_square(loss, "loss", m)
+    # What every decision pays under a hypothesis is no part of a regret, and would swamp its digits.
+    costs, fixed = priors[:, None] * (table - table.min(axis=0)), priors @ table.min(axis=0)
+    each_model = np.broadcast_to(models, (len(priors), *models.shape[1:]))
+    bayes = np.array([least_cost(P, cost).objective for P, cost in zip(each_model, costs, strict=True)])
 
-    return design_for_regret(models, cost, criterion, weights, monitor)
+    def describe(scenario_D: FloatArray, _: object = None) -> dict[str, Any]:
+        cost = (costs * scenario_D).sum(axis=(1, 2))
+        regret = np.maximum(cost - bayes, 0.0)
+        if probabilities is not None:
+            return {"regret": regret, "objective": float(probabilities @ regret)}
+        return {"regret": regret, "objective": float((regret if criterion == "grm" else cost + fixed).max())}
+
+    if probabilities is not None:
+        T = _least_mean_cost(each_model, probabilities[:, None] * priors, table)
+        scenario_D = T @ models
+        fields = describe(scenario_D)
+        return new_detector(
+            T=T, D=worst_entries(scenario_D), _scenario_D=scenario_D, report=monitor.report(), **fields
+        )
+    Q, parts = as_sources(models), np.arange(priors.size)
+    losses = costs.transpose(0, 2, 1).reshape(-1, m).copy()
+    bound = bayes if criterion == "grm" else fixed.max() - fixed
+    return solve_statement(largest_row(Q, parts // m, parts % len(Q), losses, bound), monitor, describe)
+
+
+def _least_mean_cost(models: FloatArray, weights: FloatArray, loss: FloatArray) -> FloatArray:
+    """The Bayes detector of the mixture that ``weights``, scenarios by hypotheses, make."""
+    prior = weights.sum(axis=0)
+    shares = np.where(prior > 0, weights, 1.0)
+    return least_cost(np.einsum("sj,skj->kj", shares / shares.sum(axis=0), models, order="C"), prior * loss).T
 
 
 def _as_priors(prior: Any, count: int, m: int) -> FloatArray:
+    """A distribution over the hypotheses for each scenario."""
     table = np.ones(m) if prior is None else as_array(prior, "prior")
-    return np.array([as_distribution(row, "prior", m) for row in np.broadcast_to(table, (count, m))])
+    if table.ndim != 2 or table.size == m:
+        return np.tile(as_distribution(table, "prior", m), (count, 1))
+    if table.shape[1] != m or not len(table) or count not in (1, len(table)):
+        raise ValueError(f"prior must have shape ({m},) or {(count, m)}, but has shape {table.shape}")
+    require(table >= 0, table, "prior", "not be negative")
+    for s in np.flatnonzero(~table.any(axis=1))[:1]:
+        raise ValueError(f"prior[{s}] must not be all zero")
+    scaled = table / table.max(axis=1, keepdims=True)
+    return np.asarray(scaled / scaled.sum(axis=1, keepdims=True))
+
+
+def _scenario_probabilities(criterion: Any, weights: Any, count: int) -> FloatArray | None:
+    """Those of a mean criterion, or None for a worst case."""
+    if criterion not in _CRITERIA:
+        raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, not {criterion!r}")
+    if hasattr(weights, "pdf"):
+        raise ValueError(
+            "weights must hold a number for each scenario: pass the pdf's values at their parameters"
+        )
+    given = None if weights is None else as_distribution(weights, "weights", count)
+    if criterion == "med" and given is None:
+        raise ValueError("criterion 'med' needs weights: the probability of each scenario")
+    return {"med": given, "mad": np.full(count, 1 / count)}.get(criterion)

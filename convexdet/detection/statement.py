@@ -1,0 +1,163 @@
+"""A design for a list of models, stated as the rows of the compiled core's linear program."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from convexdet._inputs import FloatArray
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import NDArray
+
+    from convexdet.detection.goals import Goal, Limit
+
+
+class Statement(NamedTuple):
+    """Minimize ``cost @ u`` subject to ``risk(T) + coupling @ u <= bound``, over T and the levels u.
+
+    Part p adds ``loss[p] @ T @ Q[source[p]]`` to the risk of ``row[p]``. Q has the distribution of hypothesis j
+    in scenario s as its row ``s * m + j``. No level can be negative.
+    """
+
+    Q: FloatArray
+    barred: NDArray[np.bool_] | None  # the entries of T that must be zero
+    row: NDArray[np.intp]
+    source: NDArray[np.intp]
+    loss: FloatArray
+    bound: FloatArray
+    start: (
+        FloatArray  # multipliers that cancel the cost: positive on the objective's rows, zero on the others
+    )
+    is_equality: NDArray[np.bool_]
+    coupling: FloatArray
+    cost: FloatArray
+    known_unit: FloatArray  # the size of each level, or zero where that is the objective's
+
+
+def as_sources(scenarios: FloatArray) -> FloatArray:
+    """Q, from scenarios by outcomes by hypotheses."""
+    return np.ascontiguousarray(scenarios.transpose(0, 2, 1)).reshape(-1, scenarios.shape[1])
+
+
+def state_objective(Q: FloatArray, goal: Goal) -> Statement:
+    """The goal without its limits."""
+    m = len(goal.losses[0])
+    count, sources = len(Q) // m, np.arange(len(Q))
+    if len(goal.losses) > 1:
+        return _absolute_risks(Q, goal.losses[0], goal.prior)
+    # What every decision pays under a hypothesis would swamp the small differences.
+    least = goal.losses[0].min(axis=0)
+    extra = (goal.losses[0] - least).T
+    if goal.prior is None:
+        return largest_row(
+            Q, sources, sources, _repeated(extra, count), _repeated(least.max() - least, count)
+        )
+    return largest_row(
+        Q, sources // m, sources, _repeated(goal.prior[:, None] * extra, count), np.zeros(count)
+    )
+
+
+def largest_row(Q: FloatArray, row: Any, source: Any, loss: FloatArray, bound: FloatArray) -> Statement:
+    """Minimize the largest of the rows' risks, each less its bound."""
+    rows = len(bound)
+    start, coupling = np.full(rows, 1 / rows), np.full((rows, 1), -1.0)
+    return Statement(Q, None, row, source, loss, bound, start, np.zeros(rows, bool), coupling, _ONE, _ZERO)
+
+
+def with_limits(statement: Statement, limits: Sequence[Limit]) -> Statement:
+    """Add a row for each limit and scenario, in that order. A limit of zero bars choices instead."""
+    Q, m = statement.Q, statement.loss.shape[1]
+    count, barred = len(Q) // m, None
+    for limit in limits:
+        if limit.forbids:
+            hit = (limit.loss > 0)[:, None] & Q[limit.hypothesis :: m].any(axis=0)
+            barred = hit if barred is None else barred | hit
+    kept = [limit for limit in limits if not limit.forbids]
+    if kept:
+        source = np.add.outer([limit.hypothesis for limit in kept], np.arange(0, len(Q), m)).ravel()
+        loss = np.repeat([limit.loss for limit in kept], count, axis=0)
+        statement = _with_rows(statement, source, loss, np.repeat([limit.bound for limit in kept], count))
+    return statement._replace(barred=barred)
+
+
+def least_total_error(
+    statement: Statement, barred: NDArray[np.bool_], tight: NDArray[np.bool_], level_units: FloatArray
+) -> Statement:
+    """Minimize the sum of the worst case's off-diagonal entries, over a solved statement's optimal face."""
+    sources, m = len(statement.Q), statement.loss.shape[1]
+    face = statement._replace(
+        barred=barred,
+        is_equality=tight,
+        start=np.zeros(len(tight)),
+        cost=np.zeros(len(level_units)),
+        known_unit=level_units,
+    )
+    if sources == m:
+        total = _with_rows(face, np.arange(m), 1 - np.eye(m), np.zeros(1), np.zeros(m, np.intp))
+        return _with_levels(total, np.zeros(1, np.intp), 1.0)
+    decision, source = np.nonzero(np.arange(m)[:, None] != np.arange(sources) % m)
+    entries = _with_rows(face, source, np.eye(m)[decision], np.zeros(len(source)))
+    return _with_levels(entries, np.unique(decision * m + source % m, return_inverse=True)[1], m / sources)
+
+
+_ZERO, _ONE = np.zeros(1), np.ones(1)
+
+
+def _absolute_risks(Q: FloatArray, loss: FloatArray, prior: FloatArray | None) -> Statement:
+    m = len(loss)
+    source = np.arange(2 * len(Q)) // 2
+    signed = np.stack([loss.T, -loss.T], axis=1)
+    parts = _repeated(signed if prior is None else prior[:, None, None] * signed, len(Q) // m).reshape(-1, m)
+    statement = largest_row(Q, np.arange(len(source)), source, parts, np.zeros(len(source)))
+    if prior is None:
+        return statement
+    # A level for each source's share of the average, and a last one above each scenario's sum of those.
+    count = len(Q) // m
+    coupling = np.zeros((len(source) + count, len(Q) + 1))
+    coupling[np.arange(len(source)), source] = -1.0
+    coupling[len(source) + np.arange(len(Q)) // m, np.arange(len(Q))] = 1.0
+    coupling[len(source) :, -1] = -1.0
+    return statement._replace(
+        bound=np.zeros(len(coupling)),
+        start=np.repeat([0.5 / count, 1 / count], [len(source), count]),
+        is_equality=np.zeros(len(coupling), bool),
+        coupling=coupling,
+        cost=np.append(np.zeros(len(Q)), 1.0),
+        known_unit=np.zeros(len(Q) + 1),
+    )
+
+
+def _with_rows(statement: Statement, source: Any, loss: Any, bound: FloatArray, row: Any = None) -> Statement:
+    """Append rows without levels: one for each part, unless ``row`` numbers them."""
+    rows, levels = statement.coupling.shape
+    added = len(bound)
+    return statement._replace(
+        row=np.concatenate([statement.row, rows + (np.arange(added) if row is None else row)]),
+        source=np.concatenate([statement.source, source]),
+        loss=np.concatenate([statement.loss, loss]),
+        bound=np.concatenate([statement.bound, bound]),
+        start=np.concatenate([statement.start, np.zeros(added)]),
+        is_equality=np.concatenate([statement.is_equality, np.zeros(added, bool)]),
+        coupling=np.concatenate([statement.coupling, np.zeros((added, levels))]),
+    )
+
+
+def _with_levels(statement: Statement, level: Any, start: float) -> Statement:
+    """Put the last rows each under its new ``level``, and add those to the objective."""
+    first, added = len(statement.bound) - len(level), level.max() + 1
+    coupling = np.zeros((len(statement.bound), added))
+    coupling[first + np.arange(len(level)), level] = -1.0
+    return statement._replace(
+        start=np.concatenate([statement.start[:first], np.full(len(level), start)]),
+        coupling=np.hstack([statement.coupling, coupling]),
+        cost=np.concatenate([statement.cost, np.ones(added)]),
+        known_unit=np.concatenate([statement.known_unit, np.zeros(added)]),
+    )
+
+
+def _repeated(array: FloatArray, count: int) -> FloatArray:
+    return np.ascontiguousarray(array if count == 1 else np.concatenate([array] * count))

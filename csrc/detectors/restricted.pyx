@@ -1,0 +1,182 @@
+"""The design's linear program on the released choices alone, in units where what matters is near one.
+
+Each outcome has a *base* decision, and a column for the chance of each released alternative to it. Only an
+outcome with several alternatives needs a row of its own, which keeps their sum under one.
+
+A choice may cost 1e15 times the optimum, or 1e-15 times. The variable of the first kind is stretched until its
+entries are one. For the second, entries and range share the smallness, so that neither falls under a tolerance.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, sqrt
+
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, OPTIMAL
+from convexdet._core.interior.loop cimport solve_interior
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, max_abs, scale
+from convexdet._core.model.program cimport new_program, new_solution, with_matrix
+from convexdet._core.simplex.solver cimport Simplex
+from convexdet._core.systems.blocks cimport BlockSystem, new_block_matrix
+
+cdef double SIMPLEX_TOL = 1e-11
+cdef double INTERIOR_TOL = 1e-9
+cdef double NEGLIGIBLE = 1e-17  # a choice that moves no row by more is lost in the rounding of its sum
+cdef double NOISE = 1e-13  # what a basic variable that should be zero may show
+cdef double OVERSIZE = 16.0  # a choice this many times larger than its rows can have only a small chance
+cdef double REPAIRABLE = 1e-8  # a larger shortfall of a multiplier is not the simplex method's tolerance
+cdef double LEVEL_FLOOR = -1.0  # no level is negative; a bound spares the solvers a free variable
+cdef Py_ssize_t MOST_SIMPLEX_BLOCKS = 100
+
+
+@cython.final
+cdef class Restricted:
+    cdef void open(self, Py_ssize_t outcome, const signed char* is_released) noexcept nogil:
+        """Give T the outcome's base decision, and add the columns of its alternatives."""
+        cdef Py_ssize_t i, j, n = self.risks.n, rows = self.risks.rows
+        cdef Opening opening = Opening(outcome, choose_base(self, outcome, is_released), self.A.columns, 0, 0.0)
+        cdef double* line
+        for i in range(self.risks.m):
+            self.T[i * n + outcome] = i == opening.base
+            if i != opening.base and is_released[i * n + outcome]:
+                j = self.A.columns
+                line = self.A.lines + j * rows
+                copy(rows, self.lines + i * rows, line)
+                axpy(rows, -1.0, self.lines + opening.base * rows, line)
+                self.decision[j], self.stretch[j] = i, max_abs(rows, line)
+                opening.scale = max(opening.scale, sqrt(min(self.stretch[j], 1.0)))
+                self.A.columns += self.stretch[j] > NEGLIGIBLE
+        opening.end = self.A.columns
+        for j in range(opening.first, opening.end):
+            self.stretch[j] = max(self.stretch[j], opening.scale)
+            scale(rows, 1.0 / self.stretch[j], self.A.lines + j * rows)
+            self.A.block[j] = self.A.rows if opening.end - opening.first > 1 else -1
+            self.A.share[j] = opening.scale / self.stretch[j]
+        self.A.rows += opening.end - opening.first > 1
+        self.openings[self.count] = opening
+        self.count += opening.end > opening.first
+
+    cdef Status solve(self, double* multiplier, double* level, Monitor monitor) except RAISED:
+        """Update T, the levels and the multipliers, which after INFEASIBLE are its certificate."""
+        cdef Py_ssize_t r, a, rows = self.risks.rows
+        with nogil:
+            self.risks.evaluate(self.T)
+        self.program = new_program(self.A)
+        set_limits(self)
+        cdef Solution solution = find_vertex(self, monitor)
+        if solution.status != OPTIMAL and solution.status != INFEASIBLE:
+            return solution.status
+        cdef const double* y = solution.dual if solution.status == OPTIMAL else solution.ray
+        for r in range(rows):
+            multiplier[r] = -y[self.A.columns + r] if self.risks.is_equality[r] else max(-y[self.A.columns + r], 0.0)
+        price_out_oversize(self, multiplier)
+        for r in range(rows):
+            multiplier[r] *= self.risks.objective_unit / self.risks.row_unit[r]
+        if solution.status == OPTIMAL:
+            for a in range(self.risks.levels):
+                level[a] = solution.value[a] * self.risks.level_unit[a]
+            for r in range(self.count):
+                write_chances(self, &self.openings[r], solution.value)
+        return solution.status
+
+
+cdef Restricted new_restricted(Risks risks, double* T, Py_ssize_t outcomes, Py_ssize_t choices):
+    """A program that has only the levels' columns, with room for this many alternatives."""
+    cdef Restricted self = Restricted.__new__(Restricted)
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef Py_ssize_t a, r, rows = risks.rows, levels = risks.levels
+    self.memory, self.risks, self.T = memory, risks, T
+    self.A = new_block_matrix(rows, levels + choices)
+    self.openings = <Opening*>memory.allocate(outcomes, sizeof(Opening))
+    self.decision, self.stretch = memory.ints(levels + choices), memory.doubles(levels + choices)
+    self.lines = memory.doubles(risks.m * rows)
+    for a in range(levels):
+        self.A.block[a] = -1
+        for r in range(rows):
+            self.A.lines[a * rows + r] = risks.coupling[r * levels + a] * risks.level_unit[a] / risks.row_unit[r]
+    self.A.columns = levels
+    return self
+
+
+cdef Py_ssize_t choose_base(Restricted self, Py_ssize_t outcome, const signed char* is_released) noexcept nogil:
+    """Form the released lines. The likeliest decision is the base, unless its chance can only be small."""
+    cdef Py_ssize_t i, r, base = -1, n = self.risks.n, rows = self.risks.rows
+    cdef double claim, best = -INFINITY
+    for i in range(self.risks.m):
+        if is_released[i * n + outcome]:
+            self.risks.line(i, outcome, self.lines + i * rows)
+            for r in range(rows):
+                self.lines[i * rows + r] /= self.risks.row_unit[r]
+            claim = self.T[i * n + outcome] - max(max_abs(rows, self.lines + i * rows) / OVERSIZE, 1.0)
+            if claim > best:
+                base, best = i, claim
+    return base
+
+
+cdef void set_limits(Restricted self) noexcept:
+    cdef Program program = self.program
+    cdef Risks risks = self.risks
+    cdef Py_ssize_t a, r, j, k, n = program.columns
+    cdef Opening* opening
+    for a in range(risks.levels):
+        program.cost[a], program.lower[a] = risks.cost[a], LEVEL_FLOOR
+    for r in range(risks.rows):
+        program.upper[n + r] = (risks.bound[r] - risks.risk[r]) / risks.row_unit[r]
+        if risks.is_equality[r]:
+            program.lower[n + r] = program.upper[n + r]
+    for k in range(self.count):
+        opening = &self.openings[k]
+        for j in range(opening.first, opening.end):
+            program.lower[j], program.upper[j] = 0.0, self.stretch[j]
+        if self.A.block[opening.first] >= 0:
+            program.upper[n + self.A.block[opening.first]] = opening.scale
+
+
+cdef Solution find_vertex(Restricted self, Monitor monitor):
+    cdef Solution solution = new_solution(self.program)
+    cdef Simplex simplex = Simplex(with_matrix(self.program, self.A.written_out(), True))
+    cdef Status status = INFEASIBLE
+    simplex.feasibility_tol = simplex.optimality_tol = SIMPLEX_TOL
+    if self.A.rows - self.A.coupling_rows > MOST_SIMPLEX_BLOCKS:
+        status = solve_interior(self.program, BlockSystem(self.A), solution, monitor, INTERIOR_TOL)
+    with nogil:
+        if status == INFEASIBLE:
+            simplex.solve(solution, monitor)
+        elif status != LIMIT:
+            simplex.cross_over(solution, monitor)
+    return solution
+
+
+cdef void price_out_oversize(Restricted self, double* multiplier) noexcept:
+    """Raise the multipliers that bar oversize choices: they may be far under the simplex method's tolerance.
+
+    A reduced cost of -1e-15 is nothing to that method, but ruins the bound if the variable's range is 1e15.
+    """
+    cdef Py_ssize_t k, j, r, top, rows = self.risks.rows
+    cdef double best, shortfall, repairable = REPAIRABLE * max_abs(rows, multiplier)
+    cdef const double* line
+    for k in range(self.count):
+        best = 0.0
+        for j in range(self.openings[k].first, self.openings[k].end):
+            if self.stretch[j] <= OVERSIZE:
+                best = min(best, self.stretch[j] * dot(rows, multiplier, self.A.lines + j * rows))
+        for j in range(self.openings[k].first, self.openings[k].end):
+            if self.stretch[j] > OVERSIZE:
+                line, top = self.A.lines + j * rows, 0
+                shortfall = best / self.stretch[j] - dot(rows, multiplier, line)
+                for r in range(rows):
+                    top = r if line[r] > line[top] else top
+                if 0.0 < shortfall < repairable * line[top]:
+                    multiplier[top] += shortfall / line[top]
+
+
+cdef void write_chances(Restricted self, const Opening* opening, const double* value) noexcept:
+    cdef Py_ssize_t j, n = self.risks.n
+    cdef double* T = self.T + opening.outcome
+    cdef double taken = 0.0
+    for j in range(opening.first, opening.end):
+        T[self.decision[j] * n] = value[j] / self.stretch[j] if value[j] > NOISE else 0.0
+        taken += T[self.decision[j] * n]
+    T[opening.base * n] = 1.0 - taken
+    if (1.0 - taken) * opening.scale <= NOISE:
+        T[opening.base * n] = 0.0
+        for j in range(opening.first, opening.end):
+            T[self.decision[j] * n] /= taken

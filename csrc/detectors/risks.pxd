@@ -1,0 +1,51 @@
+cimport cython
+
+from convexdet._core.base.memory cimport Arena
+
+cdef enum:
+    BATCH = 256  # outcomes that are scored together; scores lie in one line of this length for each decision
+
+
+@cython.final
+cdef class Risks:
+    cdef Arena memory
+    cdef object owners
+    cdef Py_ssize_t n, m, sources, parts, rows, levels
+    cdef const double* Q  # a distribution of the n outcomes for each source
+    cdef const signed char* barred  # m by n, or NULL
+    # For each part:
+    cdef const Py_ssize_t* row
+    cdef const Py_ssize_t* source
+    cdef const double* loss  # m entries
+    # For each row:
+    cdef const double* bound
+    cdef const double* start  # positive on the rows that make up the objective
+    cdef const signed char* is_equality
+    cdef const double* coupling  # an entry for each level
+    cdef double* ceiling  # no detector's risk is larger in size
+    cdef signed char* is_signed
+    # For each level:
+    cdef const double* cost
+    cdef const double* known_unit  # zero where it is the objective's
+
+    cdef double* mass  # of each outcome, averaged over the sources
+    cdef double* prices  # m by sources: what the multipliers charge; then the same with no term cancelling
+    cdef double* D  # m by sources
+    cdef double* risk  # for each row, at D,
+    cdef double* gross  # and the same with no term cancelling
+    cdef double* row_unit
+    cdef double* level_unit
+    cdef double objective_unit
+
+    cdef void set_prices(self, const double* multiplier) noexcept nogil
+    cdef void score(self, Py_ssize_t first, Py_ssize_t size, double* scores, double* magnitudes) noexcept nogil
+    cdef void tally(self, const double* T, Py_ssize_t first, Py_ssize_t size) noexcept nogil
+    cdef void add_up(self) noexcept nogil
+    cdef void evaluate(self, const double* T) noexcept nogil
+    cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil
+    cdef double choose_units(self, bint generous) noexcept nogil
+    cdef double magnitude(self, const double* multiplier) noexcept nogil
+
+
+cdef inline Py_ssize_t batches(Py_ssize_t n) noexcept nogil:
+    return (n + BATCH - 1) // BATCH

@@ -1,0 +1,164 @@
+"""The linear program behind every design, held as its factors so that memory is that of the models.
+
+    minimize  cost' u   subject to   risk(T) + coupling u <= bound,   each column of T a distribution.
+
+The *levels* u are worst cases. Each *part* adds loss' T Q[source] to the risk of one row. A *choice* is an
+entry of T. Under multipliers for the rows each choice has a *score*, and the best detector takes the least
+score of each outcome.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs
+
+from convexdet._core.base.arrays cimport array_data, read_doubles
+from convexdet._core.linalg.blas cimport gemv_transposed
+from convexdet._core.linalg.simd cimport Target, vectorized
+from convexdet._core.linalg.vectors cimport axpy, clear, dot, dot_abs, fill, max_abs, minimum
+
+cdef double LEAST_UNIT = 1e-280  # so that a risk in these units cannot overflow
+
+
+@cython.final
+cdef class Risks:
+    def __init__(self, statement):
+        """Borrow the arrays of a ``convexdet.detection.statement.Statement``."""
+        Q, barred, row, source, loss, bound, start, is_equality, coupling, cost, known_unit = statement
+        self.owners, self.memory = statement, Arena.__new__(Arena)
+        self.sources, self.n = Q.shape
+        self.parts, self.m = loss.shape
+        self.rows, self.levels = coupling.shape
+        self.Q, self.loss, self.coupling = read_doubles(Q, -1), read_doubles(loss, -1), read_doubles(coupling, -1)
+        if barred is not None:
+            self.barred = <signed char*>array_data(barred, "?", 1, self.m * self.n, False)
+        self.row, self.source = read_indices(row, self.parts, self.rows), read_indices(source, self.parts, self.sources)
+        self.bound, self.start = read_doubles(bound, self.rows), read_doubles(start, self.rows)
+        self.is_equality = <signed char*>array_data(is_equality, "?", 1, self.rows, False)
+        self.cost, self.known_unit = read_doubles(cost, self.levels), read_doubles(known_unit, self.levels)
+        prepare(self)
+
+    cdef void set_prices(self, const double* multiplier) noexcept nogil:
+        cdef Py_ssize_t p, i, m = self.m
+        cdef double price
+        clear(2 * m * self.sources, self.prices)
+        for p in range(self.parts):
+            for i in range(m):
+                price = multiplier[self.row[p]] * self.loss[p * m + i]
+                self.prices[i * self.sources + self.source[p]] += price
+                self.prices[(m + i) * self.sources + self.source[p]] += fabs(price)
+
+    cdef void score(self, Py_ssize_t first, Py_ssize_t size, double* scores, double* magnitudes) noexcept nogil:
+        """Score a batch, barred choices at +inf. ``magnitudes``, unless NULL, gets the sizes of their terms."""
+        cdef Py_ssize_t i
+        cdef double* out
+        for i in range(self.m if magnitudes == NULL else 2 * self.m):
+            out = scores + i * BATCH if i < self.m else magnitudes + (i - self.m) * BATCH
+            clear(size, out)
+            gemv_transposed(self.sources, size, 1.0, self.Q + first, self.n, self.prices + i * self.sources, out)
+            if i < self.m and self.barred != NULL:
+                bar(size, self.barred + i * self.n + first, out)
+
+    cdef void tally(self, const double* T, Py_ssize_t first, Py_ssize_t size) noexcept nogil:
+        """Add a batch of outcomes to D; the first batch starts it afresh."""
+        cdef Py_ssize_t i, c
+        if first == 0:
+            clear(self.m * self.sources, self.D)
+        for c in range(self.sources):
+            for i in range(self.m):
+                self.D[i * self.sources + c] += dot(size, T + i * self.n + first, self.Q + c * self.n + first)
+
+    cdef void add_up(self) noexcept nogil:
+        """The rows' risks, from D."""
+        cdef Py_ssize_t p, i
+        cdef double term
+        clear(self.rows, self.risk)
+        clear(self.rows, self.gross)
+        for p in range(self.parts):
+            for i in range(self.m):
+                term = self.loss[p * self.m + i] * self.D[i * self.sources + self.source[p]]
+                self.risk[self.row[p]] += term
+                self.gross[self.row[p]] += fabs(term)
+
+    cdef void evaluate(self, const double* T) noexcept nogil:
+        cdef Py_ssize_t batch
+        for batch in range(batches(self.n)):
+            self.tally(T, batch * BATCH, min(BATCH, self.n - batch * BATCH))
+        self.add_up()
+
+    cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil:
+        """What one choice adds to each row."""
+        cdef Py_ssize_t p
+        clear(self.rows, out)
+        for p in range(self.parts):
+            out[self.row[p]] += self.loss[p * self.m + decision] * self.Q[self.source[p] * self.n + outcome]
+
+    cdef double choose_units(self, bint generous) noexcept nogil:
+        """Units in which the risks that can bind are near one; returns the largest factor by which one moved.
+
+        A limit on a sum of positive terms is its own unit. Other rows take theirs from the present detector,
+        or if ``generous`` from the worst one.
+        """
+        cdef Py_ssize_t r, a
+        cdef const double* size = self.ceiling if generous else self.gross
+        cdef double unit, moved = 1.0
+        replace_unit(&self.objective_unit, objective_size(self, generous), &moved)
+        for a in range(self.levels):
+            self.level_unit[a] = self.known_unit[a] or self.objective_unit
+        for r in range(self.rows):
+            unit = fabs(self.bound[r]) + dot_abs(self.levels, self.coupling + r * self.levels, self.level_unit)
+            replace_unit(&self.row_unit[r], unit + size[r] if self.is_signed[r] else unit, &moved)
+        return moved
+
+    cdef double magnitude(self, const double* multiplier) noexcept nogil:
+        """The size of the terms of the Lagrangian at D."""
+        return dot_abs(self.rows, multiplier, self.gross)
+
+
+cdef const Py_ssize_t* read_indices(object array, Py_ssize_t size, Py_ssize_t end) except NULL:
+    cdef const Py_ssize_t* index = <Py_ssize_t*>array_data(array, "ilq", sizeof(Py_ssize_t), size, False)
+    cdef Py_ssize_t k
+    for k in range(size):
+        if not 0 <= index[k] < end:
+            raise IndexError(index[k])
+    return index
+
+
+cdef int prepare(Risks risks) except -1:
+    cdef Arena memory = risks.memory
+    cdef Py_ssize_t p, c, m = risks.m, rows = risks.rows
+    risks.prices, risks.D = memory.doubles(2 * m * risks.sources), memory.doubles(m * risks.sources)
+    risks.risk, risks.gross, risks.ceiling = memory.doubles(rows), memory.doubles(rows), memory.doubles(rows)
+    risks.row_unit, risks.level_unit = memory.doubles(rows), memory.doubles(risks.levels)
+    risks.is_signed, risks.mass = memory.flags(rows), memory.doubles(risks.n)
+    for p in range(risks.parts):
+        risks.ceiling[risks.row[p]] += max_abs(m, risks.loss + p * m)
+        risks.is_signed[risks.row[p]] |= minimum(m, risks.loss + p * m) < 0.0
+    for c in range(risks.sources):
+        axpy(risks.n, 1.0 / risks.sources, risks.Q + c * risks.n, risks.mass)
+    fill(rows, 1.0, risks.row_unit)
+    risks.objective_unit = 1.0
+    risks.choose_units(True)
+    return 0
+
+
+cdef double objective_size(Risks risks, bint generous) noexcept nogil:
+    """The size of the terms of the objective's worst row."""
+    cdef Py_ssize_t r
+    cdef double excess, worst = -INFINITY, size = 0.0
+    for r in range(risks.rows):
+        excess = risks.ceiling[r] if generous else risks.risk[r] - risks.bound[r]
+        if risks.start[r] > 0.0 and risks.ceiling[r] > 0.0 and excess > worst:
+            worst, size = excess, risks.ceiling[r] if generous else risks.gross[r]
+    return size
+
+
+cdef inline void replace_unit(double* unit, double size, double* moved) noexcept nogil:
+    """A size of zero is exact in any unit."""
+    if size > 0.0:
+        size = max(size, LEAST_UNIT)
+        moved[0], unit[0] = max(moved[0], size / unit[0], unit[0] / size), size
+
+
+cdef vectorized bar(Py_ssize_t size, const signed char* barred, Target scores) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        scores[k] = INFINITY if barred[k] else scores[k]
