@@ -36,6 +36,7 @@ cdef class SparseMatrix(Matrix):
 
 cdef DenseMatrix dense_view(Py_ssize_t rows, Py_ssize_t columns, const double* entries, object owner)
 cdef DenseMatrix new_dense(Py_ssize_t rows, Py_ssize_t columns)
+cdef SparseMatrix allocate_sparse(Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t nonzeros)
 cdef SparseMatrix new_sparse(
     Py_ssize_t rows, Py_ssize_t columns, const int* start, const int* index, const double* value
 )

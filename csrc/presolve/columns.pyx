@@ -6,7 +6,7 @@ from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO
 from convexdet._core.presolve.implied cimport is_implied_free
 from convexdet._core.presolve.rows cimport is_stable_pivot
 from convexdet._core.presolve.steps cimport equalize, fix_column, merge, substitute
-from convexdet._core.presolve.work cimport COLUMN, FAR, ROUNDING, ROW, Entry, Variable
+from convexdet._core.presolve.work cimport FAR, ROUNDING, Entry, Variable
 
 # A substitution may add this many entries more than it removes: a row and a column less are worth as much.
 cdef int MOST_FILL = 4
@@ -23,8 +23,9 @@ cdef int reduce_column(Work work, int column) except -1 nogil:
         return remove_empty_column(work, column)
     if variable.count == 1:
         return remove_singleton_column(work, column)
-    if variable.count <= LONGEST_SUBSTITUTED and is_in_equation(work, column) and is_implied_free(work, column):
-        return substitute_if_sparse(work, column)
+    if variable.count <= LONGEST_SUBSTITUTED and is_in_equation(work, variable):
+        if is_implied_free(work, column):
+            return substitute_if_sparse(work, column)
     return 0
 
 
@@ -53,16 +54,16 @@ cdef int remove_empty_column(Work work, int column) except -1 nogil:
 
 cdef int remove_singleton_column(Work work, int column) except -1 nogil:
     """Without a cost it is its row's slack. Otherwise, if it is free, it settles the row's multiplier."""
-    cdef int pivot = work.variables[column].first, row = work.entries[pivot].variable[ROW]
+    cdef int row = work.variables[column].entries[0].variable
     cdef const Variable* limits = work.variables + row
-    cdef double a = work.entries[pivot].value, multiplier = work.cost[column] / a
+    cdef double a = work.variables[column].entries[0].value, multiplier = work.cost[column] / a
     if multiplier == 0:
         return merge_if_near(work, row, column, -a)
     if isinf(limits.lower if multiplier > 0 else limits.upper) or not is_implied_free(work, column):
         return 0
     if limits.lower != limits.upper:
         equalize(work, row, AT_LOWER if multiplier > 0 else AT_UPPER)
-    return substitute(work, pivot)
+    return substitute(work, row, column)
 
 
 cdef inline bint has_far_limit(const Variable* variable) noexcept nogil:
@@ -75,47 +76,45 @@ cdef int merge_if_near(Work work, int kept, int gone, double factor) except -1 n
     return 0
 
 
-cdef bint is_in_equation(Work work, int column) noexcept nogil:
-    cdef int e = work.variables[column].first
-    cdef const Variable* row
-    while e >= 0:
-        row = work.variables + work.entries[e].variable[ROW]
-        if row.lower == row.upper and row.count <= MOST_UPDATES:
+cdef inline bint is_equation(const Variable* row, Py_ssize_t most_entries) noexcept nogil:
+    return row.lower == row.upper and row.count <= most_entries
+
+
+cdef bint is_in_equation(Work work, const Variable* column) noexcept nogil:
+    cdef Entry entry
+    for entry in column.entries[:column.count]:
+        if is_equation(work.variables + entry.variable, MOST_UPDATES // (column.count - 1)):
             return True
-        e = work.entries[e].next[COLUMN]
     return False
 
 
 cdef int substitute_if_sparse(Work work, int column) except -1 nogil:
     """Eliminate an implied free column by its shortest stable equation, if that leaves the matrix sparse."""
-    cdef int e = work.variables[column].first, pivot = -1
-    cdef Py_ssize_t shortest = MOST_UPDATES // (work.variables[column].count - 1) + 1
-    cdef const Variable* row
-    while e >= 0:
-        row = work.variables + work.entries[e].variable[ROW]
-        if row.lower == row.upper and row.count < shortest and is_stable_pivot(work, e):
-            pivot, shortest = e, row.count
-        e = work.entries[e].next[COLUMN]
-    if pivot >= 0 and fits(work, pivot, min(MOST_FILL, work.vacancies)):
-        substitute(work, pivot)
+    cdef const Variable* variable = work.variables + column
+    cdef Py_ssize_t most_entries = MOST_UPDATES // (variable.count - 1)
+    cdef int row = -1
+    cdef Entry entry
+    for entry in variable.entries[:variable.count]:
+        if is_equation(work.variables + entry.variable, most_entries):
+            if is_stable_pivot(work, entry.variable, entry.value):
+                row, most_entries = entry.variable, work.variables[entry.variable].count - 1
+    if row >= 0 and fits(work, row, column, min(MOST_FILL, work.vacancies)):
+        substitute(work, row, column)
     return 0
 
 
-cdef bint fits(Work work, int pivot, int allowed) noexcept nogil:
+cdef bint fits(Work work, int row, int column, Py_ssize_t allowed) noexcept nogil:
     """Whether eliminating by this pivot adds at most ``allowed`` entries more than it removes."""
-    cdef const Entry* entries = work.entries
-    cdef const Variable* row = work.variables + entries[pivot].variable[ROW]
-    cdef const Variable* column = work.variables + entries[pivot].variable[COLUMN]
-    cdef int across, down = column.first
-    allowed += row.count + column.count - 1
-    if (row.count - 1) * (column.count - 1) <= allowed:
+    cdef const Variable* across = work.variables + row
+    cdef const Variable* down = work.variables + column
+    cdef Entry below, beside
+    allowed += across.count + down.count - 1
+    if (across.count - 1) * (down.count - 1) <= allowed:
         return True
-    while down >= 0 and allowed >= 0:
-        across = row.first if down != pivot else -1
-        while across >= 0 and allowed >= 0:
-            allowed -= work.find(entries[down].variable[ROW], entries[across].variable[COLUMN]) < 0
-            across = entries[across].next[ROW]
-        down = entries[down].next[COLUMN]
+    for below in down.entries[:down.count]:
+        if below.variable != row and allowed >= 0:
+            for beside in across.entries[:across.count]:
+                allowed -= work.find(below.variable, beside.variable) == NULL
     return allowed >= 0
 
 

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs, isinf
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER
 from convexdet._core.presolve.columns cimport fix_if_bounded
 from convexdet._core.presolve.steps cimport equalize
-from convexdet._core.presolve.work cimport COLUMN, FAR, ROW, Variable, cleaned, weighted
+from convexdet._core.presolve.work cimport FAR, Entry, Variable, cleaned, weighted
 
 
 cdef int remove_dominated(Work work, Range* ranges) except -1 nogil:
@@ -32,8 +32,8 @@ cdef int remove_dominated(Work work, Range* ranges) except -1 nogil:
 cdef void narrow_range(Work work, int column, Range* ranges) noexcept nogil:
     """A column with no upper bound needs c - a y >= 0, and one with no lower bound c - a y <= 0."""
     cdef const Variable* variable = work.variables + column
-    cdef double a = work.entries[variable.first].value, end = work.cost[column] / a
-    cdef Range* known = ranges + (work.entries[variable.first].variable[ROW] - work.columns)
+    cdef double a = variable.entries[0].value, end = work.cost[column] / a
+    cdef Range* known = ranges + (variable.entries[0].variable - work.columns)
     if isinf(variable.upper if a > 0 else variable.lower) and known.lower <= end < known.upper:
         known.upper, known.upper_source = end, column
     if isinf(variable.lower if a > 0 else variable.upper) and known.lower < end <= known.upper:
@@ -43,17 +43,16 @@ cdef void narrow_range(Work work, int column, Range* ranges) noexcept nogil:
 cdef int fix_if_dominated(Work work, int column, const Range* ranges) except -1 nogil:
     cdef double least = work.cost[column], most = least, a, term
     cdef double least_size = fabs(least) + work.cost_size[column], most_size = least_size
-    cdef int e = work.variables[column].first
+    cdef Entry entry
     cdef const Range* known
-    while e >= 0:
-        a, known = work.entries[e].value, ranges + (work.entries[e].variable[ROW] - work.columns)
+    for entry in work.variables[column].entries[:work.variables[column].count]:
+        a, known = entry.value, ranges + (entry.variable - work.columns)
         term = weighted(a, known.upper, known.lower)
         least, least_size = least - term, least_size + fabs(term)
         term = weighted(a, known.lower, known.upper)
         most, most_size = most - term, most_size + fabs(term)
         if (isinf(least) and isinf(most)) or known.lower_source == column or known.upper_source == column:
             return 0
-        e = work.entries[e].next[COLUMN]
     least, most = cleaned(least, least_size), cleaned(most, most_size)
     if least >= 0:
         fix_if_bounded(work, column, AT_LOWER, least > 0)

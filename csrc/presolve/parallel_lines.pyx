@@ -1,45 +1,53 @@
 """Finding rows, or columns, that are multiples of one another."""
 
-from libc.limits cimport INT_MAX
 from libc.math cimport fabs
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from convexdet._core.presolve.columns cimport reduce_parallel_columns
 from convexdet._core.presolve.rows cimport reduce_parallel_rows
-from convexdet._core.presolve.work cimport ROUNDING, ROW, Entry
+from convexdet._core.presolve.work cimport ROUNDING, Entry, Variable
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2^64 over the golden ratio, which mixes bits upward
 
 
 cdef struct Slot:
-    uint32_t fingerprint
-    int line  # plus one; 0 where the slot is vacant
+    uint32_t fingerprint  # 0 where the slot is vacant
+    int line
 
 
-cdef int remove_parallel(Work work, int way) except -1 nogil:
+cdef int remove_parallel(Work work, int first, int end) except -1 nogil:
     """Each line is compared with the last survivor that has its fingerprint."""
-    cdef int v, first = work.columns if way == ROW else 0, end = work.size if way == ROW else work.columns
-    cdef size_t place, slots = 2
-    cdef Py_ssize_t lines = 0
-    for v in range(first, end):
-        lines += work.variables[v].count > 0
-    while slots < 2 * <size_t>lines:
+    cdef size_t place, slots = 2, lines = take_fingerprints(work, first, end)
+    while slots < 3 * lines:
         slots *= 2
     cdef Slot* table = <Slot*>work.memory.allocate(slots, sizeof(Slot))
     cdef uint32_t code
+    cdef int v
     for v in range(first, end):
+        code = work.variables[v].fingerprint
         if work.variables[v].count == 0 or work.proof != NULL:
             continue
-        code = fingerprint(work, v, way)
         place = code & (slots - 1)
-        while table[place].line and table[place].fingerprint != code:
+        while table[place].fingerprint and table[place].fingerprint != code:
             place = (place + 1) & (slots - 1)
-        if table[place].line:
-            reduce_if_parallel(work, table[place].line - 1, v, way)
-        if not table[place].line or work.variables[table[place].line - 1].removed:
-            table[place] = Slot(code, v + 1)
+        if table[place].fingerprint:
+            reduce_if_parallel(work, table[place].line, v)
+        if not table[place].fingerprint or work.variables[table[place].line].removed:
+            table[place] = Slot(code, v)
     return 0
+
+
+cdef size_t take_fingerprints(Work work, int first, int end) noexcept nogil:
+    """Bring them up to date, and count the lines that have entries."""
+    cdef size_t lines = 0
+    cdef int v
+    for v in range(first, end):
+        if work.variables[v].count:
+            lines += 1
+            if not work.variables[v].fingerprint:
+                work.variables[v].fingerprint = fingerprint(work.variables + v)
+    return lines
 
 
 cdef inline uint64_t mixed(uint64_t bits) noexcept nogil:
@@ -47,54 +55,46 @@ cdef inline uint64_t mixed(uint64_t bits) noexcept nogil:
     return (bits ^ (bits >> 32)) * GOLDEN
 
 
-cdef uint32_t fingerprint(Work work, int v, int way) noexcept nogil:
-    """A hash of the pattern and, to single precision, of a weighted sum over the first entry's value."""
-    cdef int e = work.variables[v].first, leader = INT_MAX
+cdef inline uint32_t fingerprint(const Variable* line) noexcept nogil:
+    """A hash of the pattern and, to single precision, of the ratio of two weighted sums. Never zero."""
     cdef uint64_t pattern = 0, bits
-    cdef double total = 0.0, leading = 1.0
-    cdef const Entry* entry
-    while e >= 0:
-        entry = work.entries + e
-        bits = mixed(entry.variable[1 - way] + 1)
+    cdef double first = 0.0, second = 0.0
+    cdef Entry entry
+    for entry in line.entries[:line.count]:
+        bits = mixed(entry.variable + 1)
         pattern += bits
-        total += entry.value * <int>(bits >> 40)
-        if entry.variable[1 - way] < leader:
-            leader, leading = entry.variable[1 - way], entry.value
-        e = entry.next[way]
-    cdef float rounded = <float>(total / leading)
-    cdef uint32_t rounded_bits
-    memcpy(&rounded_bits, &rounded, sizeof(float))
-    return mixed(pattern + rounded_bits) >> 32
+        first += entry.value * <int>(bits >> 33)
+        second += entry.value * <int>(<uint32_t>bits >> 1)
+    cdef float ratio = <float>(first / second)
+    cdef uint32_t ratio_bits
+    memcpy(&ratio_bits, &ratio, sizeof(float))
+    return max(<uint32_t>(mixed(pattern + ratio_bits) >> 32), 1U)
 
 
-cdef int reduce_if_parallel(Work work, int kept, int gone, int way) except -1 nogil:
+cdef int reduce_if_parallel(Work work, int kept, int gone) except -1 nogil:
     if work.variables[kept].count != work.variables[gone].count:
         return 0
-    spread(work, kept, way, 1.0)
-    cdef double factor = common_factor(work, gone, way)
-    spread(work, kept, way, 0.0)
+    spread(work.variables + kept, 1.0, work.dense_line)
+    cdef double factor = common_factor(work.variables + gone, work.dense_line)
+    spread(work.variables + kept, 0.0, work.dense_line)
     if factor == 0:
         return 0
-    if way == ROW:
-        return reduce_parallel_rows(work, kept, gone, factor)
-    return reduce_parallel_columns(work, kept, gone, factor)
+    if kept < work.columns:
+        return reduce_parallel_columns(work, kept, gone, factor)
+    return reduce_parallel_rows(work, kept, gone, factor)
 
 
-cdef void spread(Work work, int v, int way, double multiple) noexcept nogil:
-    cdef int e = work.variables[v].first
-    while e >= 0:
-        work.dense_line[work.entries[e].variable[1 - way]] = multiple * work.entries[e].value
-        e = work.entries[e].next[way]
+cdef void spread(const Variable* line, double multiple, double* dense) noexcept nogil:
+    cdef Entry entry
+    for entry in line.entries[:line.count]:
+        dense[entry.variable] = multiple * entry.value
 
 
-cdef double common_factor(Work work, int v, int way) noexcept nogil:
-    """The line over the one that is spread out, or 0 if their ratio varies."""
-    cdef int e = work.variables[v].first
-    cdef double other = work.dense_line[work.entries[e].variable[1 - way]]
-    cdef double factor = work.entries[e].value / other if other != 0 else 0.0
-    while e >= 0:
-        other = factor * work.dense_line[work.entries[e].variable[1 - way]]
-        if not fabs(work.entries[e].value - other) <= ROUNDING * fabs(work.entries[e].value):
+cdef double common_factor(const Variable* line, const double* other) noexcept nogil:
+    """The line over the other one, or 0 if their ratio varies."""
+    cdef Entry entry = line.entries[0]
+    cdef double factor = entry.value / other[entry.variable] if other[entry.variable] != 0 else 0.0
+    for entry in line.entries[:line.count]:
+        if not fabs(entry.value - factor * other[entry.variable]) <= ROUNDING * fabs(entry.value):
             return 0.0
-        e = work.entries[e].next[way]
     return factor

@@ -7,7 +7,7 @@ duals that satisfy c = A' y + d with the right signs, and a basis with one membe
 from libc.math cimport fabs, isinf
 
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC
-from convexdet._core.presolve.work cimport DROP, EQUALIZE, FIX, SUBSTITUTE, TIGHTEN, Term, cleaned
+from convexdet._core.presolve.work cimport DROP, EQUALIZE, FIX, SUBSTITUTE, TIGHTEN, Entry, cleaned
 
 
 cdef void undo_steps(const Step* step, Point* point) noexcept nogil:
@@ -31,7 +31,7 @@ cdef inline double constant(const Point* point, double value) noexcept nogil:
     return 0.0 if point.is_ray and not isinf(value) else value
 
 
-cdef inline double remainder(double total, int count, const Term* terms, const double* vector) noexcept nogil:
+cdef inline double remainder(double total, int count, const Entry* terms, const double* vector) noexcept nogil:
     """total - terms . vector, where mere rounding becomes zero: it must not give a dual the wrong sign."""
     cdef double term, size = fabs(total)
     cdef int k
@@ -41,7 +41,7 @@ cdef inline double remainder(double total, int count, const Term* terms, const d
     return cleaned(total, size)
 
 
-cdef inline void spread(double multiple, int count, const Term* terms, double* vector) noexcept nogil:
+cdef inline void spread(double multiple, int count, const Entry* terms, double* vector) noexcept nogil:
     cdef int k
     cdef double term
     if multiple != 0:

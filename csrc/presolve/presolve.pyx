@@ -1,14 +1,15 @@
 """Shrinking a sparse linear program before it is solved, and carrying the answer back.
 
 The rules follow Andersen and Andersen, "Presolving in linear programming" (1995). Each compares a sum with
-the size of its own terms, so none depends on the units of a row, a column or the costs.
+the size of its own terms, so none depends on the units of a row, a column or the costs. Only the choice of
+pivots expects a balanced matrix.
 """
 
 cimport cython
 from libc.math cimport INFINITY, isfinite
 
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED
-from convexdet._core.linalg.matrix cimport SparseMatrix, new_sparse
+from convexdet._core.linalg.matrix cimport SparseMatrix, allocate_sparse, transpose_lines
 from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
 from convexdet._core.presolve.columns cimport reduce_column
@@ -17,7 +18,7 @@ from convexdet._core.presolve.implied cimport remove_implied_rows
 from convexdet._core.presolve.parallel_lines cimport remove_parallel
 from convexdet._core.presolve.postsolve cimport Point, undo_steps
 from convexdet._core.presolve.rows cimport reduce_row
-from convexdet._core.presolve.work cimport COLUMN, ROW, Variable, Work, new_work
+from convexdet._core.presolve.work cimport Entry, Variable, Work, new_work
 
 # A round costs a few passes over the matrix, which pays while it removes this share of the variables.
 cdef double WORTHWHILE_SHARE = 0.002
@@ -76,8 +77,8 @@ cdef int reduce_program(Work work, Py_ssize_t budget) except -1 nogil:
         sweep(work, 0, work.columns, budget)
         # Multiples are sought once the cheap rules have run, and once more when those have run dry.
         if parallel_searches == 0 or (parallel_searches == 1 and work.reductions - before <= worthwhile):
-            remove_parallel(work, ROW)
-            remove_parallel(work, COLUMN)
+            remove_parallel(work, work.columns, work.size)
+            remove_parallel(work, 0, work.columns)
             if parallel_searches == 0 and work.proof == NULL:
                 remove_implied_rows(work)
             parallel_searches += 1
@@ -118,40 +119,45 @@ cdef int sweep(Work work, int first, int end, Py_ssize_t budget) except -1 nogil
 
 cdef void mark_columns(Work work, int row) noexcept nogil:
     """A row that has changed may now imply its columns' bounds."""
-    cdef int e = work.variables[row].first
-    while e >= 0:
-        work.variables[work.entries[e].variable[COLUMN]].changed = True
-        e = work.entries[e].next[ROW]
+    cdef Variable* variables = work.variables
+    cdef Entry entry
+    for entry in variables[row].entries[:variables[row].count]:
+        variables[entry.variable].changed = True
 
 
 cdef Program remaining_program(Work work, int* origin):
     """What is left; nothing after a contradiction."""
-    cdef int* position = work.memory.ints(work.size)
-    cdef int v, k, e, size = 0, n = 0, nonzeros = 0
+    cdef int v, k, size = 0, n = 0
     for v in range(work.size if work.proof == NULL else 0):
         if not work.variables[v].removed:
-            origin[size], position[v] = v, size
-            size += 1
-            if v < work.columns:
-                n, nonzeros = size, nonzeros + work.variables[v].count
-    cdef int* start = work.memory.ints(n + 1)
-    cdef int* index = work.memory.ints(nonzeros)
-    cdef double* value = work.memory.doubles(nonzeros)
-    for k in range(n):
-        e, nonzeros = work.variables[origin[k]].first, start[k]
-        while e >= 0:
-            index[nonzeros], value[nonzeros] = position[work.entries[e].variable[ROW]] - n, work.entries[e].value
-            e, nonzeros = work.entries[e].next[COLUMN], nonzeros + 1
-        start[k + 1] = nonzeros
-    cdef Program program = new_program(new_sparse(size - n, n, start, index, value))
-    cdef const Variable* variable
+            origin[size] = v
+            size, n = size + 1, n + (v < work.columns)
+    cdef Program program = new_program(remaining_matrix(work, origin, size - n, n))
     for k in range(size):
-        variable = work.variables + origin[k]
-        program.lower[k], program.upper[k] = variable.lower, variable.upper
+        program.lower[k], program.upper[k] = work.variables[origin[k]].lower, work.variables[origin[k]].upper
     for k in range(n):
         program.cost[k] = work.cost[origin[k]]
     program.offset = work.offset
     return program
+
+
+cdef SparseMatrix remaining_matrix(Work work, const int* origin, int m, int n):
+    cdef int* position = work.memory.ints(work.size)
+    cdef int k, nonzeros = 0
+    cdef Entry entry
+    for k in range(m):
+        position[origin[n + k]] = k
+        nonzeros += work.variables[origin[n + k]].count
+    cdef SparseMatrix A = allocate_sparse(m, n, nonzeros)
+    nonzeros = 0
+    for k in range(n):
+        for entry in work.variables[origin[k]].entries[:work.variables[origin[k]].count]:
+            A.by_column.index[nonzeros], A.by_column.value[nonzeros] = position[entry.variable], entry.value
+            nonzeros += 1
+        A.by_column.start[k + 1] = nonzeros
+    transpose_lines(&A.by_column, &A.by_row)
+    transpose_lines(&A.by_row, &A.by_column)  # which sorts the columns
+    return A
 
 
 cdef bint is_representable(Program program) noexcept:

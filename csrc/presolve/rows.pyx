@@ -4,17 +4,7 @@ from libc.math cimport INFINITY, fabs, isinf
 
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC
 from convexdet._core.presolve.steps cimport drop_row, fix_column, substitute, tighten
-from convexdet._core.presolve.work cimport (
-    COLUMN,
-    ROUNDING,
-    ROW,
-    Activity,
-    Entry,
-    Extreme,
-    Step,
-    Variable,
-    weighted,
-)
+from convexdet._core.presolve.work cimport ROUNDING, Activity, Entry, Extreme, Step, Variable, weighted
 
 # A limit missed by more than this share of the terms is a contradiction, not rounding.
 cdef double CONTRADICTION = 1e-13
@@ -35,7 +25,7 @@ cdef int reduce_row(Work work, int row) except -1 nogil:
     if limits.count == 0 or not (lower_binds or upper_binds):
         drop_row(work, row, BASIC)
     elif limits.count == 1:
-        remove_singleton_row(work, row)
+        absorb_row(work, limits.entries[0].variable, row, limits.entries[0].value)
     elif least_over_upper >= -ROUNDING or most_over_lower <= ROUNDING:
         remove_forcing_row(work, row, AT_UPPER if least_over_upper >= -ROUNDING else AT_LOWER)
     elif limits.lower != limits.upper:
@@ -56,12 +46,11 @@ cdef inline double excess(const Extreme* extreme, double limit, double limit_siz
 
 
 cdef int refute_row(Work work, int row, double multiplier) except -1 nogil:
-    cdef int e = work.variables[row].first
+    cdef Entry entry
     work.proof = work.history.doubles(work.size)
     work.proof[row] = multiplier
-    while e >= 0:
-        work.proof[work.entries[e].variable[COLUMN]] = -multiplier * work.entries[e].value
-        e = work.entries[e].next[ROW]
+    for entry in work.variables[row].entries[:work.variables[row].count]:
+        work.proof[entry.variable] = -multiplier * entry.value
     return 0
 
 
@@ -73,61 +62,39 @@ cdef void open_idle_sides(Variable* limits, bint lower_binds, bint upper_binds) 
         limits.upper = INFINITY
 
 
-cdef int remove_singleton_row(Work work, int row) except -1 nogil:
-    cdef const Entry* entry = work.entries + work.variables[row].first
-    return absorb_row(work, entry.variable[COLUMN], row, entry.value)
-
-
 cdef int absorb_row(Work work, int kept, int row, double factor) except -1 nogil:
     """The row is ``factor`` times a column or another row, which takes over its limits."""
-    work.variables[row].removed = True
-    while work.variables[row].count:
-        work.delete(work.variables[row].first)
+    work.extract(row, NULL)
     return tighten(work, kept, row, factor, 0.0, -1)
 
 
 cdef int remove_forcing_row(Work work, int row, int side) except -1 nogil:
     """The row reaches its limit on ``side`` only with every column on a bound."""
     cdef const Step* step = drop_row(work, row, side)
-    cdef int k
-    for k in range(step.count):
-        fix_column(
-            work, step.terms[k].variable, AT_LOWER if (step.terms[k].value > 0) == (side == AT_UPPER) else AT_UPPER
-        )
+    cdef Entry term
+    for term in step.terms[:step.count]:
+        fix_column(work, term.variable, AT_LOWER if (term.value > 0) == (side == AT_UPPER) else AT_UPPER)
     return 0
 
 
 cdef int remove_doubleton_equation(Work work, int row) except -1 nogil:
     """a x + b y = r: y takes over the bounds of x, which is then substituted out."""
-    cdef int pivot = work.variables[row].first, other = work.entries[pivot].next[ROW]
-    if column_count(work, other) < column_count(work, pivot):  # the shorter column moves fewer entries
-        pivot, other = other, pivot
-    if not is_stable_pivot(work, pivot):
-        pivot, other = other, pivot
-    cdef double a = work.entries[pivot].value
-    tighten(
-        work, work.entries[other].variable[COLUMN], work.entries[pivot].variable[COLUMN],
-        -work.entries[other].value / a, work.variables[row].lower / a, row,
-    )
-    return substitute(work, pivot)
+    cdef Entry x = work.variables[row].entries[0], y = work.variables[row].entries[1]
+    if work.variables[y.variable].count < work.variables[x.variable].count:  # fewer entries move
+        x, y = y, x
+    if not is_stable_pivot(work, row, x.value):
+        x, y = y, x
+    tighten(work, y.variable, x.variable, -y.value / x.value, work.variables[row].lower / x.value, row)
+    return substitute(work, row, x.variable)
 
 
-cdef inline int column_count(Work work, int e) noexcept nogil:
-    return work.variables[work.entries[e].variable[COLUMN]].count
-
-
-cdef inline double pivot_size(Work work, int e) noexcept nogil:
-    return fabs(work.entries[e].value) * work.unit[work.entries[e].variable[COLUMN]]
-
-
-cdef bint is_stable_pivot(Work work, int pivot) noexcept nogil:
-    cdef const Variable* row = work.variables + work.entries[pivot].variable[ROW]
-    cdef double most = pivot_size(work, pivot) / PIVOT_THRESHOLD
-    cdef int e = row.first
-    work.effort += row.count
-    while e >= 0 and pivot_size(work, e) <= most:
-        e = work.entries[e].next[ROW]
-    return e < 0
+cdef bint is_stable_pivot(Work work, int row, double pivot) noexcept nogil:
+    cdef Entry entry
+    work.effort += work.variables[row].count
+    for entry in work.variables[row].entries[:work.variables[row].count]:
+        if PIVOT_THRESHOLD * fabs(entry.value) > fabs(pivot):
+            return False
+    return True
 
 
 cdef int reduce_parallel_rows(Work work, int kept, int gone, double factor) except -1 nogil:

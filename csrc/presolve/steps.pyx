@@ -4,19 +4,18 @@ from libc.math cimport fabs, isfinite
 
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER
 from convexdet._core.presolve.work cimport (
-    COLUMN,
     DROP,
     EQUALIZE,
     FIX,
     MERGE,
     ROUNDING,
-    ROW,
     SUBSTITUTE,
     TIGHTEN,
+    Entry,
     Kind,
-    Term,
     Variable,
     cleaned,
+    twin_of,
     weighted,
 )
 
@@ -25,8 +24,8 @@ cdef double CANCELLED = 1e-13
 
 
 cdef Step* record(Work work, Kind kind, int gone, Py_ssize_t terms) except NULL nogil:
-    cdef Step* step = <Step*>work.history.allocate(1, sizeof(Step) + terms * sizeof(Term))
-    step.earlier, step.kind, step.gone, step.terms = work.last_step, kind, gone, <Term*>(step + 1)
+    cdef Step* step = <Step*>work.history.allocate(1, sizeof(Step) + terms * sizeof(Entry))
+    step.earlier, step.kind, step.gone, step.terms = work.last_step, kind, gone, <Entry*>(step + 1)
     work.last_step = step
     work.reductions += 1
     return step
@@ -75,7 +74,7 @@ cdef int tighten(Work work, int kept, int gone, double factor, double shift, int
     cdef double size = source.size + fabs(shift)
     step.kept, step.row, step.factor = kept, row, factor
     if row >= 0:
-        step.value = work.entries[work.find(row, gone)].value
+        step.value = work.find(row, gone).value
         size += work.variables[row].size / fabs(step.value)
     cdef double lower = cleaned(source.lower - shift, size) / factor
     cdef double upper = cleaned(source.upper - shift, size) / factor
@@ -110,16 +109,17 @@ cdef int equalize(Work work, int row, int side) except -1 nogil:
     return 0
 
 
-cdef int substitute(Work work, int pivot) except -1 nogil:
-    """Solve the equation of the entry ``pivot`` for its column, whose bounds cannot bind, and remove both.
+cdef int substitute(Work work, int row, int column) except -1 nogil:
+    """Solve the equation ``row`` for a column whose bounds cannot bind, and remove both.
 
     The pivot is ``factor`` and the right-hand side ``value``. The ``terms`` are the column's other entries,
     then the row's.
     """
-    cdef int k, row = work.entries[pivot].variable[ROW], column = work.entries[pivot].variable[COLUMN]
+    cdef Entry pivot = work.find(row, column)[0]
+    cdef int k
     cdef Variable* equation = work.variables + row
     cdef Step* step = record(work, SUBSTITUTE, column, equation.count + work.variables[column].count)
-    step.row, step.factor, step.value = row, work.entries[pivot].value, equation.lower
+    step.row, step.factor, step.value = row, pivot.value, equation.lower
     step.cost = work.cost[column]
     work.delete(pivot)
     step.count = work.extract(column, step.terms)
@@ -131,24 +131,25 @@ cdef int substitute(Work work, int pivot) except -1 nogil:
     return 0
 
 
-cdef void subtract_equation(Work work, const Step* step, int row, double multiple) noexcept nogil:
-    cdef const Term* terms = step.terms + step.count
+cdef int subtract_equation(Work work, const Step* step, int row, double multiple) except -1 nogil:
     cdef double change, size = fabs(step.value) + work.variables[step.row].size
-    cdef int k, e
+    cdef Entry term
+    cdef Entry* entry
     shift_limits(work.variables + row, multiple * step.value, fabs(multiple) * size)
-    for k in range(step.row_count):
-        change, e = -multiple * terms[k].value, work.find(row, terms[k].variable)
-        if e < 0:
+    for term in step.terms[step.count:step.count + step.row_count]:
+        change, entry = -multiple * term.value, work.find(row, term.variable)
+        if entry == NULL:
             if change != 0:
-                work.insert(row, terms[k].variable, change)
-        elif fabs(work.entries[e].value + change) <= CANCELLED * fabs(change):
-            work.delete(e)
+                work.insert(row, term.variable, change)
+        elif fabs(entry.value + change) <= CANCELLED * fabs(change):
+            work.delete(entry[0])
         else:
-            work.entries[e].value += change
+            entry.value = twin_of(work, entry).value = entry.value + change
+    return 0
 
 
 cdef void subtract_from_costs(Work work, const Step* step) noexcept nogil:
-    cdef const Term* terms = step.terms + step.count
+    cdef const Entry* terms = step.terms + step.count
     cdef double multiple = step.cost / step.factor
     cdef double size = (fabs(step.cost) + work.cost_size[step.gone]) / fabs(step.factor)
     cdef int k, j
@@ -173,9 +174,7 @@ cdef int merge(Work work, int kept, int gone, double factor) except -1 nogil:
     target.size += fabs(factor) * source.size
     target.lower = add_limits(target.lower, weighted(factor, source.lower, source.upper), &target.size)
     target.upper = add_limits(target.upper, weighted(factor, source.upper, source.lower), &target.size)
-    source.removed = True
-    while source.count:
-        work.delete(source.first)
+    work.extract(gone, NULL)
     work.touch(kept)
     return 0
 

@@ -15,24 +15,20 @@ cdef extern from *:
     const double FAR "PRESOLVE_FAR"
 
 
-cdef enum:  # the two directions of the matrix
-    COLUMN = 0
-    ROW = 1
-
-
-# A nonzero, in two doubly linked lists that end in -1.
+# Each nonzero is held twice: among its row's entries and among its column's, in no order.
 cdef struct Entry:
     double value
-    int variable[2]  # its column and its row
-    int next[2]
-    int previous[2]
+    int variable  # at its other end
+    int twin  # its place among that variable's entries
 
 
 # A column, or a row's value: numbered as in a Program, the columns first.
 cdef struct Variable:
     double lower, upper
     double size  # of the terms that have cancelled in its limits, which sets their rounding error
-    int first, count  # of its entries
+    Entry* entries
+    int count, room
+    unsigned int fingerprint  # of its entries; 0 if they have changed since it was taken
     char removed
     char changed  # since the rules last looked at it
     char urgent  # it is on that stack
@@ -50,11 +46,6 @@ cdef struct Activity:
     Extreme least, most
 
 
-cdef struct Term:
-    int variable
-    double value
-
-
 cdef enum Kind:
     FIX, DROP, TIGHTEN, EQUALIZE, SUBSTITUTE, MERGE
 
@@ -68,7 +59,7 @@ cdef struct Step:
     char lower_moved, upper_moved, fixed
     int count, row_count
     double factor, value, cost
-    Term* terms
+    Entry* terms
 
 
 @cython.final
@@ -76,11 +67,9 @@ cdef class Work:
     cdef Arena memory, history  # the second outlives the reductions
     cdef int columns, size
     cdef Variable* variables
-    cdef Entry* entries
-    cdef int vacant, vacancies  # the first unused entry, and their count
+    cdef Py_ssize_t vacancies  # how many nonzeros may still be added
     cdef double* cost
     cdef double* cost_size  # of the terms that have cancelled in each cost
-    cdef double* unit  # of each column, in which entries are compared as pivots
     cdef Activity* activities  # one per row
     cdef double* dense_line  # scratch, one per variable, zero between uses
     cdef double offset
@@ -94,14 +83,18 @@ cdef class Work:
 
     cdef void touch(self, int v) noexcept nogil
     cdef void touch_rows(self, int column) noexcept nogil
-    cdef int find(self, int row, int column) noexcept nogil
-    cdef void insert(self, int row, int column, double value) noexcept nogil
-    cdef void delete(self, int e) noexcept nogil
-    cdef int extract(self, int v, Term* terms) noexcept nogil
+    cdef Entry* find(self, int row, int column) noexcept nogil
+    cdef int insert(self, int row, int column, double value) except -1 nogil
+    cdef void delete(self, Entry entry) noexcept nogil
+    cdef int extract(self, int v, Entry* terms) noexcept nogil
     cdef const Activity* activity(self, int row) noexcept nogil
 
 
 cdef Work new_work(Program program)
+
+
+cdef inline Entry* twin_of(Work work, const Entry* entry) noexcept nogil:
+    return work.variables[entry.variable].entries + entry.twin
 
 
 cdef inline double cleaned(double total, double size) noexcept nogil:

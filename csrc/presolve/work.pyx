@@ -2,9 +2,11 @@
 
 cimport cython
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport fabs
+from libc.string cimport memcpy
 
 from convexdet._core.linalg.matrix cimport Lines, SparseMatrix
+from convexdet._core.linalg.simd cimport larger, smaller
 from convexdet._core.linalg.vectors cimport copy
 
 # Substitutions may add this many entries, net of all that the reductions remove.
@@ -16,7 +18,7 @@ cdef class Work:
     cdef void touch(self, int v) noexcept nogil:
         """Note that a variable's limits, cost or entries have changed."""
         cdef Variable* variable = self.variables + v
-        variable.changed, variable.measured = True, False
+        variable.changed, variable.measured, variable.fingerprint = True, False, 0
         if variable.urgent or variable.removed:
             return
         if variable.lower == variable.upper if v < self.columns else variable.count <= 2:
@@ -26,71 +28,67 @@ cdef class Work:
 
     cdef void touch_rows(self, int column) noexcept nogil:
         """Note that a column's bounds have changed, and with them its rows' activities."""
-        cdef int e = self.variables[column].first
-        cdef Variable* row
-        self.effort += self.variables[column].count
-        while e >= 0:
-            row = self.variables + self.entries[e].variable[ROW]
-            row.changed, row.measured = True, False
-            e = self.entries[e].next[COLUMN]
+        cdef const Variable* variable = self.variables + column
+        cdef Entry entry
+        self.effort += variable.count
+        for entry in variable.entries[:variable.count]:
+            self.variables[entry.variable].changed, self.variables[entry.variable].measured = True, False
 
-    cdef int find(self, int row, int column) noexcept nogil:
-        """The entry at that place, or -1."""
-        cdef int way = ROW if self.variables[row].count < self.variables[column].count else COLUMN
-        cdef int along = row if way == ROW else column, wanted = column if way == ROW else row
-        cdef int e = self.variables[along].first
-        self.effort += self.variables[along].count
-        while e >= 0 and self.entries[e].variable[1 - way] != wanted:
-            e = self.entries[e].next[way]
-        return e
+    cdef Entry* find(self, int row, int column) noexcept nogil:
+        """Either copy of the nonzero at that place, or NULL."""
+        cdef bint by_row = self.variables[row].count < self.variables[column].count
+        cdef const Variable* line = self.variables + (row if by_row else column)
+        cdef int k, wanted = column if by_row else row
+        self.effort += line.count
+        for k in range(line.count):
+            if line.entries[k].variable == wanted:
+                return line.entries + k
+        return NULL
 
-    cdef void insert(self, int row, int column, double value) noexcept nogil:
-        cdef int e = self.vacant
-        self.vacant = self.entries[e].next[COLUMN]
+    cdef int insert(self, int row, int column, double value) except -1 nogil:
+        make_room(self, self.variables + row)
+        make_room(self, self.variables + column)
+        link(self.variables, row, column, value)
         self.vacancies -= 1
-        link(self, e, row, column, value)
+        return 0
 
-    cdef void delete(self, int e) noexcept nogil:
-        cdef Entry* entry = self.entries + e
-        cdef int way
-        for way in range(2):
-            if entry.previous[way] >= 0:
-                self.entries[entry.previous[way]].next[way] = entry.next[way]
-            else:
-                self.variables[entry.variable[way]].first = entry.next[way]
-            if entry.next[way] >= 0:
-                self.entries[entry.next[way]].previous[way] = entry.previous[way]
-            self.variables[entry.variable[way]].count -= 1
-            self.touch(entry.variable[way])
-        entry.next[COLUMN], self.vacant = self.vacant, e
+    cdef void delete(self, Entry entry) noexcept nogil:
+        cdef Entry twin = twin_of(self, &entry)[0]
+        unlink(self, entry.variable, entry.twin)
+        unlink(self, twin.variable, twin.twin)
         self.vacancies += 1
 
-    cdef int extract(self, int v, Term* terms) noexcept nogil:
-        """Remove a row or column. Its entries go to ``terms``, and their count is returned."""
+    cdef int extract(self, int v, Entry* terms) noexcept nogil:
+        """Remove a row or column. Its entries go to ``terms``, unless NULL, and their count is returned."""
         cdef Variable* variable = self.variables + v
-        cdef int k, count = variable.count, across = ROW if v < self.columns else COLUMN
-        variable.removed = True
-        for k in range(count):
-            terms[k] = Term(self.entries[variable.first].variable[across], self.entries[variable.first].value)
-            self.delete(variable.first)
+        cdef int count = variable.count
+        cdef Entry entry
+        if terms != NULL:
+            memcpy(terms, variable.entries, count * sizeof(Entry))
+        for entry in variable.entries[:count]:
+            unlink(self, entry.variable, entry.twin)
+        variable.removed, variable.count = True, 0
+        self.vacancies += count
         return count
 
     cdef const Activity* activity(self, int row) noexcept nogil:
-        cdef Activity* activity = self.activities + (row - self.columns)
-        if self.variables[row].measured:
-            return activity
-        cdef Extreme least = Extreme(0.0, 0.0, 0.0, 0.0), most = least
-        cdef int e = self.variables[row].first
-        cdef const Variable* column
-        cdef double a
-        while e >= 0:
-            a, column = self.entries[e].value, self.variables + self.entries[e].variable[COLUMN]
-            add_term(&least, weighted(a, column.lower, column.upper), fabs(a) * column.size)
-            add_term(&most, weighted(a, column.upper, column.lower), fabs(a) * column.size)
-            e = self.entries[e].next[ROW]
-        activity.least, activity.most = least, most
-        self.variables[row].measured = True
-        return activity
+        if not self.variables[row].measured:
+            self.activities[row - self.columns] = measure(self.variables, self.variables + row)
+            self.variables[row].measured = True
+        return self.activities + (row - self.columns)
+
+
+cdef Activity measure(const Variable* variables, const Variable* row) noexcept nogil:
+    cdef Extreme least = Extreme(0.0, 0.0, 0.0, 0.0), most = least
+    cdef const Variable* column
+    cdef double at_lower, at_upper
+    cdef Entry entry
+    for entry in row.entries[:row.count]:
+        column = variables + entry.variable
+        at_lower, at_upper = entry.value * column.lower, entry.value * column.upper
+        add_term(&least, smaller(at_lower, at_upper), fabs(entry.value) * column.size)
+        add_term(&most, larger(at_lower, at_upper), fabs(entry.value) * column.size)
+    return Activity(least, most)
 
 
 cdef inline void add_term(Extreme* extreme, double term, double cancelled) noexcept nogil:
@@ -102,68 +100,65 @@ cdef inline void add_term(Extreme* extreme, double term, double cancelled) noexc
     extreme.rest_size += size
 
 
-cdef inline void link(Work work, int e, int row, int column, double value) noexcept nogil:
-    cdef Entry* entry = work.entries + e
-    cdef Variable* owner
-    cdef int way
-    entry.value, entry.variable[COLUMN], entry.variable[ROW] = value, column, row
-    for way in range(2):
-        owner = work.variables + entry.variable[way]
-        entry.previous[way], entry.next[way] = -1, owner.first
-        if owner.first >= 0:
-            work.entries[owner.first].previous[way] = e
-        owner.first = e
-        owner.count += 1
+cdef inline void link(Variable* variables, int row, int column, double value) noexcept nogil:
+    cdef int across = variables[row].count, down = variables[column].count
+    variables[row].entries[across] = Entry(value, column, down)
+    variables[column].entries[down] = Entry(value, row, across)
+    variables[row].count, variables[column].count = across + 1, down + 1
 
 
-cdef void choose_units(SparseMatrix A, double* row_unit, double* unit) noexcept nogil:
-    """Units in which each column's largest entry is 1, once each row is centred on 1."""
-    cdef const Lines* rows = &A.by_row
-    cdef const Lines* columns = &A.by_column
-    cdef Py_ssize_t i, j, k
-    cdef double least, most
-    for i in range(rows.count):
-        least, most = INFINITY, 0.0
-        for k in range(rows.start[i], rows.start[i + 1]):
-            least, most = min(least, fabs(rows.value[k])), max(most, fabs(rows.value[k]))
-        row_unit[i] = 1.0 / (sqrt(least) * sqrt(most)) if most > 0 else 1.0
-    for j in range(columns.count):
-        most = 0.0
-        for k in range(columns.start[j], columns.start[j + 1]):
-            most = max(most, fabs(columns.value[k]) * row_unit[columns.index[k]])
-        unit[j] = 1.0 / most if most > 0 else 1.0
+cdef inline void unlink(Work work, int v, int place) noexcept nogil:
+    """Remove one copy of a nonzero. The line's last entry takes its place."""
+    cdef Variable* line = work.variables + v
+    line.count -= 1
+    if place != line.count:
+        line.entries[place] = line.entries[line.count]
+        twin_of(work, line.entries + place).twin = place
+    work.touch(v)
 
 
-cdef void load(Work work, Program program, const Lines* columns) noexcept nogil:
-    cdef int v, e, nonzeros = columns.start[work.columns]
-    for v in range(work.size):
-        work.variables[v].lower, work.variables[v].upper = program.lower[v], program.upper[v]
-        work.variables[v].first = -1
-    for v in range(work.columns - 1, -1, -1):  # backwards, so that every list runs forwards in memory
-        for e in range(columns.start[v + 1] - 1, columns.start[v] - 1, -1):
-            link(work, e, work.columns + columns.index[e], v, columns.value[e])
-    work.vacant = nonzeros
-    for e in range(nonzeros, nonzeros + work.vacancies):
-        work.entries[e].next[COLUMN] = e + 1
+cdef inline int make_room(Work work, Variable* line) except -1 nogil:
+    cdef Entry* old = line.entries
+    if line.count == line.room:
+        line.room = min(2 * <Py_ssize_t>line.room + 2, work.size)
+        line.entries = <Entry*>work.memory.allocate(line.room, sizeof(Entry))
+        memcpy(line.entries, old, line.count * sizeof(Entry))
+    return 0
+
+
+cdef int place_lines(Work work, Variable* first, const Lines* lines) except -1 nogil:
+    cdef Entry* entries = <Entry*>work.memory.allocate(lines.start[lines.count], sizeof(Entry))
+    cdef Py_ssize_t k
+    for k in range(lines.count):
+        first[k].entries, first[k].room = entries + lines.start[k], lines.start[k + 1] - lines.start[k]
+    return 0
+
+
+cdef int load(Work work, Program program, SparseMatrix A) except -1 nogil:
+    cdef int v, k, n = work.columns
+    place_lines(work, work.variables, &A.by_column)
+    place_lines(work, work.variables + n, &A.by_row)
+    for v in range(n):
+        for k in range(A.by_column.start[v], A.by_column.start[v + 1]):
+            link(work.variables, n + A.by_column.index[k], v, A.by_column.value[k])
     for v in range(work.size - 1, -1, -1):
+        work.variables[v].lower, work.variables[v].upper = program.lower[v], program.upper[v]
         work.touch(v)
-    copy(work.columns, program.cost, work.cost)
+    copy(n, program.cost, work.cost)
+    return 0
 
 
 cdef Work new_work(Program program):
     cdef SparseMatrix A = <SparseMatrix?>program.A
     cdef Work work = Work.__new__(Work)
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t n = program.columns
     work.memory, work.history = memory, Arena.__new__(Arena)
-    work.columns, work.size, work.offset = n, program.size, program.offset
-    work.vacancies = min(SPARE_ENTRIES, INT_MAX - A.nonzeros)
+    work.columns, work.size, work.offset = program.columns, program.size, program.offset
+    work.vacancies = min(SPARE_ENTRIES, INT_MAX - 1 - A.nonzeros)
     work.variables = <Variable*>memory.allocate(program.size, sizeof(Variable))
-    work.entries = <Entry*>memory.allocate(A.nonzeros + work.vacancies, sizeof(Entry))
     work.activities = <Activity*>memory.allocate(program.rows, sizeof(Activity))
-    work.cost, work.cost_size, work.unit = memory.doubles(n), memory.doubles(n), memory.doubles(program.size)
+    work.cost, work.cost_size = memory.doubles(program.columns), memory.doubles(program.columns)
     work.urgent, work.dense_line = memory.ints(program.size), memory.doubles(program.size)
     with nogil:
-        choose_units(A, work.unit + n, work.unit)
-        load(work, program, &A.by_column)
+        load(work, program, A)
     return work

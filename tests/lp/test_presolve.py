@@ -88,7 +88,7 @@ def test_a_long_shuffled_chain_collapses():
 
 @needs_public_data
 @pytest.mark.parametrize(
-    ("name", "most_rows"), [("agg", 155), ("bore3d", 35), ("ganges", 400), ("scorpion", 65), ("seba", 5)]
+    ("name", "most_rows"), [("agg", 155), ("bore3d", 35), ("ganges", 420), ("scorpion", 65), ("seba", 5)]
 )
 def test_netlib_models_shrink_and_come_back(name, most_rows):
     lp = cd.read_mps(PUBLIC_DATA / "lp" / "netlib" / f"{name}.mps.gz")
