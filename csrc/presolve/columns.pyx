@@ -9,10 +9,10 @@ from convexdet._core.presolve.steps cimport equalize, fix_column, merge, substit
 from convexdet._core.presolve.work cimport FAR, ROUNDING, Entry, Variable
 
 # A substitution may add this many entries more than it removes: a row and a column less are worth as much.
-cdef int MOST_FILL = 4
+cdef int MOST_FILL = 2
 # Past these the fill is too likely to be large to be worth counting.
-cdef int LONGEST_SUBSTITUTED = 12
-cdef Py_ssize_t MOST_UPDATES = 256
+cdef int LONGEST_SUBSTITUTED = 8
+cdef Py_ssize_t MOST_UPDATES = 128
 
 
 cdef int reduce_column(Work work, int column) except -1 nogil:
