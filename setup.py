@@ -64,7 +64,7 @@ def translate_sources():
 
 def compile_and_link_flags():
     if sys.platform == "win32":
-        return [], []
+        return ["/std:c11"], []
     # The two -fno flags let loops with branches and square roots vectorize; they change no result.
     flags = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
     if SANITIZE:

@@ -88,21 +88,21 @@ def test_threads_give_the_serial_answers():
 
 
 LARGE_SOLVES = """
-import hashlib, os, numpy as np, convexdet as cd
+import glob, hashlib, numpy as np, convexdet as cd
 {limit}
-def busy_threads():
-    # The first figure of schedstat is a thread's time on a CPU.
-    return {{task: int(open(f"/proc/self/task/{{task}}/schedstat").read().split()[0]) for task in os.listdir("/proc/self/task")}}
+def thread_times():
+    files = glob.glob("/proc/self/task/*/schedstat")  # whose first figure is the thread's time on a CPU
+    return {{file: int(open(file).read().split()[0]) for file in files}}
 rng = np.random.default_rng(0)
 A, noise, sigma = rng.normal(size=(30_000, 20)), rng.logistic(size=30_000), np.linspace(0.5, 3, 500)
-y, before = A[:, 0] + noise, busy_threads()
+y, before = A[:, 0] + noise, thread_times()
 answers = [
     cd.gaussian_detection_cost()(sigma[:, None], sigma),
     cd.fit_logistic(A, y > 0).coef,
     cd.fit_linear(A, y, cd.Laplace()).coef,
     cd.fit_covariance(A[:1000].reshape(250, 80), l1=0.1).precision,
 ]
-print(sum(time - before.get(task, 0) > 1e5 for task, time in busy_threads().items()))
+print(sum(time - before.get(task, 0) > 1e5 for task, time in thread_times().items()))
 print(hashlib.sha256(b"".join(each.tobytes() for each in answers)).hexdigest())
 """
 THREADPOOLCTL = """
@@ -146,14 +146,20 @@ def test_a_dask_cluster_gives_the_serial_answers():
     fit, targets = partial(cd.fit_linear, A, noise=cd.Laplace()), [Y + k * A[:, 0] for k in range(4)]
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(**settings, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster,
+        distributed.LocalCluster(
+            **settings, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+        ) as cluster,
         distributed.Client(cluster) as client,
     ):
         executor = client.get_executor()
-        designs = [cd.globally_robust(each, SIGMA, criterion="mad", executor=executor) for each in (cost, own)]
+        designs = [
+            cd.globally_robust(each, SIGMA, criterion="mad", executor=executor) for each in (cost, own)
+        ]
         fits = list(executor.map(fit, targets))
         with pytest.raises(cd.UnboundedError):
             executor.submit(cd.fit_logistic, A, A[:, 0] > 0).result()
     for each, spread in zip((cost, own), designs, strict=True):
-        assert spread.regret == pytest.approx(cd.globally_robust(each, SIGMA, criterion="mad").regret, abs=1e-15)
+        assert spread.regret == pytest.approx(
+            cd.globally_robust(each, SIGMA, criterion="mad").regret, abs=1e-15
+        )
     assert [each.coef.tolist() for each in fits] == [fit(y).coef.tolist() for y in targets]

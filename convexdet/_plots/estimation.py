@@ -28,14 +28,14 @@ def fit(
     """The data and the fit against the one regressor that varies, or else against the fitted values."""
     ax = axes_or_new(ax)
     columns = as_dense_matrix(design, "design") if design.shape[1] <= 2 else np.empty((1, 0))
-    varying = np.flatnonzero(np.ptp(columns, axis=0))
+    varying = np.flatnonzero(np.ptp(columns, axis=0)).tolist()
     if len(varying) == 1:
         [column] = varying
         x, path = columns[:, column], np.linspace(columns.min(axis=0), columns.max(axis=0), 200)
         curve, label = (path[:, column], predict(path)), names[column] if names else "regressor"
     else:
         x = predict(design)
-        curve, label = ([x.min(), x.max()],) * 2, "fitted"
+        curve, label = (np.array([x.min(), x.max()]),) * 2, "fitted"
     many = len(x) >= _MANY_POINTS
     ax.plot(x, observed, "o", color="0.45", markersize=1 if many else 4, rasterized=many, label="data")
     ax.plot(*curve, linewidth=2, label="fit")

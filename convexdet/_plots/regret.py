@@ -37,7 +37,7 @@ def cost_curves(results: Sequence[RobustDesign], ax: Axes | None) -> Axes:
 def _map(results: Sequence[RobustDesign], ax: Axes) -> None:
     alone = len(results) == 1
     colours = results[0].regret if alone else results[0].optimal_curve
-    points = ax.scatter(*results[0].grid.T, c=colours, marker="s", linewidths=0)
+    points = ax.scatter(results[0].grid[:, 0], results[0].grid[:, 1], c=colours, marker="s", linewidths=0)
     ax.figure.colorbar(points, ax=ax, label="regret" if alone else "least cost")
     for result, marker in zip(results, _MARKERS, strict=False):
         ax.plot(*result.design, marker, color="white", markeredgecolor="black", label=result.label)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from matplotlib.axes import Axes
 
-    from convexdet._inputs import FloatArray
     from convexdet.regret import Comparison
 
 SIGMA = np.linspace(0.5, 3, 251)
@@ -79,18 +78,17 @@ def _beyond_the_paper(tables: dict[str, Comparison]) -> Iterator[Item]:
     for name, criterion in (("B1", "grm"), ("B2", "mad")):
         draw = partial(_draw, paper, criterion, regrets[criterion])
         yield Figure(f"paper_{name}", f"Figure {name}: {LABELS[criterion]} against minimax", draw)
-    for name, table in (("B3", "B1"), ("B4", "B2"), ("B5", "B3")):
-        mean = PUBLISHED[table][0]
+    for name, table, mean in (("B3", "B1", 1.5), ("B4", "B2", 1.0), ("B5", "B3", 2.5)):
         regret = regret_detector(scenarios, criterion="med", weights=norm(mean, 0.25).pdf(SIGMA)).regret
         title = f"Figure {name}: MED for σ from N({mean:g}, 0.25), against minimax"
         yield Figure(f"paper_{name}", title, partial(_draw, tables[table], "med", regret))
 
 
-def _draw(table: Comparison, criterion: str, regret: FloatArray | None, ax: Axes) -> None:
+def _draw(table: Comparison, criterion: str, regret: Any, ax: Axes) -> None:
     from convexdet._plots import cost_curves
 
     cost_curves([table["minimax"], table[criterion]], ax)
-    ours = table[criterion].optimal_curve + np.asarray(regret)
+    ours = table[criterion].optimal_curve + regret
     ax.plot(SIGMA, ours, label=f"regret_detector, {LABELS[criterion]}")
     ax.set(xlabel="true noise level σ", ylabel="probability of error")
     ax.legend()

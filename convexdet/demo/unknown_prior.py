@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from convexdet.regret import RobustDesign, UnknownPriorCost
 
 MODELS = (norm(0, 1), norm(1.5, 1))
-LOSS = [[0, 1], [1, 0.35]]  # unequal costs of the right decisions set minimax and GRM apart
+LOSS = [[0.0, 1.0], [1.0, 0.35]]  # unequal costs of the right decisions set minimax and GRM apart
 PRIORS = np.linspace(0, 1, 201)
 
 
@@ -73,7 +73,7 @@ def _draw_shared_tangent(ax: Axes) -> None:
 
 
 def _draw_trivial_minimax(ax: Axes) -> None:
-    loss = [[1, 0.9], [2, 0]]
+    loss = [[1.0, 0.9], [2.0, 0.0]]
     pairs = {f"signal {mean:g}": (norm(0), norm(mean)) for mean in (0.5, 2)}
     _draw_problems({name: unknown_prior_cost(pair, loss) for name, pair in pairs.items()}, 0.0, ax)
 

@@ -89,7 +89,7 @@ class IntervalSearch:
     def _minima(
         self, function: Callable[[FloatArray], FloatArray], points: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """The best few local minima on the interval, and their values: a scan of the points, then ever finer ones."""
+        """The best few local minima and their values, from a scan of the points and then ever finer ones."""
         values = function(points)
         padded = np.concatenate([[np.inf], values, [np.inf]])
         dips = np.union1d(np.flatnonzero((values < padded[:-2]) & (values <= padded[2:])), [values.argmin()])

@@ -93,7 +93,7 @@ class GaussianCost(Result):
         return costs[()]
 
     def detector(self, design: ArrayLike) -> Detector:
-        """The test for one assumed parameter. It decides on raw measurements, and its ``D`` assumes it true."""
+        """The test for one assumed parameter. It decides on raw measurements; its ``D`` is for that truth."""
         sigma, variance = self._components(design, "design")
         if sigma.size != 1:
             raise ValueError(f"design must be one parameter, but has shape {np.shape(design)}")

@@ -80,7 +80,7 @@ class LikelihoodRatio:
             return np.where(alternative == null, np.where(null == -np.inf, null, 0.0), alternative - null)
 
     def regions(self, levels: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """For each of the sorted levels: whether the ratio starts above it, and its crossings, padded with inf."""
+        """For each sorted level: whether the ratio starts above it, and its crossings, padded with inf."""
         levels = np.clip(levels, -_FARTHEST, _FARTHEST) + _TIE
         under = np.searchsorted(levels, self._values)  # how many levels lie under the ratio at each node
         counts, first = np.abs(np.diff(under)), np.minimum(under[:-1], under[1:])
@@ -103,7 +103,7 @@ class LikelihoodRatio:
             values = self(points[:, 1:-1].ravel()).reshape(len(cells), parts - 1)
             before = np.cumprod((values > levels[:, None]) == starts_above, axis=1).sum(axis=1)
             left, right = points[rows, before], points[rows, before + 1]
-        return right
+        return np.asarray(right)
 
     def _reach(self, side: int) -> FloatArray:
         """Points ever farther out on one side, up to where neither model has any probability left."""

@@ -38,7 +38,7 @@ class Panels(NamedTuple):
         return normalized(np.outer(np.diff(self.edges), _WEIGHTS).ravel() * density(weights, self.nodes()))
 
     def refined(self, function: Callable[[FloatArray], FloatArray], noise: float = 0.0) -> "Panels":
-        """Split panels until a polynomial matches the function on each, or differs by no more than ``noise``."""
+        """Split panels until on each a polynomial matches the function, or is within ``noise`` of it."""
         edges, left, right, total = self.edges, self.edges[:-1], self.edges[1:], 0.0
         while len(left):
             values = function(_nodes(left, right).ravel()).reshape(len(left), -1)
@@ -58,7 +58,7 @@ class Panels(NamedTuple):
         """At ``x``, the function that has these values at the nodes; inf on a panel where one of them is."""
         panel = np.clip(np.searchsorted(self.edges, x) - 1, 0, len(self.edges) - 2)
         left, right, local = self.edges[panel], self.edges[panel + 1], values.reshape(-1, _DEGREE + 1)[panel]
-        finite = np.isfinite(local).all(axis=1)
+        finite = np.all(np.isfinite(local), axis=1)
         coefficients = np.where(finite[:, None], local, 0.0) @ _TO_COEFFICIENTS
         smooth = chebyshev.chebval(2 * (x - left) / (right - left) - 1, coefficients.T, tensor=False)
         return np.where(finite, smooth, np.inf)
@@ -75,4 +75,5 @@ def density(weights: Any, x: FloatArray) -> FloatArray:
 
 
 def _nodes(left: FloatArray, right: FloatArray) -> FloatArray:
-    return np.minimum(left[:, None] + np.outer(right - left, (_NODES + 1) / 2), right[:, None])
+    nodes: FloatArray = left[:, None] + np.outer(right - left, (_NODES + 1) / 2)
+    return np.minimum(nodes, right[:, None], out=nodes)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def unknown_prior_cost(models: Sequence[Any], loss: ArrayLike | None = None) -> UnknownPriorCost:
-    """The cost of the likelihood-ratio test for an assumed probability P₁ of hypothesis 1, under the true one.
+    """The cost of the likelihood-ratio test for an assumed prior P₁ of hypothesis 1, under the true one.
 
     The least cost is concave in P₁, and each test's cost is a tangent to it.
 

@@ -63,9 +63,9 @@ class RobustDesign(Result):
         return f"{LABELS[self.criterion]}, for {_parameter_text(self.design)}"
 
     def expected_cost(self, weights: Any = None) -> float:
-        """The mean cost when the truth follows ``weights``: an array over the grid, or an object with ``pdf``.
+        """The mean cost when the truth follows ``weights``: an array over the grid, or a density.
 
-        By default the truth is uniform.
+        A density is an object with ``pdf``. By default the truth is uniform.
         """
         return expectation(*self._distribution(weights))
 
@@ -95,7 +95,7 @@ class RobustDesign(Result):
 
 
 class Comparison(Result):
-    """Each criterion's design and expected cost. It prints as a table, and ``table["grm"]`` is a `RobustDesign`.
+    """Each criterion's design and expected cost. It prints as a table; ``table["grm"]`` is a `RobustDesign`.
 
     Attributes
     ----------
