@@ -74,12 +74,14 @@ cdef void copy_vectors(Program source, Program target) noexcept:
 cdef bint solve_warm(Prepared prepared, Monitor monitor) except -1 nogil:
     """Whether simplex steps reached an answer that passes its check, or a limit of the caller's."""
     cdef Grade grade = WRONG
+    cdef Status status
     cdef double tol
     prepared.verifier.scaling.rescale_vectors()
     for tol in TOLERANCES:
         prepared.simplex.feasibility_tol = prepared.simplex.optimality_tol = tol
-        if prepared.simplex.solve(prepared.solution, monitor) == NUMERICAL:
-            return False
+        status = prepared.simplex.solve(prepared.solution, monitor)
+        if status == NUMERICAL or (status == INFEASIBLE or status == UNBOUNDED) and tol < TOLERANCES[0]:
+            return False  # a verdict that hangs on the tolerance is left to the full driver
         grade = check(prepared.verifier, prepared.solution, monitor.tol)
         if grade == SHARP:
             break

@@ -18,8 +18,11 @@ cdef extern from "simplex/combine.h" nogil:
     )
 
 cdef double ENTRY_WORK = 0.15  # of a dense entry, in sparse ones
+# Products with an inverse leave residuals that grow with its condition. Past this one they are refined.
+cdef double DELICATE_RESIDUAL = 1e-10
 
 cdef enum:
+    REFINEMENTS = 2
     PANEL = 24  # elimination steps that reach the other lines as one matrix product
     SHORT = 64  # a vector of this length is quicker to sweep than to list
     LISTED_SHARE = 6  # a listed entry costs about as much as this many swept ones
@@ -40,6 +43,7 @@ cdef class DenseBasis(Basis):
     cdef double* last_column
     cdef double* last_row
     cdef Py_ssize_t last_leaving
+    cdef bint is_delicate
     cdef double* gathered
     cdef double* solved
     cdef double* residual
@@ -65,7 +69,7 @@ cdef class DenseBasis(Basis):
             self.place[self.n + self.kernel_rows[r]] = r
             self.place[self.kernel_columns[r]] = r
         self.gather(self.m, NULL, self.order)
-        self.updates, self.last_leaving = 0, -1
+        self.updates, self.last_leaving, self.is_delicate = 0, -1, False
         return rows + columns - 2 * self.order
 
     cdef void gather(self, Py_ssize_t count, const int* rows, Py_ssize_t columns) noexcept nogil:
@@ -177,6 +181,17 @@ cdef class DenseBasis(Basis):
         else:
             out.value[entering] = -1.0
         self.solve_into(out, self.last_column)
+        if self.is_delicate:
+            self.refine_column(entering, out.value)
+
+    cdef void refine_column(self, Py_ssize_t entering, double* column) noexcept nogil:
+        cdef Py_ssize_t c
+        column[entering] = 1.0
+        for _ in range(REFINEMENTS):
+            self.settle(column)
+        column[entering] = 0.0
+        for c in range(self.order):
+            self.last_column[c] = column[self.kernel_columns[c]]
 
     cdef void respond(self, const Vector* change, Vector* out) noexcept nogil:
         cdef Py_ssize_t i, j, k
@@ -205,15 +220,31 @@ cdef class DenseBasis(Basis):
 
     cdef void row(self, Py_ssize_t leaving, Vector* out) noexcept nogil:
         cdef Py_ssize_t k, n = self.n
+        cdef double residual = 0.0
         empty(out)
         self.find_kernel_row(leaving)
         if leaving >= n:
             copy(n, self.A.entries + (leaving - n) * n, out.value)
         add_lines(self.order, n, -1.0, self.last_row, self.kernel_rows, self.A.entries, n, out.value)
         for k in range(self.order):
+            residual += fabs(out.value[self.kernel_columns[k]] + (self.kernel_columns[k] == leaving))
             out.value[self.kernel_columns[k]] = 0.0
             out.value[n + self.kernel_rows[k]] = self.last_row[k]
+        self.is_delicate |= residual > DELICATE_RESIDUAL * self.order
+        if self.is_delicate:
+            self.refine_row(leaving, out.value)
         self.describe(out, 0, n, self.kernel_rows, n)
+
+    cdef void refine_row(self, Py_ssize_t leaving, double* row) noexcept nogil:
+        """A row of the tableau is the reduced costs when the objective is its basic variable."""
+        cdef Py_ssize_t k
+        clear(self.n + self.m, row)
+        row[leaving] = 1.0
+        for _ in range(1 + REFINEMENTS):
+            self.price(row)
+        self.clear_basic(row)
+        for k in range(self.order):
+            self.last_row[k] = row[self.n + self.kernel_rows[k]]
 
     cdef double overlaps(self, Vector* out) noexcept nogil:
         cdef Py_ssize_t r

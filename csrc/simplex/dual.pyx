@@ -153,7 +153,7 @@ cdef Status prove_infeasible(Vertex v, Py_ssize_t leaving, double sign, double* 
     v.program.A.multiply_abs(v.value, v.ratio)
     if violation > ROUNDING * dot_abs(rows, ray + v.columns, v.ratio):
         return INFEASIBLE
-    v.primal_tol = 2.0 * violation
+    v.primal_tol = v.wanted_primal_tol = 2.0 * violation
     make_dual_feasible(v, False)
     return RUNNING
 

@@ -87,7 +87,8 @@ cdef class Simplex:
 cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
     v.read_costs()
     v.read_bounds()
-    v.primal_tol, v.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
+    v.wanted_primal_tol, v.wanted_dual_tol = simplex.feasibility_tol, simplex.optimality_tol
+    v.set_tolerances(False)
     v.max_pivots, v.max_work = simplex.max_pivots, simplex.max_work
     v.pivots = v.repairs = v.factorizations = v.seed = 0
     v.basis.work = v.reviewed_work = 0.0
@@ -155,9 +156,7 @@ cdef int polish(Vertex v, bint lenient) except -1 nogil:
     v.refine()
     if v.basis.updates > 0 and not (v.primal_noise <= v.primal_tol and v.dual_noise <= v.dual_tol):
         v.refactor()
-    if lenient:
-        v.primal_tol = larger(v.primal_tol, 2.0 * v.primal_noise)
-        v.dual_tol = larger(v.dual_tol, 2.0 * v.dual_noise)
+    v.set_tolerances(lenient)
     return 0
 
 

@@ -34,7 +34,8 @@ cdef class Vertex:
     cdef bint costs_moved, bounds_moved
     cdef double* value
     cdef double* dual
-    cdef double primal_tol, dual_tol
+    cdef double wanted_primal_tol, wanted_dual_tol
+    cdef double primal_tol, dual_tol  # in force: while pivoting, no finer than the noise
     cdef double primal_noise, dual_noise  # what the last refinement could not remove
     cdef double perturbation
     # Pricing: a squared edge length and a key for each variable.
@@ -59,6 +60,7 @@ cdef class Vertex:
     cdef int refactor(self) except -1 nogil
     cdef void compute_values(self) noexcept nogil
     cdef void compute_duals(self) noexcept nogil
+    cdef void set_tolerances(self, bint lenient) noexcept nogil
     cdef void refine(self) noexcept nogil
     cdef double primal_infeasibility(self) noexcept nogil
     cdef double dual_infeasibility(self) noexcept nogil

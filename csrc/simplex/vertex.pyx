@@ -77,7 +77,12 @@ cdef class Vertex:
         self.compute_values()
         self.compute_duals()
         self.refine()
+        self.set_tolerances(True)
         return 0
+
+    cdef void set_tolerances(self, bint lenient) noexcept nogil:
+        self.primal_tol = larger(self.wanted_primal_tol, 2.0 * self.primal_noise if lenient else 0.0)
+        self.dual_tol = larger(self.wanted_dual_tol, 2.0 * self.dual_noise if lenient else 0.0)
 
     cdef void compute_values(self) noexcept nogil:
         self.basis.clear_basic(self.value)
