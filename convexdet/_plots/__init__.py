@@ -1,4 +1,4 @@
-"""The pictures behind each result's ``plot``. Each draws on the given axes, or on new ones, and returns them."""
+"""The pictures behind each result's ``plot``. Each draws on the given or new axes, and returns them."""
 
 from convexdet._plots.canvas import require_matplotlib, save
 from convexdet._plots.detection import roc

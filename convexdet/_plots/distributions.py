@@ -17,7 +17,7 @@ _MOST_STEMS = 200  # more points than this read as a curve
 
 
 def distribution(result: Distribution, ax: Axes | None) -> Axes:
-    """Probabilities against values; on a plane, as colours; in more dimensions, against the points' numbers."""
+    """Probabilities against values; on a plane, as colours; beyond that, against the points' numbers."""
     ax, points = axes_or_new(ax), result.support.reshape(len(result.p), -1)
     if points.shape[1] == 2:
         dots = ax.scatter(points[:, 0], points[:, 1], c=result.p)

@@ -54,7 +54,7 @@ def coefficients(coef: FloatArray, names: Sequence[str] | None, ax: Axes | None)
 
 
 def precision_graph(precision: FloatArray, names: Sequence[str] | None, ax: Axes | None) -> Axes:
-    """The variables on a circle, joined where the precision is not zero, in their partial correlation's colour."""
+    """The variables on a circle, with an edge for each nonzero, coloured by its partial correlation."""
     ax, size = axes_or_new(ax), len(precision)
     angles = np.pi / 2 - 2 * np.pi * np.arange(size) / size
     places, scales = np.column_stack([np.cos(angles), np.sin(angles)]), np.sqrt(precision.diagonal())
