@@ -7,6 +7,7 @@ from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, UNBOUND
 from convexdet._core.linalg.vectors cimport all_finite, copy, scale
 from convexdet._core.lp.border cimport are_ordered, read_side
 from convexdet._core.lp.choices cimport in_best_storage, suits_simplex
+from convexdet._core.lp.reconcile cimport share_needed
 from convexdet._core.lp.scaling cimport new_scaling
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
@@ -87,6 +88,9 @@ cdef bint solve_warm(Prepared prepared, Monitor monitor) except -1 nogil:
             break
     if grade != WRONG:
         prepared.verifier.finish(prepared.solution, monitor)
+        if prepared.solution.status == INFEASIBLE:  # a fresh solve lets limits meet that nearly do
+            y = prepared.solution.ray + prepared.solution.columns
+            return share_needed(prepared.program, y, monitor.primal_residual, monitor.tol) > 1.0
     return grade != WRONG
 
 

@@ -11,14 +11,18 @@ from convexdet._core.lp.choices cimport (
     newton_system,
     suits_simplex,
 )
+from convexdet._core.lp.reconcile cimport give_way, share_needed
 from convexdet._core.lp.route cimport Route, new_route
 from convexdet._core.model.program cimport new_solution, with_matrix
+
+cdef int MOST_RECONCILIATIONS = 8  # each settles one contradiction, and costs a solve
 
 
 cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True):
     """Solve a linear program whose limits do not cross. Every status but LIMIT and NUMERICAL is checked."""
     program = in_sparse_storage(program) if is_mostly_bounds(program) else in_best_storage(program)
-    return solve_stored(program, monitor, vertex, False)
+    cdef Solution solution = solve_stored(program, monitor, vertex, False)
+    return reconciled(solution, program, monitor, vertex) if solution.status == INFEASIBLE else solution
 
 
 cpdef Solution find_feasible(Program program, Monitor monitor):
@@ -68,6 +72,27 @@ cdef Route follow(Route route, bint vertex, bint only_simplex):
     else:
         route.run_interior(vertex)
     return route
+
+
+cdef Solution reconciled(Solution infeasible, Program program, Monitor monitor, bint vertex):
+    """The answer once the row limits have given way by less than ``tol``, if that is all they need."""
+    cdef Solution solution = infeasible
+    cdef double violation = monitor.primal_residual, spent = 0.0, moved = 0.0, share
+    for _ in range(MOST_RECONCILIATIONS):
+        share = share_needed(program, solution.ray + program.columns, monitor.primal_residual, monitor.tol)
+        spent += share
+        if not spent <= 1.0:
+            break
+        program = with_matrix(program, program.A, True)
+        moved += give_way(program, solution.ray + program.columns, share, monitor.tol)
+        solution = solve_stored(program, monitor, vertex, False)
+        if solution.status == OPTIMAL or solution.status == UNBOUNDED:
+            monitor.primal_residual += moved
+            return solution
+        if solution.status != INFEASIBLE:
+            break
+    monitor.primal_residual = violation
+    return infeasible
 
 
 cdef Solution empty_solution(Program program):

@@ -123,6 +123,10 @@ cdef class Verifier:
                     margin += slope * limit
                     terms += fabs(limit) * (self.size[j] if j < n else fabs(slope))
             if margin > ROUNDING * terms:
+                terms = 0.0
+                for j in range(m):
+                    terms += fabs(y[j]) / self.scaling.unit[n + j]
+                self.primal_residual = margin / terms  # at every x, some row is broken by this much
                 return True
         return False
 

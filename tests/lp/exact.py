@@ -7,6 +7,20 @@ import numpy as np
 from convexdet import Status
 
 
+def assert_exact(problem, result):
+    """The status is the true one, and the objective is right to 1e-6 of itself or to its terms' rounding."""
+    status, optimum = solve_exactly(problem)
+    if status == Status.INFEASIBLE != result.status:  # as rounded limits can make a problem, by a hair
+        sizes = 1e-13 * abs(problem.A) @ abs(result.x)
+        widened = problem._replace(row_lower=problem.row_lower - sizes, row_upper=problem.row_upper + sizes)
+        assert solve_exactly(widened)[0] != Status.INFEASIBLE, "it is infeasible"
+        return
+    assert result.status == status, f"the true status is {status.name}"
+    if optimum is not None:
+        allowed = 1e-6 * abs(optimum) + 1e-12 * abs(problem.c) @ abs(result.x) + 1e-9 * (optimum == 0)
+        assert abs(problem.c @ result.x - optimum) <= allowed, "the objective is not the true one"
+
+
 def solve_exactly(problem):
     """The status and the optimum."""
     n = len(problem.c)

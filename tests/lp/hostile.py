@@ -1,4 +1,4 @@
-"""Small linear programs whose magnitudes no choice of units can even out, judged in rational arithmetic."""
+"""Seeded linear programs with real data, whose magnitudes no choice of units can even out."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from tests.lp.problems import Problem, limits_around
 
 
 def generic(rng, m, n, spread=0.0):
-    """Real data with a strictly feasible point, each number multiplied by up to 10 ** ±spread."""
+    """Real data with a feasible point, each number multiplied by up to 10 ** ±spread."""
 
     def numbers(*shape):
         return rng.normal(size=shape) * 10.0 ** rng.uniform(-spread, spread, shape)
@@ -15,6 +15,8 @@ def generic(rng, m, n, spread=0.0):
     gaps = [*limits_around(rng, np.zeros(m), tight=0), *limits_around(rng, np.zeros(n), tight=0)]
     sizes, points = [abs(A) @ abs(x) + ~A.any(axis=1)] * 2 + [abs(x)] * 2, [A @ x] * 2 + [x] * 2
     limits = [p + gap * size * rng.random(len(p)) for p, gap, size in zip(points, gaps, sizes, strict=True)]
+    equations = rng.permutation(m)[: rng.integers(min(m, n) // 2 + 1)]
+    limits[0][equations] = limits[1][equations] = (A @ x)[equations]
     return Problem(numbers(n), A, *limits)
 
 
@@ -89,4 +91,4 @@ HOSTILE = {
 
 def draw_hostile(family, seed, largest=6):
     rng = np.random.default_rng([seed, list(HOSTILE).index(family)])
-    return HOSTILE[family](rng, *rng.integers(2, largest + 1, 2))
+    return HOSTILE[family](rng, *np.exp(rng.uniform(np.log(2), np.log(largest + 1), 2)).astype(int))
