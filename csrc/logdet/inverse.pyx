@@ -45,6 +45,11 @@ cdef void invert_factor(Py_ssize_t n, double* U, Py_ssize_t known, double* work)
     mirror_upper(n, U)
 
 
+cdef void multiply(Py_ssize_t n, const double* A, const double* B, double* out) noexcept nogil:
+    clear(n * n, out)
+    gemm(False, False, n, n, n, 1.0, A, n, NULL, B, n, out, n, False)
+
+
 cdef void mirror_upper(Py_ssize_t n, double* A) noexcept nogil:
     cdef Py_ssize_t band, i, j
     for band in range((n + 7) // 8):  # a cache line of columns at a time

@@ -51,6 +51,21 @@ cdef class Sweeps:
             self.W[i * self.ld + i] += ridge
             self.variance[i], self.moved[i] = ridge, 1.0
 
+    def run(self, Monitor monitor, double most_unknowns):
+        cdef Py_ssize_t j, sweep
+        cdef double threshold = monitor.tol
+        for sweep in range(300):
+            if monitor.step():
+                self.assemble()
+                return LIMIT
+            self.one()
+            if self.excess == 0.0 and self.change <= threshold:
+                if self.check(monitor):
+                    return OPTIMAL
+                threshold = 0.1 * self.change
+        self.assemble()
+        return NUMERICAL
+
     def one(self):
         cdef Py_ssize_t j
         self.change = self.excess = 0.0
