@@ -4,6 +4,7 @@ The kernel is no larger than the shorter side of A, so very tall and very wide p
 """
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs
 
 from convexdet._core.linalg.blas cimport gemm, gemv
@@ -64,12 +65,13 @@ cdef class DenseBasis(Basis):
             self.is_basic[self.kernel_columns[c]] = False
         for r in range(self.order, rows):
             self.is_basic[self.n + self.kernel_rows[r]] = True
+        self.is_delicate = max_abs(self.order * rows, self.packed) * DBL_EPSILON > DELICATE_RESIDUAL
         for r in range(self.order):
             copy(self.order, self.packed + r * rows, self.inverse + r * self.ld)
             self.place[self.n + self.kernel_rows[r]] = r
             self.place[self.kernel_columns[r]] = r
         self.gather(self.m, NULL, self.order)
-        self.updates, self.last_leaving, self.is_delicate = 0, -1, False
+        self.updates, self.last_leaving = 0, -1
         return rows + columns - 2 * self.order
 
     cdef void gather(self, Py_ssize_t count, const int* rows, Py_ssize_t columns) noexcept nogil:

@@ -4,18 +4,16 @@ It needs no first phase: reduced costs of the wrong sign are mended by flips, or
 which the primal method takes back.
 """
 
-from libc.float cimport DBL_EPSILON
 from libc.math cimport copysign, fabs
 
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, RUNNING
-from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
-from convexdet._core.linalg.vectors cimport clear, dot_abs, fill
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
+from convexdet._core.linalg.vectors cimport clear, fill, max_abs
 from convexdet._core.simplex.ratio cimport choose_entering
 from convexdet._core.simplex.vector cimport Index, Keys, at, make_key
 from convexdet._core.simplex.vertex cimport FAR, add_multiple, gain, is_doubtful, is_rounding, room
 
 cdef double LEAST_WEIGHT = 1e-4  # cancellation in the update must not make an edge look free
-cdef double ROUNDING = 16 * DBL_EPSILON  # of a sum, relative to its terms
 
 
 cdef Status run_dual(Vertex v, Monitor monitor, double* ray) except RAISED nogil:
@@ -145,17 +143,27 @@ cdef void perturb_costs(Vertex v) noexcept nogil:
 
 cdef Status prove_infeasible(Vertex v, Py_ssize_t leaving, double sign, double* ray) noexcept nogil:
     """The row shows that ``leaving`` cannot reach its bound, unless what it lacks is only rounding."""
-    cdef Py_ssize_t j, rows = v.size - v.columns
+    cdef Py_ssize_t j
     cdef double violation = -room(-sign, v.value[leaving], v.lower[leaving], v.upper[leaving])
     clear(v.columns, ray)
     for j in range(v.columns, v.size):
         ray[j] = sign if j == leaving else -sign * v.row.value[j]
-    v.program.A.multiply_abs(v.value, v.ratio)
-    if violation > ROUNDING * dot_abs(rows, ray + v.columns, v.ratio):
+    if violation > v.rounding_of(ray + v.columns, v.value) + neglected(v, sign):
         return INFEASIBLE
     v.primal_tol = v.wanted_primal_tol = 2.0 * violation
     make_dual_feasible(v, False)
     return RUNNING
+
+
+cdef double neglected(Vertex v, double sign) noexcept nogil:
+    """What the entries too small to pivot on could supply, by moves no larger than the present values."""
+    cdef Py_ssize_t j
+    cdef double entry, supply = 0.0, least = v.least_pivot(&v.row, True), reach = max_abs(v.size, v.value)
+    for j in range(v.size):
+        entry = sign * v.row.value[j]
+        if fabs(entry) <= least:
+            supply += fabs(entry) * smaller(room(entry, v.value[j], v.lower[j], v.upper[j]), reach)
+    return supply
 
 
 cdef inline void rank(Vertex v, Py_ssize_t count, const int* index) noexcept nogil:

@@ -110,7 +110,12 @@ cdef void perturb_bounds(Vertex v) noexcept nogil:
 
 
 cdef Status prove_unbounded(Vertex v, Py_ssize_t entering, double sign, double* ray) noexcept nogil:
+    """Nothing stops the edge, which is a ray unless what it gains is only rounding."""
     cdef Py_ssize_t j
+    if fabs(v.dual[entering]) <= v.rounding_of(v.dual + v.columns, v.column.value):
+        v.dual_tol = v.wanted_dual_tol = 2.0 * fabs(v.dual[entering])
+        rank(v, v.length, NULL)
+        return RUNNING
     for j in range(v.size):
         ray[j] = sign if j == entering else sign * v.column.value[j]
         if room(ray[j], v.value[j], v.lower[j], v.upper[j]) < INFINITY:

@@ -69,6 +69,7 @@ cdef class Vertex:
     cdef Status begin_pivot(self, Monitor monitor) except RAISED nogil
     cdef double least_pivot(self, const Vector* entries, bint last_resort) noexcept nogil
     cdef double pivot_error(self, Py_ssize_t entering, Py_ssize_t leaving) noexcept nogil
+    cdef double rounding_of(self, const double* y, const double* x) noexcept nogil
     cdef void move(self, Py_ssize_t entering, double step) noexcept nogil
     cdef void pivot_duals(self, Py_ssize_t entering, Py_ssize_t leaving) noexcept nogil
     cdef void update_devex(self, const Vector* entries, Py_ssize_t old, Py_ssize_t new) noexcept nogil

@@ -1,12 +1,13 @@
 """The state that the primal method, the dual method and crossover share, and the steps common to them."""
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, RUNNING
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, max_abs
+from convexdet._core.linalg.vectors cimport clear, copy, dot, dot_abs, fill, max_abs
 from convexdet._core.simplex.dense cimport new_dense_basis
 from convexdet._core.simplex.sparse cimport new_sparse_basis
 from convexdet._core.simplex.vector cimport (
@@ -20,6 +21,7 @@ from convexdet._core.simplex.vector cimport (
     to_bits,
 )
 
+cdef double ROUNDING = 16 * DBL_EPSILON  # of a sum, relative to its terms
 cdef double SINGULAR = 1e-12  # a pivot of a factorization that is this small is rounding
 cdef double LEAST_PIVOT = 1e-9  # smaller tableau entries are passed over while there is any other choice
 cdef double LAST_RESORT_PIVOT = 1e-12  # relative to the largest entry, before a verdict of no optimum
@@ -152,6 +154,11 @@ cdef class Vertex:
         """The relative difference between the pivot as the row has it and as the column has it."""
         cdef double in_row = self.row.value[entering], in_column = self.column.value[leaving]
         return fabs(in_row - in_column) / larger(fabs(in_row), fabs(in_column))
+
+    cdef double rounding_of(self, const double* y, const double* x) noexcept nogil:
+        """How far rounding, of the data too, can move y' A x."""
+        self.program.A.multiply_abs(x, self.ratio)
+        return ROUNDING * dot_abs(self.size - self.columns, y, self.ratio)
 
     cdef void move(self, Py_ssize_t entering, double step) noexcept nogil:
         """Go along the edge in ``column``."""
