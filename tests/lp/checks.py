@@ -32,7 +32,7 @@ def assert_optimal(lp, result, tol=1e-7):
     # Rounding in a dual must not be multiplied by the distance to a limit that stands in for infinity.
     open_side = np.isinf(leaned_on) | ((abs(dual) <= tol * size) & (tol * abs(leaned_on) > 1 + abs(value)))
     assert (abs(dual) <= tol * size)[open_side].all(), "a dual has the wrong sign"
-    gap = abs(dual * (value - np.where(open_side, value, leaned_on))).sum()
+    gap = abs(dual @ (value - np.where(open_side, value, leaned_on)))
     assert gap <= tol * (1 + abs(lp.c) @ abs(result.x)), "the duality gap is open"
 
 
