@@ -26,6 +26,7 @@ cdef class NewtonEquations:
     cdef double* inverse_multiplier
     cdef double* kink_weight
     cdef double column_goal, row_goal
+    cdef double least_regularization
     cdef bint needs_refinement
 
     cdef Direction new_direction(self) except *

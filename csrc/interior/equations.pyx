@@ -28,6 +28,7 @@ cdef double SOLVE_ACCURACY = 0.02  # the share of a residual, or of tol, that an
 cdef class NewtonEquations:
     def __init__(self, Iterate iterate, NewtonSystem system):
         self.iterate, self.system, self.refinement = iterate, system, Refinement(iterate.program.A, system)
+        self.least_regularization = LEAST_REGULARIZATION
         self.hessian = iterate.memory.doubles(iterate.program.size)
         self.diagonal = iterate.memory.doubles(iterate.program.size)
         self.row_compliance = iterate.memory.doubles(iterate.program.rows)
@@ -63,7 +64,7 @@ cdef class NewtonEquations:
     cdef int factor_hessian(self) except -1 nogil:
         cdef Py_ssize_t n = self.iterate.program.columns, m = self.iterate.program.rows
         cdef double strength = min(
-            max(self.iterate.mu / (REACH * REACH), LEAST_REGULARIZATION), MOST_REGULARIZATION
+            max(self.iterate.mu / (REACH * REACH), self.least_regularization), MOST_REGULARIZATION
         )
         regularize(n + m, strength, self.iterate.point.value, self.iterate.moves, self.hessian)
         copy(n, self.hessian, self.diagonal)
