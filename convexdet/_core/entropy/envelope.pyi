@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from convexdet._core.base.monitor import Monitor
+from convexdet._core.model.program import Program
+
+def sweep_costs(
+    program: Program, order: NDArray[np.intp], least: NDArray[np.float64], monitor: Monitor
+) -> int: ...

@@ -1,0 +1,173 @@
+"""Detectors for hypotheses of which each is known only to lie in a `DistributionSet`."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexdet._core.base.monitor import Monitor
+from convexdet._inputs import FloatArray
+from convexdet.detection.detector import Detector, new_detector
+from convexdet.detection.goals import Goal, false_alarm_goal
+from convexdet.detection.inputs import error_loss
+from convexdet.detection.set_game import Saddle, find_saddle
+from convexdet.distributions import DistributionSet
+from convexdet.distributions._emptiness import settle
+from convexdet.distributions._knowledge import Band, Curved
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from convexdet.distributions._region import Region
+
+_CALLER = 5  # frames from a warning up to the code that called a design
+_WEIGHTY = 1e-6  # a smaller weight in a least favourable prior is the residue of a barrier
+_MEMBER_TOL = 1e-9
+
+
+def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Detector:
+    """The best detector for a goal that must hold for the worst members."""
+    regions = _regions(sets)
+    if not goal.is_minimax:
+        _refuse_curved(regions)
+    saddle = find_saddle(regions, goal, monitor)
+    if not goal.is_minimax:
+        return _detector(saddle.T, sets, goal, monitor)
+    m, prior = len(sets), saddle.weights / saddle.weights.sum()
+    overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
+    P, T = _least_favorable(saddle, regions, monitor), saddle.T
+    if len(overlapping) > 1 and abs(P[:, overlapping] - P[:, overlapping[:1]]).sum(axis=0).max() <= _WEIGHTY:
+        _warn_of_overlap(overlapping, m, _CALLER)
+        if len(overlapping) == m:
+            T = np.full(T.shape, 1 / m)
+    return _detector(T, sets, goal, monitor, least_favorable_prior=prior, least_favorable_P=P)
+
+
+def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor: Monitor) -> Detector:
+    """The test with the least worst miss, of those whose worst false alarm is within the limit."""
+    regions, goal = _regions(sets), false_alarm_goal(false_alarm)
+    if false_alarm == 0:
+        saddle = _never_false(regions, goal, monitor)
+    else:
+        saddle = find_saddle(regions, goal, monitor)
+    P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
+    if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
+        _warn_of_overlap([0, 1], 2, _CALLER - 1)
+        alarm = np.full(len(alarm), false_alarm)
+    elif 0 < false_alarm < (reached := _worst(regions[0], alarm, monitor)):
+        alarm = alarm * (false_alarm / reached)  # the guarantee is kept to the last digit
+    T = np.array([np.where(saddle.T[1] == alarm, saddle.T[0], 1 - alarm), alarm])
+    return _detector(T, sets, goal, monitor, least_favorable_P=P)
+
+
+def worst_case(T: FloatArray, sets: Sequence[DistributionSet]) -> FloatArray:
+    """The largest entries of D off the diagonal, and the least on it."""
+    regions, monitor = _regions(sets), Monitor()
+    if (len(regions), len(regions[0].support)) != T.shape:
+        raise ValueError(
+            f"uncertainty must hold {len(T)} sets on {T.shape[1]} points for this detector, "
+            f"not {len(regions)} on {len(regions[0].support)}"
+        )
+    return _worst_entries(T, regions, monitor)[0]
+
+
+def worst_risks(T: FloatArray, sets: Sequence[DistributionSet], loss: FloatArray) -> FloatArray:
+    """For each hypothesis j, the worst of ``loss[:, j] @ T @ p`` over its set."""
+    return _worst_risks(T, _regions(sets), loss, Monitor())
+
+
+def _regions(sets: Sequence[Any]) -> list[Region]:
+    for j, member in enumerate(sets):
+        if not isinstance(member, DistributionSet):
+            raise ValueError(
+                f"uncertainty mixes DistributionSets with others: [{j}] is a {type(member).__name__}"
+            )
+        if not np.array_equal(member.support, sets[0].support):
+            raise ValueError(f"uncertainty[{j}] must have the same support as uncertainty[0]")
+    if len(sets) < 2:
+        raise ValueError("uncertainty must hold a DistributionSet for each of at least 2 hypotheses")
+    return [member._region for member in sets]
+
+
+def _refuse_curved(regions: list[Region]) -> None:
+    for j, region in enumerate(regions):
+        for piece in region.knowledge:
+            if isinstance(piece, Curved):
+                raise ValueError(
+                    f"uncertainty[{j}] has the curved limit {piece.name}, "
+                    "which only robust_detector and neyman_pearson take"
+                )
+
+
+def _never_false(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
+    """Alarm on just the outcomes that the null rules out. A curved limit with room inside rules out none."""
+    null = settle(regions[0], monitor)
+    n = len(null.support)
+    flat = null.knowing(
+        *(piece for piece in null.knowledge if not isinstance(piece, Curved)),
+        Band("", 0.0, null.model.upper[:n]),
+    )
+    T = find_saddle([flat, null.knowing(Band("", 1 / n, 1 / n))], goal, monitor).T
+    return Saddle(T.round(), np.zeros(2), np.zeros((n, 2)))
+
+
+def _least_favorable(saddle: Saddle, regions: list[Region], monitor: Monitor) -> FloatArray:
+    """The saddle's distributions. A hypothesis without weight has none, and gets its worst member."""
+    P = np.empty(saddle.T.shape[::-1])
+    for j, region in enumerate(regions):
+        P[:, j] = p = region.as_member(saddle.masses[:, j] / (saddle.weights[j] or 1.0))
+        if not saddle.weights[j] or (saddle.weights[j] < _WEIGHTY and not region.contains(p, _MEMBER_TOL)):
+            P[:, j] = region.extreme(saddle.T[j], monitor)
+    return P
+
+
+def _warn_of_overlap(hypotheses: list[int], m: int, stacklevel: int) -> None:
+    result = "the detector ignores the outcome" if len(hypotheses) == m else "that fixes the worst error"
+    message = f"the sets of hypotheses {hypotheses} overlap, so no detector tells them apart: {result}"
+    warnings.warn(message, UserWarning, stacklevel)
+
+
+def _detector(
+    T: FloatArray, sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor, **proof: Any
+) -> Detector:
+    """Judge T by its own worst cases, and not by the solve that found it."""
+    regions, figures = _regions(sets), (monitor.gap, monitor.primal_residual, monitor.dual_residual)
+    D, errors = _worst_entries(T, regions, monitor)
+    is_error = len(goal.losses) == 1 and np.array_equal(goal.losses[0], error_loss(len(T)))
+    risks = (
+        errors
+        if is_error
+        else np.max([_worst_risks(T, regions, loss, monitor) for loss in goal.losses], axis=0)
+    )
+    objective = risks.max() if goal.prior is None else (risks * goal.prior).sum()
+    monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
+    return new_detector(
+        T=T, D=D, error_probabilities=errors, objective=float(objective), report=monitor.report(),
+        _sets=tuple(sets), **proof,
+    )  # fmt: skip
+
+
+def _worst_entries(T: FloatArray, regions: list[Region], monitor: Monitor) -> tuple[FloatArray, FloatArray]:
+    """The worst D, and each hypothesis's worst error probability, summed directly."""
+    m = len(T)
+    D, errors = np.empty((m, m)), np.empty(m)
+    for j, region in enumerate(regions):
+        wrong = np.delete(T, j, axis=0).sum(axis=0)
+        p = region.extreme(-wrong, monitor)
+        errors[j], D[:, j] = (p * wrong).sum(), (T * p).sum(axis=1)
+        for i in range(m if m > 2 else 0):
+            if i != j:
+                D[i, j] = _worst(region, T[i], monitor)
+    return np.minimum(D, 1.0), np.minimum(errors, 1.0)
+
+
+def _worst_risks(T: FloatArray, regions: list[Region], loss: FloatArray, monitor: Monitor) -> FloatArray:
+    return np.array(
+        [_worst(region, costs, monitor) for region, costs in zip(regions, loss.T @ T, strict=True)]
+    )
+
+
+def _worst(region: Region, costs: FloatArray, monitor: Monitor) -> float:
+    return float((region.extreme(-costs, monitor) * costs).sum())

@@ -1,0 +1,198 @@
+"""A convex program under construction: columns, rows, and the smooth terms of its curved rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from convexdet._core.entropy.assembly import sparse_from_entries
+from convexdet._core.entropy.barrier import solve_curved
+from convexdet._core.lp.solve import solve_linear
+from convexdet._core.model.program import Program, Solution, make_program
+from convexdet._inputs import FloatArray
+from convexdet.distributions._support import IndexArray
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._core.linalg.matrix import Matrix
+    from convexdet._core.model.term import SmoothTerm
+
+_SUM_ROUNDING = 1e-14  # of a sum of probabilities
+_DENSE_EXCESS = 4  # a matrix with at most this many places for each entry is quicker to use densely
+_INSET = 0.1  # the least distance of a start from a lower bound, as a share of the guess
+
+
+class Curve(NamedTuple):
+    """Adds Σ term(x[first + i]), which is not negative, to a row that has an upper limit only.
+
+    In a cone it adds λ Σ term(shift[i] + x[first + i] / λ), and the row's limit is multiplied by λ.
+    """
+
+    row: int
+    first: int
+    term: SmoothTerm
+    mass: int = -1  # the column of λ
+    shift: FloatArray | None = None
+
+
+class Cone(NamedTuple):
+    """Where a model holds λ x, for x in another: as λ ``floor`` + the ``columns``."""
+
+    mass: int
+    columns: IndexArray
+    floor: FloatArray
+
+
+class Model:
+    """row_lower ≤ A x + curves(x) ≤ row_upper and lower ≤ x ≤ upper.
+
+    A starts with the block ``dense``, on the first rows and columns. The rest is a list of entries, of which
+    no two share a place. ``guess`` is a point of the right magnitude, for a solver that needs a start.
+    ``units`` holds what each row of the caller's was divided by.
+    """
+
+    def __init__(self) -> None:
+        self.lower = self.upper = self.guess = self.row_lower = self.row_upper = self.units = np.empty(0)
+        self.dense = np.empty((0, 0))
+        self.blocks: list[tuple[IndexArray, IndexArray, FloatArray]] = []
+        self.curves: list[Curve] = []
+        self._matrix: FloatArray | Matrix | None = None
+
+    def add_columns(self, guess: ArrayLike, lower: ArrayLike = 0.0, upper: ArrayLike = np.inf) -> IndexArray:
+        """Append a column for each entry of ``guess``, and return their indices."""
+        first, count = len(self.lower), np.size(guess)
+        self.guess = _extended(self.guess, guess, count)
+        self.lower, self.upper = _extended(self.lower, lower, count), _extended(self.upper, upper, count)
+        return np.arange(first, first + count)
+
+    def add_rows(
+        self, count: int, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf, units: ArrayLike = 1.0
+    ) -> IndexArray:
+        """Append empty rows, and return their indices."""
+        first = len(self.row_lower)
+        self.row_lower = _extended(self.row_lower, lower, count)
+        self.row_upper = _extended(self.row_upper, upper, count)
+        self.units = _extended(self.units, units, count)
+        return np.arange(first, first + count)
+
+    def put(self, rows: ArrayLike, columns: ArrayLike, values: ArrayLike) -> None:
+        """Set A[rows, columns] = values; the three broadcast."""
+        shape = np.broadcast(rows, columns, values).shape
+        i, j, entries = np.empty(shape, np.intp), np.empty(shape, np.intp), np.empty(shape)
+        i[...], j[...], entries[...] = rows, columns, values
+        self.blocks.append((i.ravel(), j.ravel(), entries.ravel()))
+        self._matrix = None
+
+    def entries(self) -> tuple[IndexArray, IndexArray, FloatArray]:
+        """The rows, columns and values of all of A."""
+        i, j = self.dense.nonzero()
+        rows, columns, values = map(np.concatenate, zip((i, j, self.dense[i, j]), *self.blocks, strict=True))
+        return rows, columns, values
+
+    def copy(self) -> Model:
+        """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
+        other = Model.__new__(Model)
+        other.__dict__.update(self.__dict__, blocks=list(self.blocks), curves=list(self.curves), _matrix=None)
+        return other
+
+    def program(self, cost: FloatArray) -> Program:
+        """The linear part. Columns past the end of ``cost`` cost nothing."""
+        if self._matrix is None:
+            self._matrix = self._assemble()
+        costs = _extended(cost, 0.0, len(self.lower) - len(cost))
+        return make_program(costs, self._matrix, self.row_lower, self.row_upper, self.lower, self.upper)
+
+    def solve(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> Solution:
+        """Minimize cost' x + term(x). Without a term or curves, the answer is a vertex."""
+        if term is None and not self.curves:
+            return solve_linear(self.program(cost), monitor)
+        tangents = self.copy()
+        curves = [tangents._make_room(curve) for curve in self.curves]
+        program = tangents.program(cost)
+        program.column_term = term
+        return solve_curved(program, curves, tangents._start(), monitor)
+
+    def add_cone(self, base: Model, mass_guess: float) -> Cone:
+        """Add λ ≥ 0 and the points λ x for x in ``base``, which is bounded and has finite lower bounds.
+
+        Measuring x from its lower bounds turns those into signs, where they would otherwise each be a row.
+        """
+        floor, room = base.lower, base.upper - base.lower
+        mass = int(self.add_columns(mass_guess)[0])
+        columns = self.add_columns(mass_guess * (base._start() - floor), 0.0, np.where(room, np.inf, 0))
+        capped = np.flatnonzero((room > 0) & (room < np.inf))
+        caps = self.add_rows(len(capped), upper=0.0)
+        self.put(caps, columns[capped], 1.0)
+        self.put(caps, mass, -room[capped])
+
+        i, j, values = base.entries()
+        at_floor = np.bincount(i, values * floor[j], len(base.row_lower))
+        equal = base.row_lower == base.row_upper
+        flat = np.ones(len(equal), bool)
+        place = np.empty(len(equal), np.intp)
+        for row, first, term, _, _ in base.curves:
+            flat[row], place[row] = False, self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0]
+            self.put(place[row], columns[j[i == row]], values[i == row])
+            self.curves.append(Curve(int(place[row]), int(columns[first]), term, mass, floor[first:]))
+        for limit, stated, lower, upper in (
+            (base.row_lower, equal, 0.0, 0.0),
+            (base.row_lower, ~equal & (base.row_lower > -np.inf), 0.0, np.inf),
+            (base.row_upper, ~equal & (base.row_upper < np.inf) & flat, -np.inf, 0.0),
+        ):
+            place[stated] = self.add_rows(np.count_nonzero(stated), lower, upper)
+            chosen = stated[i]
+            self.put(place[i[chosen]], columns[j[chosen]], values[chosen])
+            self.put(place[stated], mass, _difference(at_floor[stated], limit[stated]))
+        return Cone(mass, columns, floor)
+
+    def _assemble(self) -> FloatArray | Matrix:
+        shape = len(self.row_lower), len(self.lower)
+        if shape == self.dense.shape and not self.blocks:
+            return self.dense
+        listed = sum(len(values) for _, _, values in self.blocks)
+        if shape[0] * shape[1] > _DENSE_EXCESS * (self.dense.size + listed):
+            return sparse_from_entries(*shape, *self.entries())
+        A = np.zeros(shape)
+        A[: len(self.dense), : self.dense.shape[1]] = self.dense
+        for i, j, values in self.blocks:
+            A[i, j] = values
+        return A
+
+    def _make_room(self, curve: Curve) -> tuple[object, ...]:
+        """Reserve the entries of a curve's tangent, and state it as the compiled code takes it."""
+        row, first, term, mass, shift = curve
+        columns, limit, first_bend = np.arange(first, first + term.count), self.row_upper[row], -1
+        if shift is None:
+            mass, shift = int(self.add_columns(1.0, 1.0, 1.0)[0]), np.zeros(term.count)
+        else:
+            bends = self.add_rows(term.count)
+            self.put(bends, columns, 1.0)
+            self.put(bends, mass, 1.0)
+            first_bend = bends[0]
+        self.put(row, np.append(columns, mass), 1.0)
+        self.row_upper = self.row_upper.copy()
+        self.row_upper[row] = 0.0
+        return row, first, term, mass, shift[: term.count], limit, first_bend
+
+    def _start(self) -> FloatArray:
+        """The guess, moved clear of the lower bounds. It may lie above an upper one that is very near."""
+        least = self.lower + _INSET * np.maximum(self.guess, _INSET * self.lower)
+        return np.where(
+            self.lower < self.upper, np.maximum(np.minimum(self.guess, self.upper), least), self.lower
+        )
+
+
+def _extended(array: FloatArray, tail: ArrayLike, count: int) -> FloatArray:
+    longer = np.empty(len(array) + count)
+    longer[: len(array)], longer[len(array) :] = array, tail
+    return longer
+
+
+def _difference(sums: FloatArray, limits: FloatArray) -> FloatArray:
+    """sums − limits, without the specks of rounding that would empty a set of one point."""
+    difference = sums - limits
+    difference[abs(difference) <= _SUM_ROUNDING * abs(limits)] = 0.0
+    return difference

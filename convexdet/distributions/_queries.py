@@ -1,0 +1,139 @@
+"""The questions that a set answers, each stated as a minimization over its region."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.entropy.dual import nearest_distribution
+from convexdet._core.entropy.envelope import sweep_costs
+from convexdet._core.entropy.terms import Divergence, Surprise
+from convexdet._errors import ConvergenceError, Status, not_converged
+from convexdet._inputs import FloatArray
+from convexdet.distributions import _emptiness as emptiness
+from convexdet.distributions._knowledge import Band
+from convexdet.distributions._results import Bounds, CdfBounds, Distribution
+from convexdet.distributions._support import IndexArray, ranking
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from convexdet._core.base.monitor import Monitor
+    from convexdet.distributions._region import Region
+
+_EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
+_MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
+_NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
+
+
+def nearest(region: Region, q: FloatArray | None, monitor: Monitor) -> Distribution:
+    """The member nearest to q, or to the uniform distribution, in KL divergence.
+
+    The dual takes the limits on expectations. Where other knowledge then binds, the primal takes over.
+    """
+    n, rows = len(region.support), region.rows()
+    if len(rows) <= _MOST_DUAL_ROWS:
+        code, p = nearest_distribution(rows, q, n, monitor)
+        if code == Status.OPTIMAL and all(piece.rows or piece.holds(p, _EXACT) for piece in region.knowledge):
+            return region.distribution(p, monitor)
+        if code == Status.LIMIT:
+            raise not_converged(monitor.stop_reason, region.distribution(p, monitor))
+    if q is None:
+        q = np.full(n, 1 / n)
+    elif not q.all():
+        region = region.knowing(*region.knowledge, Band("q", 0.0, np.where(q > 0, np.inf, 0.0)))
+    return region.distribution(region.minimize(np.zeros(n), monitor, Divergence(q)), monitor)
+
+
+def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distribution:
+    """The member under which the observed shares are likeliest."""
+    if region.contains(shares, _EXACT):
+        return region.distribution(shares, monitor)
+    seen = np.flatnonzero(shares)
+    for point in seen[region.tight_model.upper[seen] == 0][:1]:
+        _require_possible(region, point, monitor)
+    try:
+        return region.distribution(region.minimize(np.zeros(len(shares)), monitor, Surprise(shares)), monitor)
+    except ConvergenceError as stall:
+        if stall.partial is not None and monitor.stop_reason is None:
+            _require_possible(region, seen[(stall.partial.p[seen] / shares[seen]).argmin()], monitor)
+        raise
+
+
+def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
+    least, most = region.extreme(values, monitor), region.extreme(-values, monitor)
+    return _bounds(region, least, most, lambda p: float((p * values).sum()), monitor)
+
+
+def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monitor: Monitor) -> Bounds:
+    """The extremes of P(both) / P(given)."""
+    likeliest = region.minimize(-given, monitor)
+    if not (likeliest * given).sum() > 0:
+        raise emptiness.ruled_out(region, given, "given", "given has probability 0", monitor)
+    least = _least_ratio(region, both, given, likeliest, monitor)
+    most = _least_ratio(region, given - both, given, likeliest, monitor)
+    return _bounds(region, least, most, lambda p: float((p * both).sum() / (p * given).sum()), monitor)
+
+
+def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBounds:
+    """Lower bounds make ever more points dear, from the left. Upper bounds make ever fewer cheap."""
+    n, (order, last) = len(values), ranking(values)
+    if region.model.curves or n == 1 or (region.model.lower > region.model.upper).any():
+        region = emptiness.settle(region, monitor)
+    lower, upper = np.ones(n), np.ones(n)
+    lower[:-1] = _sweep(region, np.zeros(n), order[:-1], monitor)
+    upper[-2::-1] = -_sweep(region, np.full(n, -1.0), order[:0:-1].copy(), monitor)
+    lower = np.minimum(np.maximum.accumulate(np.maximum(lower, 0.0)), 1.0)
+    upper = np.minimum(np.maximum.accumulate(np.maximum(upper, lower)), 1.0)
+    return CdfBounds(lower[last], upper[last], {"support": region.support, "report": monitor.report()})
+
+
+def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor) -> FloatArray:
+    """The least of cost' p, after each point of ``order`` in turn has had 1 added to its cost."""
+    least = np.empty(len(order))
+    solved = 0 if region.model.curves else sweep_costs(region.model.program(cost), order, least, monitor)
+    cost[order[:solved]] += 1
+    for k in range(solved, len(order)):
+        cost[order[k]] += 1
+        least[k] = (region.minimize(cost, monitor) * cost).sum()
+    return least
+
+
+def _least_ratio(
+    region: Region, part: FloatArray, whole: FloatArray, p: FloatArray, monitor: Monitor
+) -> FloatArray:
+    """Dinkelbach's method: a member with a smaller ratio than p's makes part - ratio * whole negative."""
+    noise = _NOISE * (p * whole).sum()
+    while ratio := (p * part).sum() / (p * whole).sum():
+        other = region.minimize(part - ratio * whole, monitor)
+        mass = (other * whole).sum()
+        if mass <= noise or (other * part).sum() >= ratio * mass:
+            break
+        p = other
+        if ratio - (p * part).sum() / mass <= monitor.tol * max(ratio, monitor.tol):
+            break
+    return p
+
+
+def _require_possible(region: Region, point: int, monitor: Monitor) -> None:
+    event = np.zeros(len(region.support))
+    event[point] = 1.0
+    if not region.minimize(-event, monitor)[point] > 0:
+        reason = f"counts[{point}] is positive, but that point has probability 0"
+        raise emptiness.ruled_out(region, event, "counts", reason, monitor) from None
+
+
+def _bounds(
+    region: Region,
+    least: FloatArray,
+    most: FloatArray,
+    measure: Callable[[FloatArray], float],
+    monitor: Monitor,
+) -> Bounds:
+    if measure(least) > measure(most):  # by rounding, where the set allows one value only
+        least, most = most, least
+    argmin, argmax = region.distribution(least, monitor), region.distribution(most, monitor)
+    return Bounds(
+        measure(least), measure(most), {"argmin": argmin, "argmax": argmax, "report": argmax.report}
+    )

@@ -1,0 +1,143 @@
+"""A set as the solvers see it: its model, and the least of a function over it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.entropy.dual import forbidden_points
+from convexdet._errors import Status, not_converged
+from convexdet._inputs import FloatArray
+from convexdet.distributions import _emptiness as emptiness
+from convexdet.distributions._knowledge import Knowledge, Row, TotalVariation, nearest_to_zero, power_of_two
+from convexdet.distributions._model import Model
+from convexdet.distributions._results import Distribution
+from convexdet.distributions._support import IndexArray
+
+if TYPE_CHECKING:
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._core.model.term import SmoothTerm
+
+_ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
+
+
+class Region:
+    """The distributions on ``support`` that comply with every piece of ``knowledge``."""
+
+    def __init__(self, support: FloatArray, knowledge: tuple[Knowledge, ...]) -> None:
+        self.support, self.knowledge = support, knowledge
+
+    def knowing(self, *knowledge: Knowledge) -> Region:
+        """Another region on this support."""
+        return Region(self.support, knowledge)
+
+    def rows(self) -> list[Row]:
+        """All the limits on expectations."""
+        return [row for piece in self.knowledge for row in piece.rows]
+
+    def contains(self, p: FloatArray, tol: float) -> bool:
+        return all(piece.holds(p, tol) for piece in self.knowledge)
+
+    @property
+    def model(self) -> Model:
+        """Its first columns are p, and its first row is their sum. Copy it before changing it."""
+        return self.statement[0]
+
+    @cached_property
+    def statement(self) -> tuple[Model, list[IndexArray]]:
+        """The model, and its rows that each piece of knowledge put there."""
+        model, n = Model(), len(self.support)
+        model.add_columns(np.full(n, 1 / n))
+        _state_expectations(model, self.rows(), n)
+        spans, dense_rows = [], 1
+        for piece in self.knowledge:
+            before = len(model.row_lower)
+            piece.state(model)
+            first, last = (
+                (dense_rows, dense_rows + len(piece.rows)) if piece.rows else (before, len(model.row_lower))
+            )
+            spans.append(np.arange(first, last))
+            dense_rows += len(piece.rows)
+        meeting = (model.upper < model.lower) & (model.lower - model.upper <= _ROUNDING * model.lower)
+        model.upper[meeting] = model.lower[meeting]
+        return model, spans
+
+    @cached_property
+    def tight_model(self) -> Model:
+        """The model, with zero as the upper bound of each point to which an expectation leaves no mass."""
+        model, n = self.model.copy(), len(self.support)
+        logit = np.where(model.upper[:n] > 0, 0.0, -np.inf)
+        forbidden_points(self.rows(), logit)
+        model.upper = model.upper.copy()
+        model.upper[:n][logit < 0] = 0.0
+        return model
+
+    def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
+        """The member with the least cost' p + term(p), for costs of about 1."""
+        if term is None and (p := self._fill_cheapest(cost)) is not None:
+            return p
+        model = self.model if term is None and not self.model.curves else self.tight_model
+        if (model.lower > model.upper).any():
+            raise emptiness.error(self, monitor)
+        solution = model.solve(cost, monitor, term)
+        p = self.as_member(solution.x)
+        if solution.code == Status.OPTIMAL:
+            return p
+        if solution.code != Status.LIMIT and (settled := emptiness.settle(self, monitor)) is not self:
+            return settled.minimize(cost, monitor, term)
+        raise not_converged(monitor.stop_reason, self.distribution(p, monitor))
+
+    def extreme(self, values: FloatArray, monitor: Monitor) -> FloatArray:
+        """The member with the least expectation of a function in any units."""
+        moved = values - nearest_to_zero(values)
+        unit = float(power_of_two(abs(moved).max()))
+        p = self.minimize(moved / unit, monitor)
+        monitor.gap *= unit
+        return p
+
+    def as_member(self, x: FloatArray) -> FloatArray:
+        """The probabilities in a point of the model, without what it misses of their bounds and their sum."""
+        n = len(self.support)
+        p = np.maximum(np.minimum(x[:n], self.model.upper[:n]), self.model.lower[:n])
+        total = p.sum()
+        return p / total if total > 0 else np.full(n, 1 / n)
+
+    def distribution(self, p: FloatArray, monitor: Monitor) -> Distribution:
+        return Distribution(support=self.support, p=p, report=monitor.report())
+
+    def _fill_cheapest(self, cost: FloatArray) -> FloatArray | None:
+        """Where only each probability is limited, the spare mass goes to the cheapest points with room.
+
+        A lone total-variation ball is such a box, in which only the cheapest point may gain.
+        """
+        if len(self.knowledge) == 1 and isinstance(ball := self.knowledge[0], TotalVariation):
+            p, room = np.zeros(len(cost)), ball.nominal.copy()
+            room[cost.argmin()] += ball.radius
+        elif len(self.model.row_lower) == 1:
+            p, room = self.model.lower.copy(), np.minimum(self.model.upper, 1.0) - self.model.lower
+        else:
+            return None
+        spare, order = 1 - p.sum(), cost.argsort(kind="stable")
+        filled = room[order].cumsum()
+        if room.min() < 0 or not -_ROUNDING <= spare <= filled[-1] + _ROUNDING:
+            return None
+        p[order] += np.clip(spare - np.append(0.0, filled[:-1]), 0.0, room[order])
+        return p
+
+
+def _state_expectations(model: Model, rows: list[Row], n: int) -> None:
+    """The dense block: the sum, then each function without its offset, scaled to entries of at most 1."""
+    A = np.array([np.ones(n), *(values for values, _, _ in rows)])
+    limits = np.array([(1.0, 1.0), *(row[1:] for row in rows)]).T
+    least, most = A.min(axis=1), A.max(axis=1)
+    origin = np.minimum(np.maximum(least, 0.0), most)
+    origin[0] = 0.0
+    units = power_of_two(np.maximum(most - origin, origin - least))
+    A -= origin[:, None]
+    A /= units[:, None]
+    lower, upper = (limits - origin) / units
+    idle_lower, idle_upper = (limits[0] <= least) & (lower < upper), (limits[1] >= most) & (lower < upper)
+    model.dense = A
+    model.add_rows(len(A), np.where(idle_lower, -np.inf, lower), np.where(idle_upper, np.inf, upper), units)
