@@ -133,7 +133,9 @@ def mps_job(model, suffix):
 
 JOBS = [
     linprog_job("dense LP", standard_form, 10, 20, DENSE, headline=True),
-    linprog_job("dense LP", standard_form, 400, 1000, DENSE, goal=5, headline=True, sizes=(4, 12, 40, 120, 400)),
+    linprog_job(
+        "dense LP", standard_form, 400, 1000, DENSE, goal=5, headline=True, sizes=(4, 12, 40, 120, 400)
+    ),
     linprog_job("dense LP", standard_form, 40, 100, DENSE),
     linprog_job("dense LP", standard_form, 100, 250, DENSE),
     linprog_job("dense LP", standard_form, 30, 3000, DENSE[1:] + DENSE[:1]),
@@ -145,7 +147,9 @@ JOBS = [
     linprog_job("linprog on lists", as_lists, 10, 20, [SCIPY]),
     linprog_job("linprog on sparse matrices", shipping, 10, 25, SPARSE),
     linprog_job("linprog on sparse matrices", shipping, 200, 10_000, SPARSE),
-    linprog_job("linprog on arrays of mostly zeros", partial(shipping, container=np.array), 100, 2500, SPARSE),
+    linprog_job(
+        "linprog on arrays of mostly zeros", partial(shipping, container=np.array), 100, 2500, SPARSE
+    ),
     mps_job("netlib/afiro", ".mps"),
     mps_job("netlib/25fv47", ".mps"),
     mps_job("kennington/cre-b", ".mps"),

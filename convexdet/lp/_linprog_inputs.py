@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._core.linalg.matrix import as_core_matrix
 from convexdet._core.lp.border import linprog_program
 from convexdet._inputs import as_array, as_matrix, as_vector, is_sparse, require_same_index
 from convexdet.lp._labels import require_same_columns
@@ -31,11 +30,12 @@ def converted_program(c: Any, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds
         raise ValueError("c must have at least one entry")
     A_ub, b_ub = _constraints(A_ub, b_ub, "A_ub", "b_ub", len(c))
     A_eq, b_eq = _constraints(A_eq, b_eq, "A_eq", "b_eq", len(c))
-    stacked = as_core_matrix(_stack_sparse(A_ub, A_eq)) if is_sparse(A_ub) or is_sparse(A_eq) else None
-    program = linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds, stacked)
+    if is_sparse(A_ub) or is_sparse(A_eq):
+        A_ub, A_eq = _compressed(A_ub), _compressed(A_eq)
+    program = linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds)
     if program is None:
         pairs = _bound_pairs(bounds, len(c))
-        program = linprog_program(c, A_ub, b_ub, A_eq, b_eq, pairs, stacked)
+        program = linprog_program(c, A_ub, b_ub, A_eq, b_eq, pairs)
         if program is None:
             lower, upper = pairs.T
             j = np.argmax((lower > upper) | (lower == np.inf) | (upper == -np.inf))
@@ -68,12 +68,10 @@ def _constraints(A: Any, b: Any, matrix_name: str, vector_name: str, n: int) -> 
     return matrix, vector
 
 
-def _stack_sparse(A_ub: Any, A_eq: Any) -> Any:
-    if A_ub is None or A_eq is None:
-        return A_eq if A_ub is None else A_ub
-    from scipy.sparse import csc_array, vstack
+def _compressed(matrix: AnyMatrix | None) -> Any:
+    from scipy.sparse import csc_array
 
-    return vstack([csc_array(A_ub), csc_array(A_eq)], format="csc")
+    return csc_array(matrix) if isinstance(matrix, np.ndarray) else matrix
 
 
 def _bound_pairs(bounds: Any, n: int) -> FloatArray:

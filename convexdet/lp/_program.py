@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._core.linalg.matrix import as_core_matrix
 from convexdet._core.lp.border import owned_program, program_matrix, program_vectors
 from convexdet._core.lp.solve import solve_linear
-from convexdet._inputs import as_limits, as_matrix, as_number, as_vector, is_sparse, require_same_index
+from convexdet._inputs import as_limits, as_matrix, as_number, as_vector, require_same_index
 from convexdet._inputs import column_names as frame_columns
 from convexdet._result import Result, read_only
 from convexdet.lp._labels import require_same_columns
@@ -212,8 +211,7 @@ def _converted_program(
     if n != len(cost):
         raise ValueError(f"A must have a column for each of the {len(cost)} entries of c, but has {n}")
     row_limits = as_limits(row_lower, row_upper, m, ("row_lower", "row_upper"))
-    core = as_core_matrix(matrix) if is_sparse(matrix) else matrix
-    program = owned_program(sign, cost, core, *row_limits, *as_limits(lower, upper, n))
+    program = owned_program(sign, cost, matrix, *row_limits, *as_limits(lower, upper, n))
     assert program is not None
     return program
 

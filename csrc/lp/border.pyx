@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 from convexdet._core.base.arrays cimport new_array, new_int_array
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, Matrix, SparseMatrix, dense_view, new_dense
 from convexdet._core.linalg.vectors cimport all_finite, copy, fill
+from convexdet._core.lp.stacking cimport stack_compressed
 from convexdet._core.model.program cimport Program, Solution, new_program
 
 import numpy as np
@@ -96,11 +97,12 @@ cdef bint read_bounds(object bounds, Py_ssize_t n, double* lower, double* upper)
     return True
 
 
-cdef DenseMatrix stack(object A_ub, object A_eq, Py_ssize_t inequalities, Py_ssize_t equations, Py_ssize_t n):
+cdef Matrix stack(object A_ub, object A_eq, Py_ssize_t inequalities, Py_ssize_t n):
     cdef Block top, bottom
     if not (view_optional(A_ub, 2, n, &top) and view_optional(A_eq, 2, n, &bottom)):
-        return None
-    if top.rows != inequalities or bottom.rows != equations:
+        matrix = stack_compressed([A for A in (A_ub, A_eq) if A is not None], n)
+        return matrix if matrix is not None and inequalities == (0 if A_ub is None else A_ub.shape[0]) else None
+    if top.rows != inequalities:
         return None
     if top.rows and not bottom.rows:
         return dense_view(top.rows, n, top.entries, A_ub)
@@ -113,17 +115,16 @@ cdef DenseMatrix stack(object A_ub, object A_eq, Py_ssize_t inequalities, Py_ssi
     return both
 
 
-def linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds, Matrix stacked=None):
-    """The program of SciPy's arguments, inequalities first; ``stacked`` may stand for both matrices."""
+def linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds):
+    """The program of SciPy's arguments, inequalities first."""
     cdef Block cost, limits, targets
     if not (view_finite(c, 1, &cost) and cost.rows):
         return None
     if not (view_optional(b_ub, 1, 1, &limits) and view_optional(b_eq, 1, 1, &targets)):
         return None
     cdef Py_ssize_t n = cost.rows, first_equation = n + limits.rows
-    if stacked is None:
-        stacked = stack(A_ub, A_eq, limits.rows, targets.rows, n)
-    if stacked is None or stacked.columns != n or stacked.rows != limits.rows + targets.rows:
+    cdef Matrix stacked = stack(A_ub, A_eq, limits.rows, n)
+    if stacked is None or stacked.rows != limits.rows + targets.rows:
         return None
     cdef Program program = new_program(stacked)
     if not (read_bounds(bounds, n, program.lower, program.upper) and are_ordered(n, program.lower, program.upper)):
@@ -168,15 +169,17 @@ cdef bint read_vectors(
 
 
 def owned_program(double sign, c, A, row_lower, row_upper, lower, upper):
-    """The program that minimizes sign c' x. A is a ``Matrix``, or a dense array, which is copied."""
+    """The program that minimizes sign c' x, on a copy of A."""
     cdef Block block
-    cdef DenseMatrix dense
-    if not isinstance(A, Matrix):
-        if not view_finite(A, 2, &block):
-            return None
-        A = dense = new_dense(block.rows, block.columns)
-        copy(block.rows * block.columns, block.entries, dense.entries)
-    cdef Program program = new_program(A)
+    cdef Matrix matrix = None
+    if view_finite(A, 2, &block):
+        matrix = new_dense(block.rows, block.columns)
+        copy(block.rows * block.columns, block.entries, (<DenseMatrix>matrix).entries)
+    elif view_block(c, 1, &block):
+        matrix = stack_compressed([A], block.rows)
+    if matrix is None:
+        return None
+    cdef Program program = new_program(matrix)
     return program if read_vectors(program, sign, c, row_lower, row_upper, lower, upper) else None
 
 

@@ -22,7 +22,9 @@ def generic(rng, m, n, spread=0.0):
 
 def few(rng, array):
     """A mask of one to three places."""
-    return np.isin(np.arange(array.size), rng.integers(array.size, size=rng.integers(1, 4))).reshape(array.shape)
+    return np.isin(np.arange(array.size), rng.integers(array.size, size=rng.integers(1, 4))).reshape(
+        array.shape
+    )
 
 
 def wide_range(rng, m, n):

@@ -35,7 +35,9 @@ def trial(family, seed, largest):
     if result.status in (Status.LIMIT, Status.NUMERICAL):
         return "no answer", how
     try:
-        assert family in HOSTILE or result.status in FAMILIES[family][1], f"the status is {result.status.name}"
+        assert family in HOSTILE or result.status in FAMILIES[family][1], (
+            f"the status is {result.status.name}"
+        )
         result = in_first_units(result, *units)
         assert_proved(problem, result, vertex, tol=1e-7 if vertex else 1e-6)
         if problem.A.size <= MOST_EXACT_ENTRIES:

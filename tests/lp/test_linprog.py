@@ -119,6 +119,9 @@ def test_the_result_is_mutable_and_owns_its_data():
         lambda a: np.ma.array(a),
         lambda a: (pd.DataFrame if a.ndim == 2 else pd.Series)(a).astype("Int64"),
         lambda a: sparse.coo_matrix(a) if a.ndim == 2 else a,
+        lambda a: sparse.csr_array(a.astype(np.int8)) if a.ndim == 2 else a,
+        lambda a: (sparse.csc_matrix if len(a) == 1 else sparse.csr_array)(a) if a.ndim == 2 else a,
+        lambda a: (sparse.csr_matrix if len(a) == 1 else sparse.csc_array)(a) if a.ndim == 2 else a,
         lambda a: sparse.lil_array(a) if a.shape == (1, 3) else a,
     ],
 )
@@ -161,6 +164,8 @@ def test_two_arrays_are_two_pairs_as_in_scipy():
         ({"A_ub": np.array([[1, 2, 3], [4, 5, np.inf]])}, r"A_ub\[1, 2\] is inf"),
         ({"A_eq": sparse.csr_array([[0, np.nan, 0]])}, r"A_eq\[0, 1\] is nan"),
         ({"A_ub": PLAN["A_ub"].T}, "A_ub must have a column for each of the 3"),
+        ({"A_ub": sparse.csr_array(PLAN["A_eq"]), "A_eq": sparse.csr_array(PLAN["A_ub"])}, "b_ub must have"),
+        ({"A_ub": None, "b_ub": None, "A_eq": sparse.csr_array([[1j, 0, 0]])}, "A_eq must be real"),
         ({"b_ub": None}, "b_ub must have an entry for each of the 2 rows"),
         ({"A_eq": None}, "b_eq must have an entry for each of the 0 rows"),
         ({"b_eq": "four"}, "b_eq must hold real numbers"),
