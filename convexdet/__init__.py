@@ -19,49 +19,26 @@ if TYPE_CHECKING:
     from convexdet.regret import *  # noqa: F403
 
 _NAMES = {
-    "_errors": ["ConvergenceError", "InfeasibleError", "SolverError", "Status", "UnboundedError"],
-    "_options": ["Options", "Progress", "Report"],
-    "covariance": ["fit_covariance"],
-    "detection": [
-        "Detector",
-        "bayes_detector",
-        "bin_counts",
-        "design_detector",
-        "discretize",
-        "likelihood_ratio_detector",
-        "minimax_detector",
-        "ml_detector",
-        "neyman_pearson",
-        "robust_detector",
-        "roc",
-    ],
-    "distributions": ["Distribution", "DistributionSet"],
-    "estimation": [
-        "Deadzone",
-        "Gaussian",
-        "Huber",
-        "Laplace",
-        "LogBarrier",
-        "Penalty",
-        "Quantile",
-        "Uniform",
-        "fit_exact",
-        "fit_linear",
-        "fit_logistic",
-        "fit_poisson",
-        "prepare_linear",
-    ],
-    "lp": ["LinearProgram", "linprog", "read_mps"],
-    "regret": [
-        "compare_criteria",
-        "detection_cost",
-        "gaussian_detection_cost",
-        "globally_robust",
-        "regret_detector",
-        "unknown_prior_cost",
-    ],
+    "_errors": "ConvergenceError InfeasibleError SolverError Status UnboundedError",
+    "_options": "Options Progress Report",
+    "covariance": "CovarianceFit fit_covariance",
+    "detection": """
+        Detector ROC bayes_detector bin_counts design_detector discretize likelihood_ratio_detector
+        minimax_detector ml_detector neyman_pearson robust_detector roc
+    """,
+    "distributions": "Bounds CdfBounds Distribution DistributionSet",
+    "estimation": """
+        Deadzone Density Gaussian Huber Laplace LogBarrier Penalty Quantile Uniform
+        DependentColumnsWarning ExactFit Fit LinearFit LogisticFit PoissonFit PreparedLinear
+        fit_exact fit_linear fit_logistic fit_poisson prepare_linear
+    """,
+    "lp": "LinearProgram LinearSolution LinprogResult PreparedProgram linprog read_mps",
+    "regret": """
+        Comparison GaussianCost ModelCost RobustDesign UnknownPriorCost compare_criteria detection_cost
+        gaussian_detection_cost globally_robust regret_detector unknown_prior_cost
+    """,
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
