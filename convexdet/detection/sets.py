@@ -13,9 +13,11 @@ from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_game import Saddle, find_saddle
+from convexdet.detection.set_slopes import minimax_by_slopes, alarm_by_slopes
 from convexdet.distributions import DistributionSet
 from convexdet.distributions._emptiness import settle
 from convexdet.distributions._knowledge import Band, Curved
+from convexdet.distributions._queries import nearest
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 _CALLER = 5  # frames from a warning up to the code that called a design
 _WEIGHTY = 1e-6  # a smaller weight in a least favourable prior is the residue of a barrier
-_MEMBER_TOL = 1e-9
+_MEMBER_TOL = 1e-8
 
 
 def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Detector:
@@ -32,9 +34,8 @@ def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Det
     regions = _regions(sets)
     if not goal.is_minimax:
         _refuse_curved(regions)
-    saddle = find_saddle(regions, goal, monitor)
-    if not goal.is_minimax:
-        return _detector(saddle.T, sets, goal, monitor)
+        return _detector(find_saddle(regions, goal, monitor).T, sets, goal, monitor)
+    saddle = minimax_by_slopes(regions, monitor) or find_saddle(regions, goal, monitor)
     m, prior = len(sets), saddle.weights / saddle.weights.sum()
     overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
     P, T = _least_favorable(saddle, regions, monitor), saddle.T
@@ -51,7 +52,7 @@ def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor:
     if false_alarm == 0:
         saddle = _never_false(regions, goal, monitor)
     else:
-        saddle = find_saddle(regions, goal, monitor)
+        saddle = alarm_by_slopes(regions, false_alarm) or find_saddle(regions, goal, monitor)
     P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
     if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
         _warn_of_overlap([0, 1], 2, _CALLER - 1)
@@ -117,9 +118,12 @@ def _least_favorable(saddle: Saddle, regions: list[Region], monitor: Monitor) ->
     """The saddle's distributions. A hypothesis without weight has none, and gets its worst member."""
     P = np.empty(saddle.T.shape[::-1])
     for j, region in enumerate(regions):
-        P[:, j] = p = region.as_member(saddle.masses[:, j] / (saddle.weights[j] or 1.0))
-        if not saddle.weights[j] or (saddle.weights[j] < _WEIGHTY and not region.contains(p, _MEMBER_TOL)):
+        if not saddle.weights[j]:
             P[:, j] = region.extreme(saddle.T[j], monitor)
+            continue
+        P[:, j] = p = region.as_member(saddle.masses[:, j] / saddle.weights[j])
+        if not region.contains(p, _MEMBER_TOL):  # dividing by a small weight has magnified the residuals
+            P[:, j] = nearest(region, p + _MEMBER_TOL / len(p), monitor).p
     return P
 
 

@@ -11,7 +11,14 @@ from convexdet._core.entropy.dual import forbidden_points
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
-from convexdet.distributions._knowledge import Knowledge, Row, TotalVariation, nearest_to_zero, power_of_two
+from convexdet.distributions._knowledge import (
+    Band,
+    Knowledge,
+    Row,
+    TotalVariation,
+    nearest_to_zero,
+    power_of_two,
+)
 from convexdet.distributions._model import Model
 from convexdet.distributions._results import Distribution
 from convexdet.distributions._support import IndexArray
@@ -100,29 +107,41 @@ class Region:
     def as_member(self, x: FloatArray) -> FloatArray:
         """The probabilities in a point of the model, without what it misses of their bounds and their sum."""
         n = len(self.support)
-        p = np.maximum(np.minimum(x[:n], self.model.upper[:n]), self.model.lower[:n])
+        p = np.clip(x[:n], self.model.lower[:n], self.model.upper[:n])
         total = p.sum()
         return p / total if total > 0 else np.full(n, 1 / n)
 
     def distribution(self, p: FloatArray, monitor: Monitor) -> Distribution:
         return Distribution(support=self.support, p=p, report=monitor.report())
 
-    def _fill_cheapest(self, cost: FloatArray) -> FloatArray | None:
-        """Where only each probability is limited, the spare mass goes to the cheapest points with room.
+    @property
+    def ball(self) -> TotalVariation | None:
+        """The total-variation ball, if that is all that is known."""
+        only = self.knowledge[0] if len(self.knowledge) == 1 else None
+        return only if isinstance(only, TotalVariation) else None
 
-        A lone total-variation ball is such a box, in which only the cheapest point may gain.
-        """
-        if len(self.knowledge) == 1 and isinstance(ball := self.knowledge[0], TotalVariation):
-            p, room = np.zeros(len(cost)), ball.nominal.copy()
-            room[cost.argmin()] += ball.radius
-        elif len(self.model.row_lower) == 1:
-            p, room = self.model.lower.copy(), np.minimum(self.model.upper, 1.0) - self.model.lower
+    @cached_property
+    def box(self) -> tuple[FloatArray, FloatArray] | None:
+        """The limits on each probability, if those are all that is known and some distribution meets them."""
+        lower, upper = np.zeros(len(self.support)), np.ones(len(self.support))
+        for piece in self.knowledge:
+            if not isinstance(piece, Band):
+                return None
+            lower, upper = np.maximum(lower, piece.lower), np.minimum(upper, piece.upper)
+        is_met = (lower <= upper).all() and lower.sum() - _ROUNDING <= 1 <= upper.sum() + _ROUNDING
+        return (lower, upper) if is_met else None
+
+    def _fill_cheapest(self, cost: FloatArray) -> FloatArray | None:
+        """In a box, the spare mass goes to the cheapest points with room. In a ball, only the cheapest gains."""
+        if self.ball is not None:
+            p, room = np.zeros(len(cost)), self.ball.nominal.copy()
+            room[cost.argmin()] += self.ball.radius
+        elif self.box is not None:
+            p, room = self.box[0].copy(), self.box[1] - self.box[0]
         else:
             return None
         spare, order = 1 - p.sum(), cost.argsort(kind="stable")
         filled = room[order].cumsum()
-        if room.min() < 0 or not -_ROUNDING <= spare <= filled[-1] + _ROUNDING:
-            return None
         p[order] += np.clip(spare - np.append(0.0, filled[:-1]), 0.0, room[order])
         return p
 

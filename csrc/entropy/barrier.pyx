@@ -38,11 +38,11 @@ cdef double ABSORBED = 0.5  # the most of a curved row's slack that the remainde
 cdef double EXTRA_ACCURACY = 1e-2
 cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
 cdef double GOAL_SHARE = 0.2, RESIDUAL_SHARE = 0.01  # of the gap aimed at, and of the residuals' part in it
-# Too little regularization leaves noise in the directions, and too much shortens them. Which of the two has
-# stalled a solve cannot be told, so each in turn is tried.
-cdef double[4] REGULARIZATIONS = [1e-11, 1e-9, 1e-7, 1e-13]
-cdef int IDLE_PER_REGULARIZATION = 5
-cdef double PROXIMAL = 1e-9  # added to every column's curvature: they all lie within about 1 of the answer
+# Too little regularization leaves noise in the directions, and too much shortens them. Which has stalled a
+# solve cannot be told, so these pairs take turns: the least for all variables, and more for the columns.
+cdef double[4] REGULARIZATIONS = [1e-11, 1e-13, 1e-9, 1e-13]
+cdef double[4] COLUMN_REGULARIZATIONS = [1e-8, 1e-4, 1e-6, 0.0]
+cdef int IDLE_PER_REGULARIZATION = 4
 cdef double ROUNDING = 8.0 * DBL_EPSILON
 cdef double PROGRESS = 0.8  # a step is idle unless the error falls to this share of its record
 cdef int MOST_IDLE = 30, MOST_IDLE_NEAR_END = 3, MOST_STEPS = 400
@@ -66,6 +66,7 @@ cdef class CurvedBarrier(Objective):
     cdef int idle, stalls
 
     cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
+        self.stalls += (self.idle + 1) % IDLE_PER_REGULARIZATION == 0
         self.linearize()
         self.add_curvature()
         self.judge(monitor)
@@ -73,7 +74,6 @@ cdef class CurvedBarrier(Objective):
             return RUNNING
         if self.idle > MOST_IDLE or not self.error < INFINITY:
             return NUMERICAL
-        self.stalls += (self.idle + 1) % IDLE_PER_REGULARIZATION == 0
         self.equations.least_regularization = REGULARIZATIONS[self.stalls % 4]
         self.equations.factor(EXTRA_ACCURACY * monitor.tol)
         monitor.factorizations += 1
@@ -156,7 +156,7 @@ cdef class CurvedBarrier(Objective):
         cdef Py_ssize_t c, j, n = self.best.columns
         copy(n, curvature, self.stiffness)
         for j in range(n):
-            curvature[j] += PROXIMAL
+            curvature[j] += COLUMN_REGULARIZATIONS[self.stalls % 4]
         for c in range(self.curve_count):
             curve = self.curves + c
             weight = point.multiplier[curve.pair] / point.value[curve.mass]
