@@ -1,5 +1,7 @@
 """The ``convexdet`` command. Each subcommand is a module here with ``add_arguments`` and ``run``."""
 
+import os
+import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,7 +9,7 @@ from pkgutil import iter_modules
 
 import convexdet
 
-_INTERRUPTED = 130  # what shells report for Ctrl-C
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what shells report for Ctrl-C, and for a reader that has gone
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,6 +27,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     try:
-        return int(arguments.run(arguments))
+        status = int(arguments.run(arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as after `| head`; Python's own flush at exit must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED

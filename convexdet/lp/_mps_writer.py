@@ -12,7 +12,7 @@ from decimal import Context, Decimal
 from itertools import count
 from math import inf
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from convexdet.lp._program import LinearProgram
 
 _FIXED_NAME = re.compile(r"[!-~]([ -~]{0,6}[!-~])?")  # what a field of the fixed format holds
+_LINES_AT_ONCE = 1 << 16  # which bounds the memory that text takes
 _LONGEST_NAME = 255  # as in most other readers
 _RANGE_DIGITS = 25  # enough to reach any double from the limit nearer zero, and more than any double needs
 
@@ -41,7 +42,7 @@ def write_mps(lp: LinearProgram, path: str | PathLike[str]) -> None:
         file.write(f"ROWS\n N  {objective}\n")
         file.writelines(f" {kind}  {name}\n" for name, (kind, _, _) in zip(rows, forms, strict=True))
         file.write("COLUMNS\n")
-        file.writelines(_column_lines(lp, objective, rows, columns))
+        file.writelines(_column_lines(lp, [*rows, objective], columns))
         file.write("RHS\n" + (_line("", "RHS", objective, -lp.offset) if lp.offset else ""))
         for name, (_, rhs, _) in zip(rows, forms, strict=True):
             file.write(_line("", "RHS", name, rhs if huge else min(rhs, MPS_INFINITY)) if rhs else "")
@@ -97,20 +98,35 @@ def _line(kind: str, first: str, second: str, value: object = "") -> str:
     return f" {kind:2} {first:8}  {second:8}  {value}".rstrip() + "\n"
 
 
-def _column_lines(lp: LinearProgram, objective: str, rows: list[str], columns: list[str]) -> Iterator[str]:
+def _entries(lp: LinearProgram) -> tuple[Any, Any, Any]:
+    """The column, row and value of each line of COLUMNS. The objective is the row after the last."""
     matrix = program_matrix(lp._program)
-    labels = [f"{name:8}  " for name in rows]
-    for j, (name, cost) in enumerate(zip(columns, lp.c.tolist(), strict=True)):
-        if isinstance(matrix, np.ndarray):
-            index = np.flatnonzero(matrix[:, j]).tolist()
-            values = matrix[index, j].tolist()
-        else:
-            entries = slice(matrix[2][j], matrix[2][j + 1])
-            index, values = matrix[1][entries].tolist(), matrix[0][entries].tolist()
-        if cost or not index:  # a column exists only through its entries
-            yield _line("", name, objective, cost)
-        start = f"    {name:8}  "
-        yield "".join([f"{start}{labels[i]}{value!r}\n" for i, value in zip(index, values, strict=True)])
+    if isinstance(matrix, np.ndarray):
+        column, row = np.nonzero(matrix.T)
+        value = matrix[row, column]
+    else:
+        value, row = matrix[:2]
+        column = np.repeat(np.arange(len(lp.c)), np.diff(matrix[2]))
+    is_empty = np.bincount(column, minlength=len(lp.c)) == 0  # a column exists only through its entries
+    priced = np.flatnonzero((lp.c != 0) | is_empty)
+    places = np.searchsorted(column, priced)
+    return (
+        np.insert(column, places, priced),
+        np.insert(row, places, lp.shape[0]),
+        np.insert(value, places, lp.c[priced]),
+    )
+
+
+def _column_lines(lp: LinearProgram, rows: list[str], columns: list[str]) -> Iterator[str]:
+    """Each name, and each distinct value, is formatted once."""
+    column, row, value = _entries(lp)
+    first = np.array([f"    {name:8}  " for name in columns], object)
+    second = np.array([f"{name:8}  " for name in rows], object)
+    for start in range(0, len(value), _LINES_AT_ONCE):
+        part = slice(start, start + _LINES_AT_ONCE)
+        distinct, which = np.unique(value[part], return_inverse=True)
+        third = np.array([f"{number!r}\n" for number in distinct.tolist()], object)
+        yield "".join(np.column_stack([first[column[part]], second[row[part]], third[which]]).ravel().tolist())
 
 
 def _bound_lines(name: str, lower: float, upper: float) -> str:

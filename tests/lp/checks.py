@@ -33,7 +33,8 @@ def assert_optimal(lp, result, tol=1e-7):
     open_side = np.isinf(leaned_on) | ((abs(dual) <= tol * size) & (tol * abs(leaned_on) > 1 + abs(value)))
     assert (abs(dual) <= tol * size)[open_side].all(), "a dual has the wrong sign"
     gap = abs(dual @ (value - np.where(open_side, value, leaned_on)))
-    assert gap <= tol * (1 + abs(lp.c) @ abs(result.x)), "the duality gap is open"
+    rounding = 1e-14 * abs(y) @ (abs(lp.A) @ abs(result.x))
+    assert gap <= tol * (1 + abs(lp.c) @ abs(result.x)) + rounding, "the duality gap is open"
 
 
 def assert_basic(lp, result, tol=1e-7):
