@@ -4,4 +4,4 @@ from convexdet._core.model.program cimport Program, Solution
 
 cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=*)
 cpdef Solution find_feasible(Program program, Monitor monitor)
-cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=*)
+cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=*, double beyond=*)

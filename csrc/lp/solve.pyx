@@ -1,7 +1,7 @@
 """From a program to a checked answer: which routes are tried, and in what order."""
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
-from convexdet._core.interior.loop cimport solve_interior
+from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.linalg.vectors cimport copy
 from convexdet._core.lp.choices cimport (
@@ -30,15 +30,19 @@ cpdef Solution find_feasible(Program program, Monitor monitor):
     return solve_stored(in_best_storage(without_objective(program)), monitor, True, True)
 
 
-cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=None):
+cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=None, double beyond=1.0):
     """Solve a program with kinks or smooth terms, which its caller has scaled, from near ``start.value``.
 
     INFEASIBLE is proved. UNBOUNDED is a suspicion about ``ray``, since only the caller knows how its terms
-    behave far out.
+    behave far out. The loop aims at ``beyond`` times the tolerance, and need only reach the tolerance itself.
     """
     program = in_best_storage(program)
     cdef Solution solution = new_solution(program) if start is None else start, feasible
-    solve_interior(program, newton_system(program), solution, monitor, monitor.tol)
+    cdef InteriorPoint interior = InteriorPoint(program, newton_system(program))
+    with nogil:
+        interior.run(solution, monitor, beyond * monitor.tol)
+    if solution.status == NUMERICAL and interior.best_error <= monitor.tol:
+        solution.status = OPTIMAL
     if solution.status == OPTIMAL or solution.status == LIMIT:
         return solution
     feasible = find_feasible(program, monitor)
