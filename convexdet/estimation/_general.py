@@ -1,0 +1,178 @@
+"""Any fit as one scaled `Program`, for the interior-point and simplex methods.
+
+This route takes what the specialised ones do not: kinked noise with a smooth prior, kinked noise on sparse or wide
+data, perfect measurements, and any fit in which Newton's method finds no start.
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexdet._core.lp.solve import solve_convex, solve_linear
+from convexdet._core.model.program import make_program
+from convexdet._core.terms.term import Scaled
+from convexdet._errors import Status
+from convexdet.estimation._density import Numbers, Part
+from convexdet.estimation._matrices import centered, largest, power_of_two, scaled, stack, unit_columns
+from convexdet.estimation._model import Estimate, Model, join_kinks
+
+if TYPE_CHECKING:
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._inputs import FloatArray
+
+# The interior-point method goes this much past `tol`, so that a coefficient which belongs on a kink or a bound is
+# far nearer to it than any that does not.
+_EXTRA_ACCURACY = 1e-4
+_ON_HINGE = 1e-8  # in the scaled units, after the interior-point method
+_ON_VERTEX = 1e-13  # the same, after the simplex method
+
+
+class Form:
+    """A model in units where its entries, coefficients, residuals and slopes are all near one.
+
+    The columns are (coef - origin) / unit, then the intercept's change. The rows are the changes in the predictors
+    and in the constraints, each in a unit of its own. ``data`` is a function of the predictors less the target.
+    """
+
+    def __init__(self, model: Model, data: Part, target: Numbers, level: float | None = None) -> None:
+        self.model, self.target, self.origin = model, target, model.origin()
+        (n, p), limits, prior = model.A.shape, model.all_limits, model.column_part
+        A, self.center = (
+            centered(model.A) if model.intercept and model.ones is None else (model.A, np.zeros(p))
+        )
+        ones = np.ones(n) if model.ones is None else model.ones
+        start = A @ self.origin - target
+        self.level = 0.0 if not model.intercept else -_typical(start, ones) if level is None else level
+        start = start + self.level * ones
+        has_slopes = data.term is not None or bool(data.kinks)
+        typical = np.median(np.abs(start)) or np.max(np.abs(start)) or np.mean(data.spread)
+        self.row_unit = float(power_of_two(max(typical, np.mean(data.spread)) if data.term else typical))
+        self.unit = self.row_unit / power_of_two(largest(A, 0))
+        if model.prior is not None and (has_slopes or np.isfinite(prior.upper - prior.lower).all()):
+            self.unit = np.minimum(self.unit, power_of_two(prior.spread))
+        self.level_unit = self.row_unit / float(power_of_two(np.max(np.abs(ones))))
+        C = scaled(limits.C, columns=self.unit)
+        row_unit, at_origin = power_of_two(largest(C, 1)), limits.C @ self.origin
+        blocks = [[scaled(A, 1 / self.row_unit, self.unit)], [scaled(C, 1 / row_unit)]]
+        if model.intercept:
+            blocks[0].append(ones[:, None] * (self.level_unit / self.row_unit))
+            blocks[1].append(np.zeros((len(row_unit), 1)))
+        self.matrix = stack(blocks)
+
+        if has_slopes and not (model.is_wide and (prior.term or prior.kinks)):
+            self.weight = 1 / (_rise(data, self.row_unit) * model.mass / n)
+        else:
+            self.weight = 1 / _rise(prior, self.unit)
+        self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)
+        self.rows = _rescaled(data, n, start, self.row_unit, self.weight)
+        free = np.full(int(model.intercept), inf)
+        self.lower, self.upper = np.append(self.columns.lower, -free), np.append(self.columns.upper, free)
+        self.row_lower = np.append(self.rows.lower, (limits.row_lower - at_origin) / row_unit)
+        self.row_upper = np.append(self.rows.upper, (limits.row_upper - at_origin) / row_unit)
+        self.row_units = np.append(np.full(n, self.row_unit), row_unit)
+
+    def solve(self, monitor: Monitor) -> Estimate:
+        if self.columns.term is None and self.rows.term is None:
+            return self._estimate(*self._solve_linear(monitor), _ON_VERTEX, monitor)
+        return self._estimate(*self._solve_convex(monitor), _ON_HINGE, monitor)
+
+    def solve_minimax(self, radii: Numbers, monitor: Monitor) -> Estimate:
+        """Minimize the largest residual over its radius. The form's data must hold each row at its target."""
+        n, middle = self.model.A.shape[0], self.rows.lower
+        widths = np.broadcast_to(radii / np.mean(radii), n)[:, None]
+        data, C = self.matrix[:n], self.matrix[n:]
+        program = make_program(
+            np.append(np.zeros(len(self.lower)), 1.0),
+            stack([[data, widths], [data, -widths], [C, np.zeros((C.shape[0], 1))]]),
+            np.concatenate([np.ravel(middle), np.full(n, -inf), self.row_lower[n:]]),
+            np.concatenate([np.full(n, inf), np.ravel(middle), self.row_upper[n:]]),
+            np.append(self.lower, 0.0),
+            np.append(self.upper, inf),
+        )
+        solution = solve_linear(program, monitor)
+        return self._estimate(solution.code, solution.x[:-1], _ON_VERTEX, monitor)
+
+    def _solve_convex(self, monitor: Monitor) -> tuple[int, FloatArray]:
+        (n, p), width = self.model.A.shape, len(self.lower)
+        program = make_program(
+            np.zeros(width), self.matrix, self.row_lower, self.row_upper, self.lower, self.upper
+        )
+        program.column_term, program.row_term = self.columns.term, self.rows.term
+        groups = [(np.arange(p), *kink) for kink in self.columns.kinks]
+        groups += [(np.arange(width, width + n), *kink) for kink in self.rows.kinks]
+        if groups:
+            program.set_kinks(*join_kinks(groups))
+        solution = solve_convex(program, monitor, None, _EXTRA_ACCURACY)
+        return solution.code, solution.x
+
+    def _solve_linear(self, monitor: Monitor) -> tuple[int, FloatArray]:
+        """Write each kinked variable as its first kink plus a step along each of its linear pieces."""
+        n, p = self.model.A.shape
+        base, column_pieces = _pieces(self.columns)
+        row_lower, row_upper = self.row_lower.copy(), self.row_upper.copy()
+        blocks, pieces = [self.matrix[:, :p]] * len(column_pieces), column_pieces
+        if self.model.intercept:
+            blocks.append(self.matrix[:, p:])
+            pieces = [*pieces, (np.zeros(1), self.lower[p:], self.upper[p:])]
+        if self.rows.kinks:
+            row_base, row_pieces = _pieces(self.rows)
+            row_lower[:n] = row_upper[:n] = row_base
+            blocks += [-unit_columns(len(row_lower), np.arange(n), self.matrix)] * len(row_pieces)
+            pieces = pieces + row_pieces
+        cost, lower, upper = map(np.concatenate, zip(*pieces, strict=True))
+        shift = self.matrix[:, :p] @ base
+        program = make_program(cost, stack([blocks]), row_lower - shift, row_upper - shift, lower, upper)
+        solution = solve_linear(program, monitor)
+        steps, rest = np.split(solution.x, [len(column_pieces) * p])
+        return solution.code, np.append(base + steps.reshape(len(column_pieces), p).sum(axis=0), rest[:1])
+
+    def _estimate(self, status: int, x: FloatArray, nearness: float, monitor: Monitor) -> Estimate:
+        model, prior, p = self.model, self.model.column_part, len(self.unit)
+        coef = self.origin + self.unit * x[:p]
+        reach = nearness * np.max(np.abs(x), initial=1.0) * self.unit
+        bounds = prior if prior.term is None else model.all_limits
+        for position in (*(kink[0] for kink in prior.kinks), bounds.lower, bounds.upper):
+            coef = np.where(np.abs(coef - position) <= reach, position, coef)
+        coef = np.clip(coef, prior.lower, prior.upper)
+        intercept = (
+            float(self.level + self.level_unit * x[p] - self.center @ coef) if model.intercept else 0.0
+        )
+        status = Status.NUMERICAL if status == Status.UNBOUNDED else status  # every term is bounded below
+        return Estimate(status, coef, intercept, self.target - model.predictor(coef, intercept), ())
+
+
+def _typical(values: FloatArray, ones: FloatArray) -> float:
+    """A robust multiple of ``ones`` that is near the values."""
+    return float(np.median(values * ones) / np.mean(ones * ones))
+
+
+def _rise(part: Part, unit: Numbers) -> float:
+    """About how much one of the functions rises over one unit."""
+    steps = float(np.mean(unit / part.spread)) if np.size(unit) else 1.0
+    return steps**2 if part.term is not None and (part.term.is_quadratic or steps < 1) else steps
+
+
+def _rescaled(part: Part, count: int, origin: FloatArray, unit: Numbers, weight: float) -> Part:
+    """``weight`` times the part, as a function of (v - origin) / unit."""
+    term = None if part.term is None else Scaled(part.term, count, -origin / unit, unit, weight)
+    kinks = [
+        ((at - origin) / unit, weight * unit * left, weight * unit * right) for at, left, right in part.kinks
+    ]
+    return Part(term, tuple(kinks), (part.lower - origin) / unit, (part.upper - origin) / unit)
+
+
+def _pieces(part: Part) -> tuple[Any, list[tuple[Any, ...]]]:
+    """A point within the limits, and (slope, least, most) for the step from it along each linear piece."""
+    zero = np.zeros(np.size(part.lower))
+    if not part.kinks:
+        return zero, [(zero, part.lower, part.upper)]
+    edges = [*(np.clip(kink[0], part.lower, part.upper) for kink in part.kinks), part.upper]
+    slope = zero + sum(kink[1] for kink in part.kinks)
+    pieces = [(slope, part.lower - edges[0], zero)]
+    for k, (_, left, right) in enumerate(part.kinks):
+        slope = slope + (right - left)
+        pieces.append((slope, zero, edges[k + 1] - edges[k]))
+    return edges[0], pieces

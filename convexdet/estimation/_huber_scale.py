@@ -1,0 +1,65 @@
+"""Huber's fit when the scale is unknown: the scale that equals the normalized median residual of its own fit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from convexdet._errors import Status
+from convexdet.estimation._densities import Laplace
+from convexdet.estimation._linear_fit import rounding
+from convexdet.estimation._routes import solve_kinked, stacked
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._inputs import FloatArray
+    from convexdet.estimation._density import Density
+    from convexdet.estimation._model import Estimate, Model
+    from convexdet.estimation._routes import Likelihood, SmoothSolver
+
+_MOST_ROUNDS = 200
+_MOST_SHRINKING = (
+    0.01  # a round may go beyond the plain iteration's next scale, but not below this share of it
+)
+_VANISHED = 1e-7  # of the first scale: from here on it is worth asking whether most points lie on one plane
+
+
+def fit_with_scale(
+    solver: SmoothSolver,
+    likelihood_of: Callable[[Density], Likelihood],
+    model: Model,
+    noise: Density,
+    target: FloatArray,
+    estimate: Estimate,
+    monitor: Monitor,
+) -> tuple[Estimate, float]:
+    """From the least-squares ``estimate``, find the fixed point that R's rlm iterates to, by the secant method."""
+    first = scale = noise._estimate_scale(estimate.residuals, model.weights)
+    if estimate.status:
+        return estimate, scale
+    floor, low, high, previous = rounding(model, target, estimate), 0.0, float("inf"), None
+    for _ in range(_MOST_ROUNDS):
+        if scale <= max(floor, _VANISHED * first):
+            limit = solve_kinked(
+                model, Laplace(), target, monitor
+            )  # what Huber's fit tends to with its scale
+            floor, first = rounding(model, target, limit), 0.0
+            remaining = noise._estimate_scale(limit.residuals, model.weights)
+            if remaining <= floor or limit.status:
+                return limit, 0.0
+            estimate, scale, previous = limit, max(scale, remaining), None
+        likelihood = likelihood_of(noise._with(scale=scale))
+        estimate = solver.solve(
+            likelihood._replace(target=target, start=stacked(estimate, model), pilot=None), monitor
+        )
+        change = noise._estimate_scale(estimate.residuals, model.weights) - scale
+        if estimate.status or min(abs(change), high - low) <= monitor.tol * scale + floor * (first == 0.0):
+            return estimate, scale
+        low, high = (scale, high) if change > 0 else (low, scale)
+        guess = scale + change
+        if previous is not None and (change - previous[1]) * (scale - previous[0]) < 0:
+            secant = scale - change * (scale - previous[0]) / (change - previous[1])
+            guess = max(secant, _MOST_SHRINKING * guess)
+        previous, scale = (scale, change), guess if low <= guess < high else (low + high) / 2
+    return estimate._replace(status=Status.NUMERICAL), scale

@@ -1,0 +1,95 @@
+"""Bounds and linear constraints on the coefficients, as callers write them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convexdet._inputs import AnyMatrix, FloatArray, as_limits, as_matrix, is_sparse
+from convexdet.estimation._matrices import stack
+
+_ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
+
+
+class Limits(NamedTuple):
+    """lower <= coef <= upper and row_lower <= C coef <= row_upper."""
+
+    lower: FloatArray
+    upper: FloatArray
+    C: AnyMatrix
+    row_lower: FloatArray
+    row_upper: FloatArray
+
+    def with_rows(self, C: AnyMatrix, lower: FloatArray, upper: FloatArray) -> Limits:
+        """These limits, after further constraints."""
+        return self._replace(
+            C=stack([[C], [self.C]]),
+            row_lower=np.concatenate([lower, self.row_lower]),
+            row_upper=np.concatenate([upper, self.row_upper]),
+        )
+
+    def first_active(self, coef: FloatArray) -> tuple[str, int] | None:
+        """The keyword and index of a limit that ``coef`` is on."""
+        for j in np.flatnonzero((coef <= self.lower) | (coef >= self.upper))[:1]:
+            return "bounds", int(j)
+        values, slack = self.C @ coef, _ACTIVE * (abs(self.C) @ np.abs(coef))
+        for k in np.flatnonzero((values <= self.row_lower + slack) | (values >= self.row_upper - slack))[:1]:
+            return "constraints", int(k)
+        return None
+
+
+def no_limits(size: int) -> Limits:
+    return Limits(
+        np.full(size, -np.inf), np.full(size, np.inf), np.empty((0, size)), np.empty(0), np.empty(0)
+    )
+
+
+def read_limits(bounds: Any, constraints: Any, size: int) -> Limits:
+    limits = no_limits(size)
+    if bounds is not None:
+        lower, upper = _read_bounds(bounds, size)
+        limits = limits._replace(lower=lower.copy(), upper=upper.copy())
+    for constraint in reversed(_listed(constraints)):
+        limits = limits.with_rows(*_read_constraint(constraint, size))
+    return limits
+
+
+def _read_bounds(bounds: Any, size: int) -> tuple[FloatArray, FloatArray]:
+    if hasattr(bounds, "lb"):
+        bounds = [
+            side.item() if np.size(side) == 1 else side for side in map(np.asarray, (bounds.lb, bounds.ub))
+        ]
+    if not hasattr(bounds, "__len__") or len(bounds) != 2:
+        raise ValueError("bounds must be (lower, upper), each None, a number or one for each coefficient")
+    lower, upper = bounds
+    return as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
+
+
+def _listed(constraints: Any) -> list[Any]:
+    if constraints is None:
+        return []
+    if isinstance(constraints, list | tuple) and all(map(_is_constraint, constraints)):
+        return list(constraints)
+    return [constraints]
+
+
+def _is_constraint(value: Any) -> bool:
+    """A LinearConstraint, or a triple that starts with coefficients; three limits or three rows are neither."""
+    if hasattr(value, "lb"):
+        return True
+    return isinstance(value, tuple) and len(value) == 3 and (is_sparse(value[0]) or np.ndim(value[0]) > 0)
+
+
+def _read_constraint(constraint: Any, size: int) -> tuple[AnyMatrix, FloatArray, FloatArray]:
+    if hasattr(constraint, "lb") and hasattr(constraint, "A"):
+        constraint = constraint.A, constraint.lb, constraint.ub
+    if not isinstance(constraint, list | tuple) or len(constraint) != 3:
+        raise ValueError("constraints must be (C, lower, upper), a LinearConstraint, or a list of those")
+    C, lower, upper = constraint
+    C = as_matrix(np.reshape(C, (1, -1)) if np.ndim(C) == 1 else C, "constraints: C")
+    if C.shape[1] != size:
+        raise ValueError(
+            f"constraints: C must have {size} columns, one for each coefficient, but has {C.shape[1]}"
+        )
+    return C, *as_limits(lower, upper, C.shape[0], ("constraints: lower", "constraints: upper"))

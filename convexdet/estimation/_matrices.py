@@ -1,0 +1,81 @@
+"""The few operations that the fits need on a matrix that may be dense or sparse. Sparse ones stay sparse."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from convexdet._core.base.memory import require_memory
+from convexdet._inputs import AnyMatrix, FloatArray
+
+
+def is_dense(A: AnyMatrix) -> bool:
+    return type(A) is np.ndarray
+
+
+def dense(A: Any) -> FloatArray:
+    if not is_dense(A):
+        require_memory(8.0 * A.shape[0] * A.shape[1], "a dense copy of a sparse matrix")
+    return np.ascontiguousarray(A if is_dense(A) else A.toarray())
+
+
+def stack(blocks: list[list[Any]]) -> Any:
+    """A new matrix of blocks, which is sparse if any of them is."""
+    if all(is_dense(block) for row in blocks for block in row):
+        return np.ascontiguousarray(np.block(blocks))
+    from scipy.sparse import bmat, csc_array
+
+    return csc_array(bmat([[csc_array(block) for block in row] for row in blocks], format="csc"))
+
+
+def unit_columns(size: int, rows: Any, like: AnyMatrix) -> Any:
+    """These columns of the identity matrix, stored as ``like`` is unless that would dwarf it."""
+    count = len(rows)
+    if is_dense(like) and count <= 2 * like.shape[1]:
+        columns = np.zeros((size, count))
+        columns[rows, np.arange(count)] = 1.0
+        return columns
+    from scipy.sparse import csc_array
+
+    return csc_array((np.ones(count), rows, np.arange(count + 1)), shape=(size, count))
+
+
+def scaled(A: Any, rows: Any = 1.0, columns: Any = 1.0) -> Any:
+    """diag(rows) A diag(columns), as a new matrix."""
+    rows, columns = np.broadcast_to(rows, A.shape[0]), np.broadcast_to(columns, A.shape[1])
+    if is_dense(A):
+        result = A * columns
+        result *= rows[:, None]
+        return result
+    result = A.tocsc(copy=True)
+    result.data *= rows[result.indices] * np.repeat(columns, np.diff(result.indptr))
+    return result
+
+
+def centered(A: Any) -> tuple[Any, FloatArray]:
+    """A less a typical entry of each column, and those entries. A sparse column with zeros is left alone."""
+    probes = np.linspace(0, A.shape[0] - 1, 9).astype(int)
+    if is_dense(A):
+        center = np.median(A[probes], axis=0)
+        return A - center, center
+    result, lengths = A.copy(), np.diff(A.indptr)
+    center = np.zeros(A.shape[1])
+    full = np.flatnonzero(lengths == A.shape[0])
+    center[full] = np.median(A.data[A.indptr[full] + probes[:, None]], axis=0)
+    result.data -= np.repeat(center, lengths)
+    return result, center
+
+
+def largest(A: Any, axis: int) -> FloatArray:
+    """The largest magnitude in each column (axis 0) or row (axis 1), or one where all are zero."""
+    if is_dense(A):
+        sizes = np.maximum(A.max(axis, initial=0.0), -A.min(axis, initial=0.0))
+    else:
+        sizes = abs(A).max(axis).toarray().ravel() if A.nnz else np.zeros(A.shape[1 - axis])
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def power_of_two(size: Any) -> Any:
+    """A power of two near each positive size: a unit whose use rounds nothing."""
+    return np.ldexp(0.5, np.frexp(size)[1])

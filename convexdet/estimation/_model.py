@@ -1,0 +1,208 @@
+"""What every fit shares: the regressors, their weights, and what is known about the coefficients."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from convexdet._core.base.arrays import is_clean
+from convexdet._inputs import (
+    AnyMatrix,
+    FloatArray,
+    as_array,
+    as_matrix,
+    as_vector,
+    column_names,
+    is_sparse,
+    require,
+)
+from convexdet.estimation._density import Density, Numbers, Part, as_density
+from convexdet.estimation._limits import Limits, no_limits, read_limits
+from convexdet.estimation._matrices import dense
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# A result needs the regressors later, for its standard errors. Up to this size it keeps a copy; of larger ones,
+# whose copy would cost as much as the fit, it keeps the caller's array and checks that it has not changed.
+_COPIED_BYTES = 2**20
+_MOST_NAMED = 12
+
+
+class DependentColumnsWarning(UserWarning):
+    """Some columns are combinations of others: the fitted values are right, but the coefficients not unique."""
+
+
+class Estimate(NamedTuple):
+    """What a solver found. ``residuals`` is the target, or zero where there is none, less the predictor."""
+
+    status: int
+    coef: FloatArray
+    intercept: float
+    residuals: FloatArray
+    dependent: tuple[int, ...]
+
+
+class HingeArrays(NamedTuple):
+    """max(left (v - position), right (v - position)) for each listed variable: a coefficient, or then a row of C."""
+
+    variable: NDArray[np.intp]
+    position: FloatArray
+    left: FloatArray
+    right: FloatArray
+    C: FloatArray
+
+
+class Model:
+    """The predictor is ``intercept * ones + A @ coef``. Rows of weight zero are left out of ``A``."""
+
+    ones: FloatArray | None = None  # None stands for all ones
+    weights: FloatArray | None = None
+    prior: Density | None = None
+    limits: Limits | None = None
+    names: tuple[str, ...] | None = None
+    kept: NDArray[np.bool_] | None = None  # the rows of positive weight, unless all are
+
+    def __init__(self, A: AnyMatrix, intercept: bool) -> None:
+        self.A = self.all_rows = A
+        self.intercept = intercept
+
+    def but(self, **changes: Any) -> Model:
+        """A copy with other fields."""
+        other = Model(self.A, self.intercept)
+        other.__dict__.update(self.__dict__, **changes)
+        other.__dict__.pop("column_part", None)
+        return other
+
+    def select(self, values: Any) -> Any:
+        """The kept rows of what has an entry for each row, or is one number."""
+        return values if self.kept is None or np.ndim(values) == 0 else values[self.kept]
+
+    @property
+    def mass(self) -> float:
+        """The number of observations."""
+        return float(self.A.shape[0] if self.weights is None else self.weights.sum())
+
+    @property
+    def row_weights(self) -> Numbers:
+        return 1.0 if self.weights is None else self.weights
+
+    @property
+    def is_free(self) -> bool:
+        return self.prior is None and self.limits is None
+
+    @property
+    def is_wide(self) -> bool:
+        return self.A.shape[1] + self.intercept > self.A.shape[0]
+
+    @property
+    def all_limits(self) -> Limits:
+        return self.limits or no_limits(self.A.shape[1])
+
+    @cached_property
+    def column_part(self) -> Part:
+        """The prior, within the bounds. Its lower limits may lie above its upper ones."""
+        part = Part() if self.prior is None else self.prior._part(self.A.shape[1], self.prior.loc, 1.0, 1.0)
+        limits = self.all_limits
+        return part._replace(
+            lower=np.maximum(part.lower, limits.lower), upper=np.minimum(part.upper, limits.upper)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.but().__dict__
+
+    def origin(self) -> FloatArray:
+        """The coefficients that the prior and the bounds alone suggest."""
+        mode = 0.0 if self.prior is None else self.prior.loc + self.prior._mode
+        return np.clip(np.broadcast_to(mode, self.A.shape[1]), self.column_part.lower, self.column_part.upper)
+
+    def hinges(self) -> HingeArrays | None:
+        """The kinks of the prior, the bounds and the constraints. A smooth prior keeps its own domain."""
+        part, limits, p = self.column_part, self.all_limits, self.A.shape[1]
+        bounds = part if part.term is None else limits
+        lower, upper = np.append(bounds.lower, limits.row_lower), np.append(bounds.upper, limits.row_upper)
+        below, above = np.flatnonzero(lower > -np.inf), np.flatnonzero((upper < np.inf) & (upper != lower))
+        groups = [
+            *((np.arange(p), *kink) for kink in part.kinks),
+            (below, lower[below], -np.inf, np.where(lower[below] == upper[below], np.inf, 0.0)),
+            (above, upper[above], 0.0, np.inf),
+        ]
+        variable, position, left, right = join_kinks(groups)
+        return HingeArrays(variable, position, left, right, dense(limits.C)) if len(variable) else None
+
+    def predictor(self, coef: FloatArray, intercept: float) -> FloatArray:
+        return self.A @ coef + intercept * (1.0 if self.ones is None else self.ones)  # type: ignore[no-any-return]
+
+    def label(self, column: int) -> str:
+        return f"x{column}" if self.names is None else self.names[column]
+
+    def listing(self, columns: Any) -> str:
+        """Some columns in words, by name if they have names."""
+        shown = [str(j) if self.names is None else repr(self.names[j]) for j in columns[:_MOST_NAMED]]
+        more = f" and {len(columns) - _MOST_NAMED} more" if len(columns) > _MOST_NAMED else ""
+        return f"column{'s' * (len(columns) > 1)} {', '.join(shown)}{more}"
+
+    def warn_of_dependence(self, columns: tuple[int, ...]) -> None:
+        """To be called from a function that the public one calls."""
+        if self.prior is None or self.prior._is_flat:
+            others = "the intercept and earlier columns" if self.intercept else "earlier columns"
+            message = (
+                f"{self.listing(columns)} {'are' if len(columns) > 1 else 'is'} linearly dependent on {others}: "
+                "the fitted values are right, but the coefficients are not unique"
+            )
+            warnings.warn(message, DependentColumnsWarning, stacklevel=4)
+
+
+def read_model(
+    A: Any, name: str, intercept: Any, prior: Any, weights: Any, bounds: Any, constraints: Any
+) -> Model:
+    """Check what the caller gave. A vector is one column."""
+    matrix = A if is_clean(A, 2) else as_regressors(A, name)
+    rows, columns = matrix.shape
+    if not rows:
+        raise ValueError(f"{name} must have at least one row")
+    if intercept is not True and intercept is not False and intercept not in (0, 1):
+        raise ValueError(f"intercept must be True or False, not {intercept!r}")
+    if not (columns or intercept):
+        raise ValueError(f"{name} must have at least one column, unless there is an intercept")
+    if type(matrix) is np.ndarray and matrix.nbytes <= _COPIED_BYTES:
+        model = Model(matrix.copy(), bool(intercept))
+    else:
+        model = Model(matrix, bool(intercept))
+    if matrix is not A:
+        model.names = (
+            (str(A.name),) if getattr(A, "name", None) is not None and A.ndim == 1 else column_names(A)
+        )
+    if prior is not None:
+        model.prior = as_density(prior, "prior", columns)
+    if bounds is not None or constraints is not None:
+        model.limits = read_limits(bounds, constraints, columns)
+    if weights is not None:
+        _add_weights(model, as_vector(weights, "weights", rows).copy())
+    return model
+
+
+def as_regressors(A: Any, name: str) -> AnyMatrix:
+    if not is_sparse(A):
+        A = as_array(A, name)
+        return as_matrix(A[:, None], name) if A.ndim == 1 else A if A.ndim == 2 else as_matrix(A, name)
+    return as_matrix(A, name)
+
+
+def _add_weights(model: Model, weights: FloatArray) -> None:
+    require(weights >= 0, weights, "weights", "be 0 or more")
+    if not weights.any():
+        raise ValueError("weights must not all be zero")
+    if not weights.all():
+        model.kept = weights > 0
+        model.A = model.A[np.flatnonzero(model.kept)]
+    model.weights = model.select(weights)
+
+
+def join_kinks(groups: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Four arrays from groups (variables, position, left, right), whose last three may be single numbers."""
+    fields = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
+    return tuple(np.concatenate(field) for field in fields)

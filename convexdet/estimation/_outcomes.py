@@ -1,0 +1,40 @@
+"""What the models of labels and of counts share."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING
+
+from convexdet._errors import Status
+from convexdet.estimation._density import require_scale
+from convexdet.estimation._routes import Likelihood, SmoothSolver, check_limits, raise_conflict
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._inputs import FloatArray
+    from convexdet.estimation._model import Estimate, Model
+
+
+def maximize(
+    model: Model, likelihood: Likelihood, signs: Callable[[], FloatArray], cause: str, monitor: Monitor
+) -> Estimate:
+    """Solve, and settle any doubt that a maximizer exists; see `find_divergence` for ``signs`` and ``cause``."""
+    if not model.is_free:
+        require_scale(model.prior)
+        check_limits(model)
+    solver = SmoothSolver(model)
+    estimate = solver.solve(likelihood, monitor)
+    if estimate.status == Status.UNBOUNDED:
+        from convexdet.estimation._existence import find_divergence
+        from convexdet.estimation._failures import find_conflict
+
+        error = None if model.is_free else find_conflict(model, "link", -inf, inf)
+        error = error or find_divergence(model, signs(), cause, monitor)
+        if error is not None:
+            raise error
+        estimate = solver.solve(likelihood._replace(may_diverge=False), monitor)
+    if estimate.status == Status.INFEASIBLE:
+        raise_conflict(model, "link", likelihood.part.lower, likelihood.part.upper)
+    return estimate

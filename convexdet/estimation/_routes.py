@@ -1,0 +1,188 @@
+"""Which solver takes a fit. The choice follows the kinds of its terms and the shape of its data.
+
+=================  ==================================  =============================================
+noise              prior                               solver
+=================  ==================================  =============================================
+smooth             any                                 proximal Newton, on a factor or by coordinates
+piecewise linear   none or piecewise linear; tall      the polyhedral fit
+anything else, or a failure of those                   the general program
+=================  ==================================  =============================================
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from convexdet._core.fits.solve import SmoothFit
+from convexdet._core.polyhedral.fit import fit_polyhedral
+from convexdet._errors import Status
+from convexdet.estimation._density import Density, Numbers, Part
+from convexdet.estimation._model import Estimate, Model
+from convexdet.estimation._reduction import reduction_of
+
+if TYPE_CHECKING:
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._core.terms.term import Term
+    from convexdet._inputs import FloatArray
+
+_MOST_FACTORED_WIDTH = 2000  # past it a dense Hessian, and each change of the active set, is too slow
+_MOST_DENSE_CONSTRAINTS = 2e7  # entries
+_WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
+_new = tuple.__new__
+
+
+class Likelihood(NamedTuple):
+    """Smooth noise, as a function of the predictors less the target. See `SmoothFit.solve` for the rest."""
+
+    part: Part
+    target: FloatArray | None = None
+    start: FloatArray | None = None
+    pilot: Term | None = None
+    counts: FloatArray | None = None
+    may_diverge: bool = False
+    has_wall: bool = False
+
+
+class SmoothSolver:
+    """Fits one model under smooth noise, and keeps what does not depend on the observations."""
+
+    def __init__(self, model: Model) -> None:
+        self.reduction = None if model.prior is None and not model.is_wide else reduction_of(model)
+        self.model = model if self.reduction is None else self.reduction.model
+        self.newton = _newton(self.model)
+
+    def solve(self, likelihood: Likelihood, monitor: Monitor) -> Estimate:
+        """UNBOUNDED is a suspicion, and comes only if the likelihood ``may_diverge``."""
+        if self.reduction is None:
+            return self._solve(likelihood, monitor)
+        start = self.reduction.contract(likelihood.start)
+        return self.reduction.expand(self._solve(likelihood._replace(start=start), monitor))
+
+    def _solve(self, likelihood: Likelihood, monitor: Monitor) -> Estimate:
+        model, start = self.model, likelihood.start
+        if start is None and not model.is_free:
+            start = np.append(np.zeros(int(model.intercept)), model.origin())
+        if self.newton is not None and not likelihood.has_wall:
+            estimate = self._run_newton(likelihood, start, likelihood.pilot, monitor)
+            if estimate.status not in (Status.NUMERICAL, Status.INFEASIBLE):
+                return estimate
+        if likelihood.may_diverge:
+            return Estimate(Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ())
+        estimate = solve_general(model, likelihood.part, likelihood.target, monitor, likelihood.start)
+        if self.newton is None or likelihood.has_wall or estimate.status in (Status.LIMIT, Status.INFEASIBLE):
+            return estimate
+        polished = self._run_newton(likelihood, stacked(estimate, model), None, monitor)
+        return polished if polished.status == Status.OPTIMAL else estimate
+
+    def _run_newton(
+        self, likelihood: Likelihood, start: FloatArray | None, pilot: Term | None, monitor: Monitor
+    ) -> Estimate:
+        assert self.newton is not None and likelihood.part.term is not None
+        found = self.newton.solve(
+            likelihood.part.term,
+            likelihood.target,
+            start,
+            pilot,
+            likelihood.counts,
+            likelihood.may_diverge,
+            monitor,
+        )
+        return _new(Estimate, found)
+
+
+def stacked(estimate: Estimate, model: Model) -> FloatArray:
+    """An estimate as a start: the intercept, if there is one, and then the coefficients."""
+    return np.append(np.full(int(model.intercept), estimate.intercept), estimate.coef)
+
+
+def _newton(model: Model) -> SmoothFit | None:
+    rows, columns = model.A.shape
+    if model.is_free and columns <= _MOST_FACTORED_WIDTH:
+        return SmoothFit(model.A, model.intercept, model.ones, None, None, model.mass)
+    constraints = model.all_limits.C.shape[0]
+    if (
+        columns > min(_MOST_FACTORED_WIDTH, 2 * (rows + constraints) + 100)
+        or constraints * columns > _MOST_DENSE_CONSTRAINTS
+        or (model.prior is not None and model.prior._has_wall)
+    ):
+        return None
+    return SmoothFit(model.A, model.intercept, model.ones, model.column_part.term, model.hinges(), model.mass)
+
+
+def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    """Fit under piecewise-linear noise, whose ``loc`` is already part of the target.
+
+    Flat noise with nothing to choose among the fits that it allows gives the one of least width.
+    """
+    prior, scale = model.prior, noise.scale
+    reduction = None if prior is None and not model.is_wide else reduction_of(model)
+    if reduction is not None:
+        return reduction.expand(solve_kinked(reduction.model, noise, target, monitor))
+    is_minimax = noise._is_flat and (prior is None or prior._is_flat)
+    if type(model.A) is np.ndarray and not model.is_wide and (prior is None or not prior._is_smooth):
+        estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
+        if estimate is not None and estimate.status != Status.NUMERICAL:
+            return estimate
+    if not is_minimax:
+        return solve_general(model, noise._part(len(target), 0.0, -1.0, model.row_weights), target, monitor)
+    from convexdet.estimation._general import Form
+
+    return Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(
+        1.0 if scale is None else scale, monitor
+    )
+
+
+def _solve_polyhedral(
+    model: Model, noise: Density, target: FloatArray, is_minimax: bool, monitor: Monitor
+) -> Estimate | None:
+    weights, scale, hinges = model.weights, noise.scale, noise._kinks
+    if is_minimax:
+        weights = 1.0 / scale if type(scale) is np.ndarray else None
+    elif noise._is_flat:
+        if type(scale) is not float:
+            return None
+        weights, hinges = None, tuple((at * scale, left, right) for at, left, right in _WITHIN)
+    elif scale is not None and (model.prior is not None or type(scale) is np.ndarray):
+        weights = np.broadcast_to(model.row_weights / scale, len(target)).copy()
+    extra = None if model.is_free else _as_rows(model)
+    assert isinstance(model.A, np.ndarray)
+    found = fit_polyhedral(
+        model.A, target, model.intercept, weights, None if is_minimax else hinges, monitor, extra
+    )
+    return _new(Estimate, found)
+
+
+def _as_rows(model: Model) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray] | None:
+    hinges = model.hinges()
+    if hinges is None:
+        return None
+    normals = np.vstack([np.eye(model.A.shape[1]), hinges.C])[hinges.variable]
+    return normals, hinges.position, hinges.left, hinges.right
+
+
+def solve_general(
+    model: Model, data: Part, target: FloatArray | None, monitor: Monitor, start: FloatArray | None = None
+) -> Estimate:
+    from convexdet.estimation._general import Form
+
+    level = None if start is None or target is not None else float(start[0])
+    return Form(model, data, 0.0 if target is None else target, level).solve(monitor)
+
+
+def check_limits(model: Model) -> None:
+    """The solvers take it that no coefficient's own limits cross."""
+    if model.prior is not None and model.limits is not None and model.prior.cov is None:
+        if np.any(model.column_part.lower > model.column_part.upper):
+            raise_conflict(model, "", -inf, inf)
+
+
+def raise_conflict(model: Model, keyword: str, lower: Numbers, upper: Numbers) -> None:
+    """After a solver's INFEASIBLE, raise the error that names the cause, if a certificate bears it out."""
+    from convexdet.estimation._failures import find_conflict
+
+    error = find_conflict(model, keyword, lower, upper)
+    if error is not None:
+        raise error

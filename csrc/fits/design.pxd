@@ -1,0 +1,33 @@
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.linalg.matrix cimport Matrix
+
+
+# Some consecutive rows. `entries` is room for them, `width` to a row.
+cdef struct Block:
+    Py_ssize_t first, count
+    double* entries
+
+
+cdef class Design:
+    cdef Matrix A
+    cdef Arena memory
+    cdef tuple owners
+    cdef Py_ssize_t rows, width
+    cdef Py_ssize_t lead  # 1 if the intercept's column comes before those of A, else 0
+    cdef Py_ssize_t anchor  # the column against which the others are centred, or -1
+    cdef bint loads_rows  # whether its products need the room in a block
+    cdef double row_length  # the mean number of stored entries in a row
+    cdef const double* ones  # the intercept's column, if it is not all ones
+    cdef const double* target  # or NULL
+    cdef double* center
+
+    cdef void choose_centers(self, bint any_column) noexcept nogil
+    cdef void load(self, Block block) noexcept nogil
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil
+    cdef double typical_level(self) noexcept nogil
+    cdef void shift_anchor(self, double sign, double* x) noexcept nogil
+
+
+cdef Design new_design(Matrix A, bint intercept, object ones, object target, Arena memory)

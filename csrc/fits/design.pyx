@@ -1,0 +1,211 @@
+"""The regressors of a fit, centred a block of rows at a time so that the data are never copied.
+
+The *anchor* is the intercept's column, or a constant column of A. A multiple of it, ``center``, is taken from
+each other column. That changes only the anchor's coefficient, and keeps an offset such as Unix time out of the
+Gram matrix. The centre is a median of a few rows: an outlier cannot move it, and a constant column becomes zero.
+"""
+
+cimport cython
+
+from convexdet._core.base.arrays cimport read_doubles
+from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
+from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
+from convexdet._core.linalg.select cimport kth_smallest
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport clear, dot
+
+cdef enum:
+    PROBES = 9  # the rows that choose the centres
+
+
+cdef class Design:
+    """The matrix X, which is A after the intercept's column, and the target y: row i predicts X[i] u - y[i]."""
+
+    cdef void choose_centers(self, bint any_column) noexcept nogil:
+        """``any_column`` says that nothing restricts the coefficients, so that any of them may anchor."""
+
+    cdef void load(self, Block block) noexcept nogil:
+        """Write the block's centred rows into its entries."""
+
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
+        """out += X u, where u is ``level`` at the anchor and ``rest`` elsewhere. It comes first for a block.
+
+        The level is added first, so that it cancels exactly against an offset of the target in ``out``.
+        """
+
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
+        """gradient += X' slope."""
+
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
+        """The upper triangle of gram += X' diag(curvature) X."""
+
+    cdef double typical_level(self) noexcept nogil:
+        """A coefficient for the anchor alone that puts the fit among the targets."""
+        if self.target == NULL or self.anchor < 0 or self.ones != NULL:
+            return 0.0
+        cdef double constant = 1.0 if self.lead else (<DenseMatrix>self.A).entries[self.anchor]
+        return probed_median(self.rows, self.target, 1) / constant
+
+    cdef void shift_anchor(self, double sign, double* x) noexcept nogil:
+        """Turn the coefficients of the given columns into those of the centred ones (+1), or back (-1)."""
+        if self.anchor >= 0:
+            x[self.anchor] += sign * dot(self.width, self.center, x)
+
+
+@cython.final
+cdef class DenseDesign(Design):
+    cdef const double* entries
+
+    cdef void choose_centers(self, bint any_column) noexcept nogil:
+        cdef Py_ssize_t j, p = self.A.columns
+        if self.ones != NULL or not (self.lead or any_column):
+            return
+        self.anchor = 0 if self.lead else constant_column(self.rows, p, self.entries)
+        if self.anchor >= 0:
+            for j in range(p):
+                self.center[self.lead + j] = probed_median(self.rows, self.entries + j, p)
+                if not self.lead:
+                    self.center[j] /= self.entries[self.anchor]
+            self.center[self.anchor] = 0.0
+
+    cdef void load(self, Block block) noexcept nogil:
+        cdef Py_ssize_t i, p = self.A.columns
+        center_rows(
+            block.count, p, self.entries + block.first * p, -1 if self.lead else self.anchor,
+            self.center + self.lead, block.entries + self.lead, self.width,
+        )
+        for i in range(block.count if self.lead else 0):
+            block.entries[i * self.width] = self.ones[block.first + i] if self.ones != NULL else 1.0
+
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        self.load(block)
+        for i in range(block.count if self.anchor >= 0 else 0):
+            out[i] += level * block.entries[i * self.width + self.anchor]
+        gemv(block.count, self.width, 1.0, block.entries, self.width, rest, out)
+
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
+        gemv_transposed(block.count, self.width, 1.0, block.entries, self.width, slope, gradient)
+
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
+        cdef Py_ssize_t w = self.width
+        gemm(True, False, w, w, block.count, 1.0, block.entries, w, curvature, block.entries, w, gram, w, True)
+
+
+cdef vectorized center_rows(
+    Py_ssize_t count, Py_ssize_t p, Source rows, Py_ssize_t anchor, Source center, Target out, Py_ssize_t ld
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef double multiple
+    for i in range(count):
+        multiple = rows[i * p + anchor] if anchor >= 0 else 1.0
+        for j in range(p):
+            out[i * ld + j] = rows[i * p + j] - multiple * center[j]
+
+
+@cython.final
+cdef class SparseDesign(Design):
+    """Only full columns are centred: a column with a zero in it has no large offset."""
+
+    cdef Lines lines
+
+    cdef void choose_centers(self, bint any_column) noexcept nogil:
+        cdef Lines columns = (<SparseMatrix>self.A).by_column
+        cdef Py_ssize_t j
+        if self.lead and self.ones == NULL:
+            self.anchor = 0
+            for j in range(columns.count):
+                if columns.start[j + 1] - columns.start[j] == self.rows:
+                    self.center[1 + j] = probed_median(self.rows, columns.value + columns.start[j], 1)
+
+    cdef inline double entry(self, Py_ssize_t k) noexcept nogil:
+        return self.lines.value[k] - self.center[self.lead + self.lines.index[k]]
+
+    cdef inline double lead_entry(self, Py_ssize_t row) noexcept nogil:
+        return self.ones[row] if self.ones != NULL else self.lead
+
+    cdef void load(self, Block block) noexcept nogil:
+        cdef Py_ssize_t i, k
+        clear(block.count * self.width, block.entries)
+        for i in range(block.count):
+            block.entries[i * self.width] = self.lead_entry(block.first + i)
+            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
+                block.entries[i * self.width + self.lead + self.lines.index[k]] = self.entry(k)
+
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
+        cdef Py_ssize_t i, k
+        cdef double total
+        for i in range(block.count):
+            total = out[i] + self.lead_entry(block.first + i) * (level + rest[0])
+            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
+                total += self.entry(k) * rest[self.lead + self.lines.index[k]]
+            out[i] = total
+
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
+        cdef Py_ssize_t i, k
+        for i in range(block.count):
+            gradient[0] += self.lead_entry(block.first + i) * slope[i]
+            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
+                gradient[self.lead + self.lines.index[k]] += self.entry(k) * slope[i]
+
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
+        cdef Py_ssize_t i, k, other, end
+        cdef double lead, weighted
+        cdef double* row
+        for i in range(block.count):
+            lead, end = self.lead_entry(block.first + i), self.lines.start[block.first + i + 1]
+            gram[0] += curvature[i] * lead * lead
+            for k in range(self.lines.start[block.first + i], end):
+                weighted = curvature[i] * self.entry(k)
+                gram[self.lead + self.lines.index[k]] += weighted * lead
+                row = gram + (self.lead + self.lines.index[k]) * self.width + self.lead
+                for other in range(k, end):
+                    row[self.lines.index[other]] += weighted * self.entry(other)
+
+
+cdef Design new_design(Matrix A, bint intercept, object ones, object target, Arena memory):
+    """A design that is not yet centred. ``ones`` and ``target`` may be None."""
+    cdef Design design
+    if isinstance(A, SparseMatrix):
+        design = SparseDesign.__new__(SparseDesign)
+        (<SparseDesign>design).lines = (<SparseMatrix>A).by_row
+        design.row_length = intercept + (<SparseMatrix>A).nonzeros / <double>A.rows
+    else:
+        design = DenseDesign.__new__(DenseDesign)
+        (<DenseDesign>design).entries = (<DenseMatrix?>A).entries
+        design.row_length, design.loads_rows = intercept + A.columns, True
+    design.A, design.memory, design.owners = A, memory, (ones, target)
+    design.rows, design.width, design.lead, design.anchor = A.rows, A.columns + intercept, intercept, -1
+    design.center = memory.doubles(design.width)
+    if ones is not None:
+        design.ones = read_doubles(ones, A.rows)
+    if target is not None:
+        design.target = read_doubles(target, A.rows)
+    return design
+
+
+cdef inline Py_ssize_t probed_row(Py_ssize_t rows, Py_ssize_t probe) noexcept nogil:
+    return probe * (rows - 1) // (PROBES - 1)
+
+
+cdef double probed_median(Py_ssize_t rows, const double* column, Py_ssize_t stride) noexcept nogil:
+    cdef double[PROBES] seen
+    cdef Py_ssize_t probe
+    for probe in range(PROBES):
+        seen[probe] = column[probed_row(rows, probe) * stride]
+    return kth_smallest(PROBES, seen, PROBES // 2)
+
+
+cdef Py_ssize_t constant_column(Py_ssize_t rows, Py_ssize_t p, const double* entries) noexcept nogil:
+    """The first column that is one nonzero number in all the probed rows, or -1.
+
+    Should it differ in other rows the centring is less useful, but as valid.
+    """
+    cdef Py_ssize_t j, probe
+    for j in range(p):
+        for probe in range(PROBES):
+            if entries[j] == 0.0 or entries[probed_row(rows, probe) * p + j] != entries[j]:
+                break
+        else:
+            return j
+    return -1

@@ -1,0 +1,28 @@
+cimport cython
+
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport RAISED, Status
+from convexdet._core.fits.active cimport ActiveSet
+from convexdet._core.fits.hinges cimport Hinges
+from convexdet._core.fits.posterior cimport Model
+from convexdet._core.fits.sweep cimport Sweep
+from convexdet._core.fits.triangle cimport Triangle
+
+
+@cython.final
+cdef class FactoredModel(Model):
+    cdef Triangle triangle
+    cdef ActiveSet active
+    cdef bint is_stale, has_smooth_prior, pins_dependent
+    cdef Py_ssize_t verified_count  # how many dependent columns are known to be so
+    cdef const double* counts  # if not NULL, the predictor may not be negative where these are zero
+    cdef signed char* guarded  # for each row: whether it has a hinge
+    cdef double* row_work
+    cdef double* work
+
+    cdef bint factor(self) except -1 nogil
+    cdef bint confirms_dependence(self) except -1 nogil
+    cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil
+
+
+cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior)

@@ -1,0 +1,131 @@
+"""The Newton step from a factor of the whole Hessian: exact, and the way for up to some hundreds of columns."""
+
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY
+
+from convexdet._core.base.status cimport NUMERICAL, RUNNING
+from convexdet._core.fits.active cimport new_active_set
+from convexdet._core.fits.design cimport Block
+from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
+from convexdet._core.fits.triangle cimport new_triangle, scattered
+from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, max_abs, minimum, scale
+
+# Past this condition a Gram matrix no longer gives steps that converge quickly, and a careful sweep must.
+cdef double MOST_CONDITION = 1e10
+# Least squares is wanted to the last digit, which takes careful sums from this condition on. They cost several
+# times more, so they are the rule only while the factorization is under this many operations.
+cdef double MOST_PLAIN_CONDITION = 1e5, AFFORDABLE_CARE = 1e6
+cdef double NULL_SHARE = 1e-12  # a combination of columns that cancels to this share of its terms is zero
+# The spring on a dependent coefficient: so stiff that it stays or, where hinges may need it, so soft that it
+# hardly slows their steps.
+cdef double PINNED = 1e30, LOOSE = 1e-5
+cdef double RATE_ROUNDING = 64 * DBL_EPSILON
+
+
+@cython.final
+cdef class FactoredModel(Model):
+    cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
+        self.is_stale = self.is_stale or renew
+        return self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
+
+    cdef bint admits(self, const double* point) except -1 nogil:
+        if self.counts != NULL and self.guard_rows(point, self.sweep.predictor):
+            return False
+        return Model.admits(self, point)
+
+    cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        cdef Py_ssize_t n = self.triangle.size
+        cdef Status status
+        if self.is_stale:
+            monitor.factorizations += 1
+            if not self.factor():
+                return NUMERICAL
+        if self.active is None:
+            copy(n, self.sweep.gradient, target)
+            solve_upper_transposed(n, self.triangle.R, n, target)
+            self.decrement = dot(n, target, target)
+            solve_upper(n, self.triangle.R, n, target)
+            scale(n, -1.0, target)
+            axpy(n, 1.0, point, target)
+            return RUNNING
+        while True:
+            status = self.active.minimize(point, self.sweep.gradient, target, monitor)
+            if status != RUNNING:
+                return status
+            if self.counts == NULL:
+                break
+            self.sweep.predict(target, self.row_work)
+            if not self.guard_rows(target, self.row_work):
+                break
+        copy(n, target, self.work)
+        axpy(n, -1.0, point, self.work)
+        self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
+        return RUNNING
+
+    cdef bint factor(self) except -1 nogil:
+        """Renew the triangle. False means that only a careful sweep can give it."""
+        cdef double limit = MOST_CONDITION, n = self.triangle.size
+        if self.sweep.careful:
+            self.triangle.adopt(self.sweep.gram, self.stiffness)
+        else:
+            if self.sweep.term.is_quadratic and self.sweep.design.rows * n * n <= AFFORDABLE_CARE:
+                limit = MOST_PLAIN_CONDITION
+            if not self.triangle.factor(self.sweep.gram, self.stiffness) <= limit:
+                return False
+            if self.triangle.dependent_count > self.verified_count and not self.confirms_dependence():
+                return False
+        if self.triangle.dependent_count:
+            self.triangle.hold_dependent(PINNED if self.pins_dependent else LOOSE, not self.sweep.careful)
+        if self.active is not None:
+            self.active.reset()
+        self.is_stale = False
+        return True
+
+    cdef bint confirms_dependence(self) except -1 nogil:
+        """Whether the lost pivots come from columns that cancel in the data, and not just in the Gram matrix."""
+        cdef Py_ssize_t j, rows = self.sweep.design.rows
+        if self.has_smooth_prior or self.sweep.stride > 1:
+            return False
+        if self.row_work == NULL:
+            self.row_work = self.hinges.memory.doubles(rows)
+        self.triangle.null_vector(self.work)
+        self.sweep.predict(self.work, self.row_work)
+        cdef double remainder = max_abs(rows, self.row_work)
+        for j in range(self.triangle.size):
+            self.work[j] *= scattered(j)
+        self.sweep.predict(self.work, self.row_work)
+        self.verified_count = self.triangle.dependent_count
+        return remainder <= NULL_SHARE * max_abs(rows, self.row_work)
+
+    cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil:
+        """Give a hinge to the most negative zero-count row in each stretch of the data; return how many."""
+        cdef Py_ssize_t i, stretch, worst, rows = self.sweep.design.rows, n = self.triangle.size, added = 0
+        if minimum(rows, predictor) >= 0.0:
+            return 0
+        cdef double least, floor = -RATE_ROUNDING * max_abs(rows, predictor)
+        for stretch in range(2 * n):
+            worst, least = -1, floor
+            for i in range(rows * stretch // (2 * n), rows * (stretch + 1) // (2 * n)):
+                if predictor[i] < least and self.counts[i] == 0.0 and not self.guarded[i]:
+                    worst, least = i, predictor[i]
+            if worst >= 0:
+                self.sweep.design.load(Block(worst, 1, self.work))
+                if least < -RATE_ROUNDING * dot_abs(n, self.work, point):
+                    copy(n, self.work, self.hinges.append(True, 0.0, -INFINITY, 0.0).normal)
+                    self.guarded[worst], added = True, added + 1
+        return added
+
+
+cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior):
+    cdef FactoredModel model = FactoredModel.__new__(FactoredModel)
+    model.sweep, model.hinges, model.counts, model.has_smooth_prior = sweep, hinges, counts, has_smooth_prior
+    model.triangle, model.work = new_triangle(hinges.width, hinges.memory), hinges.memory.doubles(hinges.width)
+    model.norm, model.is_stale, model.pins_dependent = model.triangle.norm, True, hinges.count == 0
+    if hinges.count or counts != NULL:
+        model.active = new_active_set(hinges, model.triangle)
+    if counts != NULL:
+        model.guarded = hinges.memory.flags(sweep.design.rows)
+        model.row_work = hinges.memory.doubles(sweep.design.rows)
+    return model

@@ -1,0 +1,169 @@
+"""Minus the log posterior of a fit with smooth noise, for the proximal Newton method.
+
+    minimize  sum_i noise_i(X[i] u - y[i]) + sum_j prior_j(u[j]) + hinges(u)
+
+Each step heads for the *target*: the least point of the hinges plus a quadratic model of the smooth terms. The
+last step is a whole one, so the answer lies exactly on its kinks and bounds.
+"""
+
+cimport cython
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, fabs, sqrt
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
+from convexdet._core.fits.sweep cimport damp
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, max_abs, total
+from convexdet._core.newton.loop cimport minimize
+
+cdef double ROUNDING = 16 * DBL_EPSILON
+# Damping falls by this factor after a whole step, and rises by it at each retreat. It also follows the decrement
+# down, to keep the convergence quadratic. Its floor keeps the Hessian regular.
+cdef double DAMPING_FACTOR = 8.0, DAMPING_PER_DECREMENT = 30.0, LEAST_DAMPING = 1e-7
+# Under this decrement, relative to the scale, the Hessian is kept while each step still gains this much.
+cdef double SETTLED = 1e-5, KEPT_HESSIAN_GAIN = 1e-3
+cdef double REFINED = 1e-10  # a quadratic goes this much further: steps cost little, and all digits are expected
+# Where a likelihood has no maximizer each step moves some predictor by about one; other fits soon stop doing so.
+cdef double LONG_MOVEMENT = 0.1
+cdef int MOST_LONG_STEPS = 18
+
+
+cdef class Model:
+    """The quadratic model of the smooth terms, and a way to minimize it together with the hinges."""
+
+    cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
+        """Run the sweep. Without ``renew`` the earlier Hessian may be kept."""
+        return 0
+
+    cdef bint admits(self, const double* point) except -1 nogil:
+        """Whether the point just evaluated meets the constraints."""
+        return self.hinges.violation(point, True) <= 0.0
+
+    cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        """Set the target, ``decrement``, ``norm`` and the hinges' multipliers. RUNNING means success."""
+        return NUMERICAL
+
+
+@cython.final
+cdef class Posterior(Objective):
+    """``value`` counts from the current point, so that a change is not lost beside a huge outlier's penalty."""
+
+    cdef bint begin(self, double damping, bint renew) except -1 nogil:
+        """Evaluate ``point``, and say whether it lies in the domain of the smooth terms."""
+        self.sweep.damping, self.sweep.unit = damping, self.mass / self.sweep.design.rows
+        self.total = self.evaluate(self.point, renew)
+        self.is_feasible, self.has_landed = self.model.admits(self.point), False
+        self.last_decrement, self.decrement, self.long_steps = INFINITY, INFINITY, 0
+        return self.total < INFINITY
+
+    cdef Status run(self, Monitor monitor, double tol, int most_steps) except RAISED nogil:
+        """Find the predictors to within ``tol`` of the noise's scale. UNBOUNDED is only a suspicion."""
+        cdef Status status = minimize(self, monitor, tol * tol, most_steps)
+        if self.may_diverge and self.long_steps and (
+            status == NUMERICAL or status == OPTIMAL and self.sweep.movement > LONG_MOVEMENT
+        ):
+            return UNBOUNDED
+        return status
+
+    cdef double evaluate(self, const double* point, bint renew) except? -1 nogil:
+        cdef Py_ssize_t lead = self.sweep.design.lead, p = self.width - lead
+        cdef double* slope = self.work + p
+        cdef double* curvature = self.model.stiffness + lead
+        self.model.evaluate(point, renew)
+        cdef double value = self.sweep.value + self.model.hinges.penalty(point)
+        if self.prior is not None:
+            self.prior.evaluate(0, p, point + lead, self.work, slope, curvature)
+            damp(p, self.sweep.damping, 1.0, self.work, slope, curvature)
+            axpy(p, 1.0, slope, self.sweep.gradient + lead)
+            value += total(p, self.work)
+        return value
+
+    cdef bint is_quadratic(self) noexcept nogil:
+        return self.sweep.term.is_quadratic and (self.prior is None or self.prior.is_quadratic)
+
+    cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
+        if self.may_diverge and self.long_steps > MOST_LONG_STEPS:
+            return UNBOUNDED
+        cdef Status status = self.model.propose(self.point, self.target, monitor)
+        if status != RUNNING:
+            return status
+        self.last_decrement, self.decrement, self.value = self.decrement, self.model.decrement, 0.0
+        copy(self.width, self.target, self.direction)
+        axpy(self.width, -1.0, self.point, self.direction)
+        self.slope = dot(self.width, self.sweep.gradient, self.direction)
+        self.measure(monitor)
+        return RUNNING if self.decrement < INFINITY else NUMERICAL
+
+    cdef void measure(self, Monitor monitor) noexcept nogil:
+        """The yardsticks of the stopping rule and the line search, and the monitor's figures."""
+        cdef double size = dot_abs(self.width, self.model.norm, self.point), value = fabs(self.total)
+        self.scale = value if self.sweep.term.is_quadratic else min(value, self.mass)
+        self.noise = (ROUNDING * size) ** 2
+        self.blur = ROUNDING * (value + sqrt(value) * size + dot_abs(self.width, self.sweep.gradient, self.point))
+        self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)
+        copy(self.width, self.sweep.gradient, self.work)
+        self.model.hinges.add_multipliers(self.work)
+        monitor.objective, monitor.gap = self.total, 0.5 * self.decrement
+        monitor.primal_residual = self.model.hinges.violation(self.point, False)
+        monitor.dual_residual = max_abs(self.width, self.work)
+
+    cdef bint is_solved(self, double tol) noexcept nogil:
+        cdef double wanted = tol * self.scale
+        self.negligible = max(wanted, self.noise)
+        return self.has_landed and (
+            self.decrement <= (REFINED * wanted if self.is_quadratic() else wanted)
+            or max(self.decrement, self.last_decrement) <= self.negligible
+        )
+
+    cdef bint has_stalled_within(self, double tol) noexcept nogil:
+        """After a run that rounding has stopped: whether the objective at least is as accurate as asked."""
+        return self.is_feasible and self.total < INFINITY and self.decrement <= tol * self.scale + self.noise
+
+    cdef bint needs_new_hessian(self) noexcept nogil:
+        if self.is_quadratic():
+            return False
+        return self.decrement > self.negligible and (
+            self.decrement > SETTLED * self.scale or self.decrement > KEPT_HESSIAN_GAIN * self.last_decrement
+            or self.sweep.movement > LONG_MOVEMENT and self.may_diverge
+        )
+
+    cdef double try_step(self, double step) except? -1 nogil:
+        self.step = step
+        if step == 1.0:
+            copy(self.width, self.target, self.trial)
+            self.sweep.damping = max(LEAST_DAMPING, min(
+                self.sweep.damping / DAMPING_FACTOR, DAMPING_PER_DECREMENT * self.decrement / self.scale
+            ))
+        else:
+            copy(self.width, self.point, self.trial)
+            axpy(self.width, step, self.direction, self.trial)
+            self.sweep.damping = min(self.sweep.damping * DAMPING_FACTOR ** 2, 1.0)
+        self.trial_total = self.evaluate(self.trial, self.needs_new_hessian() or step < 1.0)
+        cdef double change = self.trial_total - self.total
+        if not change < INFINITY:
+            return INFINITY
+        if not self.is_feasible or self.decrement <= self.negligible:
+            return -INFINITY  # any point of the domain will do
+        if fabs(change) > self.blur:
+            return change
+        # Too small to see in the values, the change follows from the slopes by the trapezoid rule.
+        return step * (0.5 * (dot(self.width, self.sweep.gradient, self.direction) - self.slope) - self.decrement)
+
+    cdef int accept_step(self) except -1 nogil:
+        self.point, self.trial, self.total = self.trial, self.point, self.trial_total
+        self.has_landed = self.step == 1.0
+        self.is_feasible = self.is_feasible or self.has_landed
+        self.long_steps += self.sweep.movement > LONG_MOVEMENT
+        return 0
+
+
+cdef Posterior new_posterior(Model model, Term prior, double mass, bint may_diverge):
+    cdef Posterior posterior = Posterior.__new__(Posterior)
+    cdef Arena memory = model.hinges.memory
+    cdef Py_ssize_t w = model.hinges.width
+    posterior.model, posterior.sweep, posterior.prior = model, model.sweep, prior
+    posterior.width, posterior.mass, posterior.may_diverge = w, mass, may_diverge
+    posterior.point, posterior.target, posterior.trial = memory.doubles(w), memory.doubles(w), memory.doubles(w)
+    posterior.direction, posterior.work = memory.doubles(w), memory.doubles(2 * w)
+    model.stiffness = memory.doubles(w)
+    return posterior

@@ -1,0 +1,201 @@
+"""A fit with smooth noise, from its start to its answer."""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memcmp
+
+from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, UNBOUNDED, Status
+from convexdet._core.fits.design cimport Design, new_design
+from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
+from convexdet._core.fits.hinges cimport new_hinges
+from convexdet._core.fits.posterior cimport Posterior, new_posterior
+from convexdet._core.fits.sweep cimport Sweep, new_sweep
+from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
+from convexdet._core.linalg.matrix cimport Matrix, as_core_matrix
+from convexdet._core.linalg.vectors cimport all_finite, axpy, clear, copy, scale
+from convexdet._core.terms.term cimport Term
+
+import numpy as np
+
+cdef object zeros = np.zeros
+
+cdef int MOST_STEPS = 300
+# A sample has at least this many rows for each column and this many blocks, and at least this share of the data.
+cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4
+cdef double SAMPLE_TOL = 3e-2  # about its own distance from the whole data's answer
+cdef int MOST_SAMPLE_STEPS = 20
+cdef double COLD_DAMPING = 1.0, WARM_DAMPING = 1e-2
+cdef double RETREAT = 0.1  # from a start outside the domain, the share of the way back that is tried first
+
+
+@cython.final
+cdef class SmoothFit:
+    """minimize  sum_i noise_i(intercept + A[i] x - target[i]) + sum_j prior_j(x[j]) + hinges(x).
+
+    Parameters
+    ----------
+    A : ndarray or csc_array
+    intercept : bool
+    ones : ndarray or None
+        The intercept's column, if it is not all ones.
+    prior : Term or None
+    hinges : tuple or None
+        ``(variable, position, left, right, C)``. The variables are the coefficients, then the rows of C.
+    mass : float
+        The sum of the weights that the noise term holds.
+
+    An object serves one thread at a time. Solving again with the same quadratic noise keeps the factor.
+    """
+
+    cdef Matrix A
+    cdef bint intercept, may_diverge
+    cdef object ones, target, counts, predictor
+    cdef Term prior, noise
+    cdef object hinges
+    cdef double mass
+    cdef Design design
+    cdef Sweep sweep
+    cdef FactoredModel model
+    cdef Posterior posterior
+    cdef double* origin
+
+    def __init__(self, A, bint intercept, ones, Term prior, hinges, double mass):
+        self.A, self.intercept, self.ones = as_core_matrix(A), intercept, ones
+        self.prior, self.hinges, self.mass = prior, hinges, mass
+
+    def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
+        """Returns the status, coef, the intercept, the target less the predictors, and the dependent columns.
+
+        ``start`` is None, or the intercept (if any) and the coefficients; with a ``pilot``, a quadratic stand-in
+        for the noise, the least point of that is tried first. Where ``counts`` are zero the predictor is kept
+        from going negative. With ``may_diverge`` it ends UNBOUNDED as soon as it doubts that there is a minimizer.
+        NUMERICAL and INFEASIBLE prove nothing.
+        """
+        cdef bint keeps_factor = noise is self.noise and self.posterior.is_quadratic() and not self.model.is_stale
+        self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
+        self.predictor = zeros(self.A.rows)
+        if keeps_factor:
+            self.design.target = read_doubles(target, self.A.rows)
+            self.sweep.predictor = write_doubles(self.predictor, self.A.rows)
+        else:
+            self.assemble(False)
+        cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
+        if status == NUMERICAL and self.posterior.total < INFINITY and not self.sweep.careful:
+            if self.posterior.long_steps:
+                start = self.given_coefficients()
+            self.assemble(True)
+            status = self.run(start, None, True, monitor)
+        if status == NUMERICAL and self.posterior.has_stalled_within(monitor.tol):
+            status = OPTIMAL
+        x = self.given_coefficients()
+        scale(self.A.rows, -1.0, self.sweep.predictor)
+        if self.intercept:
+            return status, x[1:], x.item(0), self.predictor, self.dependent_columns()
+        return status, x, 0.0, self.predictor, self.dependent_columns()
+
+    def inverse_root(self, Term noise):
+        """G such that G G' is the inverse of a quadratic's Hessian, and the rows of G that are dependent."""
+        self.noise, self.predictor = noise, zeros(self.A.rows)
+        for careful in (False, True):
+            self.assemble(careful)
+            with nogil:
+                self.posterior.begin(0.0, True)
+                self.model.factor()
+            if not self.model.is_stale:
+                break
+        cdef Py_ssize_t j, w = self.design.width
+        root = np.identity(w)
+        cdef double* columns = write_doubles(root, w * w)
+        solve_upper_transposed_block(w, w, self.model.triangle.R, w, columns, w)
+        for j in range(w):
+            self.design.shift_anchor(-1.0, columns + j * w)
+        return root.T, [j for j in range(w) if self.model.triangle.dependent[j]]
+
+    cdef int assemble(self, bint careful) except -1:
+        cdef Arena memory = Arena.__new__(Arena)
+        cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
+        self.design = new_design(self.A, self.intercept, self.ones, self.target, memory)
+        if not careful:
+            self.design.choose_centers(self.prior is None and self.hinges is None)
+        self.sweep = new_sweep(self.design, self.noise, careful, True, write_doubles(self.predictor, self.A.rows))
+        self.model = new_factored_model(
+            self.sweep, new_hinges(self.hinges, self.intercept, self.design.width, memory), counts,
+            self.prior is not None,
+        )
+        self.posterior = new_posterior(self.model, self.prior, self.mass, self.may_diverge)
+        self.origin = memory.doubles(self.design.width)
+        return 0
+
+    cdef Status run(self, object start, Term pilot, bint renew, Monitor monitor) except RAISED:
+        """Improve the start on a sample of the rows, and then solve."""
+        cdef Py_ssize_t w = self.design.width
+        cdef double damping = COLD_DAMPING
+        clear(w, self.origin)
+        if start is not None:
+            copy(w, read_doubles(start, w), self.origin)
+            self.design.shift_anchor(1.0, self.origin)
+        if self.design.anchor >= 0 and (start is None or self.origin[self.design.anchor] == 0.0):
+            self.origin[self.design.anchor] = self.design.typical_level()
+        copy(w, self.origin, self.posterior.point)
+        self.sweep.stride = 1 if self.sweep.careful or self.posterior.is_quadratic() else sample_stride(self.sweep)
+        if pilot is not None:
+            self.sweep.term = pilot
+            self.rehearse(1, monitor)
+            self.sweep.term = self.noise
+        if self.sweep.stride > 1 and self.rehearse(MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
+            damping = WARM_DAMPING
+        self.sweep.stride = 1
+        with nogil:
+            if not self.enter_domain(damping, renew):
+                return NUMERICAL
+            return self.posterior.run(monitor, monitor.tol, MOST_STEPS)
+
+    cdef Status rehearse(self, int most_steps, Monitor monitor) except RAISED:
+        """Take some steps that only serve as a start. Those of a solve that goes astray are undone."""
+        cdef Status status = NUMERICAL
+        with nogil:
+            if self.enter_domain(COLD_DAMPING, True):
+                status = self.posterior.run(monitor, SAMPLE_TOL, most_steps)
+            if status == UNBOUNDED or not all_finite(self.design.width, self.posterior.point):
+                copy(self.design.width, self.origin, self.posterior.point)
+        return status
+
+    cdef bint enter_domain(self, double damping, bint renew) except -1 nogil:
+        """Begin at the point or, if that is outside the domain, nearer to the start that was given."""
+        cdef Py_ssize_t w = self.design.width
+        cdef double retreat = RETREAT
+        while not self.posterior.begin(damping, renew):
+            if retreat == 0.0 or memcmp(self.origin, self.posterior.point, w * sizeof(double)) == 0:
+                return False
+            scale(w, 1.0 - retreat, self.posterior.point)
+            axpy(w, retreat, self.origin, self.posterior.point)
+            retreat = 0.0 if retreat == 1.0 else min(3.0 * retreat, 1.0)
+        return True
+
+    cdef object given_coefficients(self):
+        """The point, for the columns as they were given."""
+        cdef Py_ssize_t j, w = self.design.width
+        cdef double* x = self.posterior.work
+        for j in range(w):
+            x[j] = self.posterior.point[j]
+            if self.model.pins_dependent and self.model.triangle.dependent[j]:
+                x[j] = self.origin[j]
+        self.design.shift_anchor(-1.0, x)
+        return new_array(x, w)
+
+    cdef tuple dependent_columns(self):
+        cdef Py_ssize_t j
+        if self.model.triangle.dependent_count == 0:
+            return ()
+        return tuple([j for j in range(self.A.columns) if self.model.triangle.dependent[self.intercept + j]])
+
+
+cdef Py_ssize_t sample_stride(Sweep sweep) noexcept:
+    cdef Py_ssize_t stride = min(
+        sweep.design.rows // (SAMPLE_ROWS_PER_COLUMN * max(sweep.design.width, 1)), sweep.blocks // SAMPLE_BLOCKS,
+        MOST_STRIDE,
+    )
+    return stride if stride >= LEAST_STRIDE else 1
