@@ -34,7 +34,7 @@ cdef class Prepared:
             self.simplex.max_pivots = FRESH_SOLVE_PIVOTS + min(program.rows, program.columns)
 
     cdef Status resolve(self, Monitor monitor) except RAISED nogil:
-        """Solve ``program``, whose limits must not cross, into ``solution``; checked as by ``solve_linear``."""
+        """Solve ``program``, whose limits must not cross, into ``solution``. The answer is checked."""
         if not ((self.solution.has_basis or self.starts_cold) and solve_warm(self, monitor)):
             solve_afresh(self, monitor)
         return self.solution.status
@@ -46,7 +46,7 @@ cdef class Prepared:
         return self.solution
 
     def change(self, double sign, c, row_lower, row_upper, lower, upper):
-        """Replace the vectors that are not None. Unless all are clean and valid, do nothing and return false."""
+        """Replace the vectors that are not None; or return false, unless all are clean and valid."""
         cdef Program draft = self.draft
         cdef Py_ssize_t m = draft.rows, n = draft.columns
         copy_vectors(self.program, draft)
@@ -95,10 +95,11 @@ cdef bint solve_warm(Prepared prepared, Monitor monitor) except -1 nogil:
 
 
 cdef Grade check(Verifier verifier, Solution solution, double tol) noexcept nogil:
+    cdef double* ray = solution.ray
     if solution.status == INFEASIBLE:
-        return SHARP if verifier.proves_infeasible(solution.ray + solution.columns) else WRONG
+        return SHARP if verifier.proves_infeasible(ray + solution.columns) else WRONG
     if solution.status == UNBOUNDED:
-        return SHARP if verifier.proves_ray(solution.ray) and verifier.grade_primal(solution, tol) == SHARP else WRONG
+        return SHARP if verifier.grade_primal(solution, tol) == SHARP and verifier.proves_ray(ray) else WRONG
     cdef Grade grade = verifier.grade(solution, tol)
     return grade if solution.status == OPTIMAL else SHARP
 

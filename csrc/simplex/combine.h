@@ -3,13 +3,14 @@
 
 #define CD_LINE(k) (A + ld * (line ? line[k] : (k)))
 /* Adds the strips of `vectors` times four columns that fit, from column j on. */
-#define CD_STRIPS(vectors)                                                                    \
-    for (; j + 4 * vectors <= width; j += 4 * vectors) {                                      \
-        cd_four sum[vectors];                                                                 \
-        for (int v = 0; v < vectors; v++) sum[v] = (cd_four){0};                              \
-        for (ptrdiff_t k = 0; k < count; k++)                                                 \
-            for (int v = 0; v < vectors; v++) sum[v] += factor[k] * CD_FOUR(CD_LINE(k) + j + 4 * v); \
-        for (int v = 0; v < vectors; v++) *(cd_four*)(out + j + 4 * v) += sign * sum[v];      \
+#define CD_STRIPS(vectors)                                                               \
+    for (; j + 4 * vectors <= width; j += 4 * vectors) {                                 \
+        cd_four sum[vectors];                                                            \
+        for (int v = 0; v < vectors; v++) sum[v] = (cd_four){0};                         \
+        for (ptrdiff_t k = 0; k < count; k++)                                            \
+            for (int v = 0; v < vectors; v++)                                            \
+                sum[v] += factor[k] * CD_FOUR(CD_LINE(k) + j + 4 * v);                   \
+        for (int v = 0; v < vectors; v++) *(cd_four*)(out + j + 4 * v) += sign * sum[v]; \
     }
 
 /* out += sign sum_k factor[k] A[line[k], :]; a null `line` stands for 0, 1, 2, ... */

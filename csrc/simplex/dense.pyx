@@ -14,8 +14,8 @@ from convexdet._core.simplex.vector cimport Vector, at, empty, padded
 
 cdef extern from "simplex/combine.h" nogil:
     void add_lines "cd_add_lines"(
-        Py_ssize_t count, Py_ssize_t width, double sign, const double* factor, const int* line, const double* A,
-        Py_ssize_t ld, double* out,
+        Py_ssize_t count, Py_ssize_t width, double sign, const double* factor, const int* line,
+        const double* A, Py_ssize_t ld, double* out,
     )
 
 cdef double ENTRY_WORK = 0.15  # of a dense entry, in sparse ones

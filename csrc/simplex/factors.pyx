@@ -46,7 +46,7 @@ cdef class Factors:
         sweep(self, self.upper.by_column, self.inverse_pivot, False, tiny, out)
 
     cdef void solve_transposed(self, double tiny, Line* halfway, Line* out) noexcept nogil:
-        """List inv(U') x and, unless ``out`` is NULL, inv(B') x, whose rows have the positions they began with."""
+        """List inv(U') x and, unless ``out`` is NULL, inv(B') x, whose rows keep their first positions."""
         sweep(self, self.upper.by_row, self.inverse_pivot, True, tiny, halfway)
         if out != NULL:
             reload(self, halfway[0])

@@ -23,8 +23,8 @@ from convexdet._core.simplex.vertex cimport FAR, Breakpoint, room
 cdef double STABLE_SHARE = 1e-3
 # The share of a tolerance that a step may use up; the rest is left for rounding.
 cdef double HARRIS_SHARE = 0.5
-# The search for a ratio that is safely, but not far, past the end of a long step: it aims at drops of this many
-# slopes, accepts twice as many, and moves by at most MOST_STRETCH at a time.
+# The search for a ratio that is safely, but not far, past the end of a long step: it aims at drops of this
+# many slopes, accepts twice as many, and moves by at most MOST_STRETCH at a time.
 cdef double AIMED_DROP = 1.5, MOST_STRETCH = 16.0
 cdef double LEAST_GUESS = 1e-6  # leaves room for Harris's choice among ties at zero
 

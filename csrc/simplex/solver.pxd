@@ -11,7 +11,7 @@ cdef class Simplex:
     cdef readonly Program program
     cdef public double feasibility_tol, optimality_tol  # absolute, on the program as given
     cdef public Py_ssize_t max_pivots  # in one call; past them it ends with NUMERICAL
-    cdef public double max_work  # likewise, in the units of Basis.work; it gives up early if it cannot keep to it
+    cdef public double max_work  # likewise, in the units of Basis.work; or sooner, by forecast
     cdef Vertex vertex
     cdef bint is_factored
 

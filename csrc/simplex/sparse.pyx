@@ -13,7 +13,7 @@ from convexdet._core.simplex.vector cimport Vector, append, empty, padded
 cdef double TINY = 1e-14  # smaller entries of a tableau's row or column are rounding
 cdef double PRESENT = 1e-150  # added to a listed sum, so that cancellation does not make it look unlisted
 cdef double UPDATE_ERROR = 1e-8  # the relative error in a pivot that shows an update to be unstable
-cdef double SWEPT_SHARE = 0.3  # a row made of this many products per variable is quicker to sweep than to list
+cdef double SWEPT_SHARE = 0.3  # products per variable, from which a row is quicker to sweep than to list
 # What a fresh start costs, in entries of a solve: per entry of the factors, of A, and per variable.
 cdef double FACTOR_ENTRY_WORK = 20.0, MATRIX_ENTRY_WORK = 2.0, VARIABLE_WORK = 4.0
 
@@ -56,7 +56,7 @@ cdef class SparseBasis(Basis):
         return changed
 
     cdef int list_flagged(self, Elimination e) except -1 nogil:
-        """Basic row variables are the first pivots; the other rows of the basic columns are to be eliminated."""
+        """Basic row variables are the first pivots; what they leave of the basic columns is eliminated."""
         cdef Lines* columns = &self.A.by_column
         cdef Py_ssize_t i, j, k, c = 0
         e.steps, e.work = 0, 0.0
@@ -158,7 +158,7 @@ cdef class SparseBasis(Basis):
             self.keep_nonbasic(out)
 
     cdef inline Py_ssize_t subtract_rows(self, Line y, double* target, int* index) noexcept nogil:
-        """target -= M' y. Unless ``index`` is NULL, lists the entries that were zero and returns their number."""
+        """target -= M' y. Unless ``index`` is NULL, lists and counts the entries that were zero."""
         cdef Lines rows = self.A.by_row
         cdef Py_ssize_t i, j, k, count = 0
         cdef Entry entry
