@@ -7,9 +7,10 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs
 
-from convexdet._core.linalg.blas cimport gemm, gemv
+from convexdet._core.linalg.blas cimport gemv
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
+from convexdet._core.simplex.inversion cimport Labelled, invert
 from convexdet._core.simplex.vector cimport Vector, at, empty, padded
 
 cdef extern from "simplex/combine.h" nogil:
@@ -24,7 +25,6 @@ cdef double DELICATE_RESIDUAL = 1e-10
 
 cdef enum:
     REFINEMENTS = 2
-    PANEL = 24  # elimination steps that reach the other lines as one matrix product
     SHORT = 64  # a vector of this length is quicker to sweep than to list
     LISTED_SHARE = 6  # a listed entry costs about as much as this many swept ones
     LEAST_UPDATES = 100  # between inversions; a larger kernel waits for as many as its order
@@ -39,7 +39,6 @@ cdef class DenseBasis(Basis):
     cdef int* place  # of a variable in one of those two lists
     cdef double* inverse  # [r, c] is the tableau's entry for kernel column c and kernel row r
     cdef double* packed  # the basic columns of A, one to a line
-    cdef double* multipliers
     # The kernel's share of the last tableau column and row, which `exchange` needs.
     cdef double* last_column
     cdef double* last_row
@@ -60,7 +59,8 @@ cdef class DenseBasis(Basis):
                 self.kernel_rows[rows] = j
                 rows += 1
         self.gather(rows, self.kernel_rows, columns)
-        self.order = self.invert(columns, rows, least_pivot)
+        cdef Labelled kernel = Labelled(self.packed, columns, rows, self.kernel_columns, self.kernel_rows)
+        self.order = invert(kernel, least_pivot, self.inverse)
         for c in range(self.order, columns):
             self.is_basic[self.kernel_columns[c]] = False
         for r in range(self.order, rows):
@@ -83,56 +83,6 @@ cdef class DenseBasis(Basis):
                 column = self.A.entries + self.kernel_columns[c]
                 for r in range(8 * band, min(8 * band + 8, count)):
                     self.packed[c * count + r] = column[at(rows, r) * self.n]
-
-    cdef Py_ssize_t invert(self, Py_ssize_t lines, Py_ssize_t width, double least_pivot) noexcept nogil:
-        """Gauss-Jordan elimination of ``packed`` in place, by panels. Returns the rank.
-
-        Both kernel lists are reordered so that the pivots lie on the diagonal of the leading block.
-        """
-        cdef Py_ssize_t first, end, rank = 0
-        cdef double* W = self.packed
-        while rank < lines:
-            first, end = rank, min(rank + PANEL, lines)
-            while rank < end and self.find_pivot(rank, lines, width, least_pivot):
-                eliminate(end - first, width, W + first * width, rank - first, rank)
-                rank += 1
-            self.apply_panel(first, rank, 0, first, width)
-            self.apply_panel(first, rank, end, lines, width)
-            if rank < end:  # this column depends on those before it
-                lines -= 1
-                copy(width, W + lines * width, W + rank * width)
-                swap(self.kernel_columns, rank, lines)
-        return rank
-
-    cdef bint find_pivot(
-        self, Py_ssize_t step, Py_ssize_t lines, Py_ssize_t width, double least_pivot
-    ) noexcept nogil:
-        cdef double* W = self.packed
-        cdef double largest = max_abs(width - step, W + step * width + step)
-        cdef Py_ssize_t i, best = step
-        if not largest > least_pivot:
-            return False
-        while fabs(W[step * width + best]) < largest:
-            best += 1
-        for i in range(lines):
-            W[i * width + step], W[i * width + best] = W[i * width + best], W[i * width + step]
-        swap(self.kernel_rows, step, best)
-        return True
-
-    cdef void apply_panel(
-        self, Py_ssize_t first, Py_ssize_t last, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t width
-    ) noexcept nogil:
-        """Carry the elimination steps first:last to the lines top:bottom."""
-        cdef Py_ssize_t i, steps = last - first
-        if steps == 0 or top == bottom:
-            return
-        for i in range(top, bottom):
-            copy(steps, self.packed + i * width + first, self.multipliers + (i - top) * steps)
-            clear(steps, self.packed + i * width + first)
-        gemm(
-            False, False, bottom - top, width, steps, -1.0, self.multipliers, steps, NULL,
-            self.packed + first * width, width, self.packed + top * width, width, False,
-        )
 
     cdef void put_column(self, Py_ssize_t c, Py_ssize_t j) noexcept nogil:
         cdef Py_ssize_t i
@@ -328,30 +278,9 @@ cdef Basis new_dense_basis(DenseMatrix A, Arena memory):
     basis.kernel_rows, basis.kernel_columns = memory.ints(m), memory.ints(most)
     basis.place, basis.residual = memory.ints(m + n), memory.doubles(m)
     basis.inverse, basis.packed = memory.doubles(most * ld), memory.doubles(most * m)
-    basis.multipliers = memory.doubles(most * min(most, PANEL))
     basis.last_column, basis.last_row = memory.doubles(ld), memory.doubles(ld)
     basis.gathered, basis.solved = memory.doubles(ld), memory.doubles(ld)
     return basis
-
-
-cdef inline void swap(int* items, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-    items[a], items[b] = items[b], items[a]
-
-
-cdef void eliminate(
-    Py_ssize_t lines, Py_ssize_t width, double* W, Py_ssize_t line, Py_ssize_t position
-) noexcept nogil:
-    """One Gauss-Jordan step, which leaves a column of the inverse where the pivot's column was."""
-    cdef double* pivot_line = W + line * width
-    cdef double factor = 1.0 / pivot_line[position]
-    cdef Py_ssize_t i
-    pivot_line[position] = 1.0
-    scale(width, factor, pivot_line)
-    for i in range(lines):
-        factor = W[i * width + position]
-        if i != line and factor != 0.0:
-            W[i * width + position] = 0.0
-            axpy(width, -factor, pivot_line, W + i * width)
 
 
 cdef vectorized add_outer(

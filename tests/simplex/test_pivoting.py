@@ -104,6 +104,20 @@ def test_moments_on_a_fine_grid(as_sparse):
     assert_proved(problem, pivot(problem, as_sparse))
 
 
+@both_bases
+@pytest.mark.parametrize("spread", [1e-5, 1e-7, 1e-8])
+def test_nearly_dependent_rows_and_their_dual(spread, as_sparse):
+    """Both programs have an optimum, though every basis has a condition number near 100 / spread."""
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        A = rng.normal(size=(15, 2)) @ rng.normal(size=(2, 100)) + spread * rng.normal(size=(15, 100))
+        c, b = rng.random(100), A @ rng.random(100)
+        primal = pivot(standard_form(c, A, b), as_sparse)
+        dual = pivot(Problem(-b, A.T.copy(), -np.inf, c, -np.inf, np.inf), as_sparse)
+        assert primal.success and dual.success
+        assert primal.fun == pytest.approx(-dual.fun, rel=1e-12 / spread)
+
+
 def test_the_two_bases_take_the_same_path():
     """Long enough for many updates and fresh factors, and dense enough for the dense remainder."""
     rng = np.random.default_rng(0)
