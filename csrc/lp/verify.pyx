@@ -4,6 +4,7 @@ They run in the scaled units, which lose no digit, and in which one is the natur
 """
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport OPTIMAL
@@ -14,6 +15,7 @@ from convexdet._core.model.program cimport BASIC
 cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
 cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with ordinary units will accept
+cdef double LARGEST_TERMS = 100.0  # in a row of an interior point, larger ones excuse no more violation
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
 cdef double[3] RAY_CUTS = [0.0, 1e-13, 1e-8]  # a ray is tried with its entries under these shares removed
@@ -45,6 +47,8 @@ cdef class Verifier:
             self.primal_residual = max(self.primal_residual, violation * unit)
             sharp = VERTEX_NOISE if solution.has_basis else tol * (fabs(value[j]) + min(1.0, CALLER_SLACK / unit))
             if not violation <= tol * (self.size[j] + 1.0):
+                grade = WRONG
+            elif not solution.has_basis and hides_violation(violation, value[j], self.size[j], tol):
                 grade = WRONG
             elif violation > sharp + ROUNDING * self.size[j] and grade == SHARP:
                 grade = ACCEPTABLE
@@ -173,6 +177,11 @@ cdef Verifier new_verifier(Scaling scaling):
     verifier.size = scaling.memory.doubles(scaling.original.size)
     verifier.product = scaling.memory.doubles(scaling.original.size)
     return verifier
+
+
+cdef inline bint hides_violation(double violation, double value, double size, double tol) noexcept nogil:
+    """An interior point can run so far along a ray that a contradiction looks small beside its terms."""
+    return violation + DBL_EPSILON * size > tol * (fabs(value) + LARGEST_TERMS)
 
 
 cdef bint normalize(Py_ssize_t size, double cut, double* ray) noexcept nogil:
