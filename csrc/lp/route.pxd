@@ -16,6 +16,7 @@ cdef class Route:
     cdef Program working  # scaled, and presolved
     cdef Solution best  # of the whole scaled program
     cdef bint is_answered  # `best` may be returned, though a sharper one may still be sought
+    cdef bint is_sharp  # it is an optimum that no more work would improve
     cdef bint is_feasible  # its point lies within the limits
     cdef bint is_graded  # the verifier's figures are those of `best`
 
@@ -24,6 +25,7 @@ cdef class Route:
     cdef bint run_simplex(self, Solution interior) except -1
     cdef bint judge(self, Solution candidate) except -1
     cdef bint judge_point(self, Solution whole) except -1
+    cdef bint clean_up(self) except -1
     cdef Solution finish(self)
 
 

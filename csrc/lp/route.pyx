@@ -93,7 +93,7 @@ cdef class Route:
         cdef int tightenings
         for tightenings in range(MOST_TIGHTENINGS + 1):
             with nogil:
-                if tightenings == 0 and interior is not None:
+                if tightenings == 0 and interior is not None and not interior.has_basis:
                     simplex.cross_over(solution, self.monitor)
                 else:
                     simplex.solve(solution, self.monitor)
@@ -135,7 +135,17 @@ cdef class Route:
             self.best = whole if grade == SHARP else copy_solution(whole)  # the method may go on with its own
             self.best.status = NUMERICAL if grade == WRONG else OPTIMAL
             self.is_answered = grade != WRONG
-        return grade == SHARP
+        self.is_sharp = grade == SHARP
+        return self.is_sharp
+
+    cdef bint clean_up(self) except -1:
+        """Go on from a restored basis on the whole program, since presolve's substitutions can lose digits."""
+        if self.is_sharp or self.working is self.verifier.scaling.scaled or self.best is None:
+            return self.is_sharp
+        if not self.best.has_basis or self.best.status not in (OPTIMAL, NUMERICAL):
+            return False
+        self.presolved, self.working = None, self.verifier.scaling.scaled
+        return self.run_simplex(copy_solution(self.best))
 
     cdef Solution finish(self):
         """The best solution, in the caller's units."""

@@ -57,6 +57,8 @@ cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint o
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
     cdef bint sparse = isinstance(program.A, SparseMatrix)
     cdef Route route = follow(new_route(program, monitor, True, sparse), vertex, only_simplex)
+    if sparse:
+        route.clean_up()
     if not route.is_answered and sparse:
         route = follow(new_route(program, monitor, True, False), vertex, only_simplex)
     if not route.is_answered:

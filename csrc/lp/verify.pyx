@@ -7,10 +7,10 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
-from convexdet._core.base.status cimport OPTIMAL
+from convexdet._core.base.status cimport OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.vectors cimport all_finite, clear, dot, dot_abs, max_abs
 from convexdet._core.lp.balance cimport exponent_of, power_of_two
-from convexdet._core.model.program cimport BASIC
+from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC
 
 cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
@@ -36,6 +36,7 @@ cdef class Verifier:
         cdef const double* upper = self.scaling.scaled.upper
         cdef double* value = solution.value
         cdef double violation, sharp, unit
+        cdef bint is_vertex = solution.has_basis and solution.status != UNBOUNDED
         cdef Grade grade = SHARP
         for j in range(n):
             value[j] = min(max(value[j], lower[j]), upper[j])
@@ -50,7 +51,9 @@ cdef class Verifier:
                 grade = WRONG
             elif not solution.has_basis and hides_violation(violation, value[j], self.size[j], tol):
                 grade = WRONG
-            elif violation > sharp + ROUNDING * self.size[j] and grade == SHARP:
+            if is_vertex and solution.state[j] in (AT_LOWER, AT_UPPER):  # clipping x can move it off
+                violation = fabs(value[j] - (lower[j] if solution.state[j] == AT_LOWER else upper[j]))
+            if violation > sharp + ROUNDING * self.size[j] and grade == SHARP:
                 grade = ACCEPTABLE
         return grade
 
