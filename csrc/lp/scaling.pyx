@@ -30,13 +30,16 @@ cdef class Scaling:
         return 0
 
     cdef double spread(self) noexcept nogil:
-        """By how many bits, on average, the scaling has moved the costs and the row limits apart."""
-        cdef Py_ssize_t n = self.original.columns, m = self.original.rows
-        return max(
-            tearing(n, self.original.cost, self.scaled.cost, self.work),
-            tearing(m, self.original.lower + n, self.scaled.lower + n, self.work),
-            tearing(m, self.original.upper + n, self.scaled.upper + n, self.work),
-        )
+        """By how many bits, on average, the scaling has moved the costs or the row limits apart.
+
+        Where it has drawn others of them together, the caller's units were arbitrary, and that is set against it.
+        """
+        cdef Spread after = spread_of(self.scaled, self.work), before
+        if max(after.costs, after.lower, after.upper) <= TORN_BITS:
+            return 0.0
+        before = spread_of(self.original, self.work)
+        after = Spread(after.costs - before.costs, after.lower - before.lower, after.upper - before.upper)
+        return max(after.costs, after.lower, after.upper) + min(after.costs, after.lower, after.upper, 0.0)
 
     cdef void rescale_vectors(self) noexcept nogil:
         """Choose each block's units for the original's present costs and limits, and scale those."""
@@ -158,9 +161,16 @@ cdef vectorized unscale_point(Py_ssize_t size, Source unit, Source worth, Target
         dual[j] *= worth[j] / unit[j]
 
 
-cdef double tearing(Py_ssize_t size, const double* before, const double* after, double* work) noexcept nogil:
-    cdef double bits = deviation(size, after, work)
-    return bits - deviation(size, before, work) if bits > TORN_BITS else 0.0
+cdef struct Spread:  # in bits: of the costs, and of the rows' limits
+    double costs, lower, upper
+
+
+cdef Spread spread_of(Program program, double* work) noexcept nogil:
+    cdef Py_ssize_t n = program.columns, m = program.rows
+    return Spread(
+        deviation(n, program.cost, work), deviation(m, program.lower + n, work),
+        deviation(m, program.upper + n, work),
+    )
 
 
 cdef double deviation(Py_ssize_t size, const double* x, double* work) noexcept nogil:
