@@ -7,6 +7,7 @@ All modules are linked into one shared library, from which ``convexdet/_core/__i
 ``CONVEXDET_SYMBOLS=1`` keeps the names of functions, for a profiler.
 """
 
+import compileall
 import os
 import shutil
 import sys
@@ -76,6 +77,13 @@ def compile_and_link_flags():
 
 class BuildLibrary(build_ext):
     """Compiles the modules that changed, in parallel, and links them all."""
+
+    def run(self):
+        super().run()
+        if self.inplace:
+            # pip does this for every other install. Where Python may not write bytecode itself, as in many
+            # containers, compiling the source at each start would triple the time of the import.
+            compileall.compile_dir("convexdet", quiet=2)
 
     def build_extension(self, library):
         flags, link_flags = compile_and_link_flags()
