@@ -12,7 +12,7 @@ from convexdet.covariance.conflict import contradiction, feasible_start
 from convexdet.covariance.estimate import Estimate, UndecidedError
 from convexdet.covariance.existence import free_direction, no_maximizer
 from convexdet.covariance.knowledge import Knowledge
-from convexdet.covariance.matrices import rescaled, symmetric_part
+from convexdet.covariance.matrices import EPSILON, rescaled, symmetric_part
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE, SHIFT, System
 
@@ -61,16 +61,22 @@ def _follow_path(
     equations = system.equations([system.unit(ONE), system.unit(SHIFT)])
     path = Likelihood(system.structure, cones, len(system.blocks), equations, cost)
     degree = sum(cone.degree for cone in cones)
-    status, x = path.run(start, max(cost @ start, len(Y)) / degree, _AIM * monitor.tol, monitor)
-    monitor.gap = path.best_gap
+    status, x = path.run(start, max(cost @ start, len(Y)) / degree, _AIM * monitor.tol, monitor.tol, monitor)
+    monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
     estimate = _checked(rescaled(system.matrix(x), 1 / system.scale), knowledge, monitor)
-    accurate = status != Status.LIMIT and path.best_gap <= monitor.tol * max(cost @ x, 1.0)
+    size = max(cost @ x, abs(log_det(system.matrix(x))), 1.0)
+    accurate = status != Status.LIMIT and path.best_gap <= monitor.tol * size + _rounding(estimate)
 
     slack, dual = (entries.reshape(-1, 2) for entries in magnitudes.slack_and_dual())
     sizes = system.linear_form(np.outer(*2 * [np.sqrt(system.matrix(x).diagonal())]))[penalized]
     marks = np.zeros(system.size)
     marks[penalized] = slack.max(axis=1) / sizes < dual.min(axis=1) / prices[penalized]
     return estimate._replace(converged=estimate.converged and accurate), system.matrix(marks) != 0
+
+
+def _rounding(estimate: Estimate) -> float:
+    """What the last few bits of S's entries are worth in log det S. No smaller gap can be proved."""
+    return 32 * EPSILON * float(np.abs(estimate.precision * estimate.covariance).sum())
 
 
 def _checked(precision: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Estimate:

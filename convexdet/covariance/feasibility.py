@@ -42,11 +42,13 @@ class Search(NamedTuple):
 
 def least_shift(system: System, monitor: Monitor) -> Search:
     n = system.structure.n
-    size = system.linear_form(np.eye(n) / (n + 1), 1 / (n + 1)) + system.unit(SHIFT)
+    size = system.linear_form(np.eye(n) / (n + 1), 1 / (n + 1)) + system.unit(SHIFT) / 2
     cones = system.cones()
     search = Margin(system.structure, cones, len(system.blocks), system.equations([size]), system.unit(SHIFT))
     search.resolution = RESOLUTION
-    status, x = search.run(system.unit(SHIFT), 1 / sum(cone.degree for cone in cones), _FINAL_GAP, monitor)
+    status, x = search.run(
+        system.unit(SHIFT), 1 / sum(cone.degree for cone in cones), _FINAL_GAP, 0.0, monitor
+    )
     if status != Status.OPTIMAL and (status == Status.LIMIT or search.best_gap > _USABLE_GAP):
         raise UndecidedError
     return Search(x, search.best_gap, cones)

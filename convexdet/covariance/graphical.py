@@ -4,7 +4,7 @@ import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.gap import Judge
-from convexdet._core.logdet.graph import component_labels, fit_decomposable
+from convexdet._core.logdet.graph import component_labels, fit_decomposable, perfect_order
 from convexdet._core.logdet.inverse import inverse
 from convexdet._core.logdet.sweeps import Sweeps
 from convexdet._errors import Status
@@ -19,6 +19,10 @@ from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE
 
 _NEARLY_ACTIVE = 0.9  # an entry whose multiplier is this part of its penalty may yet become an edge
+# The gap is the square of the error in S, so the sweeps go on until R's correlations are right too: to tol
+# where a sweep costs nothing, and to this multiple of it in a large problem.
+_LOOSEST = 100
+_FINISH_UNKNOWNS = 6000  # their Newton matrix is as large as nine matrices of order 2,000
 _SUSPECT = 1e9  # a variable that the others explain to one part in this may be explained exactly
 
 
@@ -59,15 +63,12 @@ def fit_graph(sample: Sample, penalty: FloatArray, monitor: Monitor) -> Estimate
 def _fit_component(sample: Sample, C: FloatArray, penalty: FloatArray, monitor: Monitor) -> Estimate:
     judge = Judge(C, penalty)
     free = penalty == 0
-    exact = fit_decomposable(C, free) if (free | np.isinf(penalty)).all() else None
-    if exact is not None:
-        solved = judge.is_optimal(exact, monitor)
+    if (free | np.isinf(penalty)).all() and (order := perfect_order(free)) is not None:
+        exact = fit_decomposable(C, free, order)
+        solved = exact is not None and judge.is_optimal(exact, monitor)
     else:
-        np.fill_diagonal(penalty, np.inf)
-        sweeps = Sweeps(judge, 0.05)
-        sweeps.overshoot = 0.2
-        solved = sweeps.run(monitor, MOST_UNKNOWNS) == Status.OPTIMAL
-        np.fill_diagonal(penalty, 0.0)
+        residual = monitor.tol * min(len(C) / 3, _LOOSEST)
+        solved = Sweeps(judge).run(monitor, residual, _FINISH_UNKNOWNS) == Status.OPTIMAL
     if monitor.stop_reason:
         return _partial(judge.precision)
     if sample.is_singular and (not solved or judge.precision.max() > _SUSPECT):

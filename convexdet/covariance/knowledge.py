@@ -39,8 +39,7 @@ class Knowledge(NamedTuple):
 
     def cost(self, S: FloatArray) -> float:
         """The penalty on a matrix that has the known zeros."""
-        nonzero = S != 0
-        return float((self.penalty[nonzero] * np.abs(S[nonzero])).sum())
+        return float(np.einsum("ij,ij->", np.minimum(self.penalty, np.finfo(float).max), np.abs(S)))
 
 
 def read_penalty(sample: Sample, zeros: Any, l1: Any) -> FloatArray:

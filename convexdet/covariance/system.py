@@ -47,6 +47,7 @@ class System:
         self.rows: list[FloatArray] = []
         self.given_equalities: list[FloatArray] = []
         self.equalities, self.pivots = np.empty((0, self.size)), np.empty(0, np.intc)
+        self.has_level = False
         self.add_block(1.0)
 
     def add_block(
@@ -61,6 +62,7 @@ class System:
         for entry, matrix in ((ONE, one), (LEVEL, level), (SHIFT, np.eye(order))):
             if matrix is not None:
                 constants[entry] = matrix
+        self.has_level |= level is not None
         self.blocks.append(Block(constants, sign, None if T is None else np.ascontiguousarray(T)))
 
     def add_row(self, M: FloatArray, constant: float, *, equality: bool = False) -> None:
@@ -88,7 +90,7 @@ class System:
 
     def equations(self, held: list[FloatArray]) -> Equations:
         """The Newton system for steps that keep the equalities, and change none of the forms ``held``."""
-        if not any(block.constants[LEVEL].any() for block in self.blocks):
+        if not self.has_level:
             held = [*held, self.unit(LEVEL)]
         return Equations(*self._eliminate(held, _IMPLIED))
 

@@ -22,7 +22,7 @@ from convexdet._core.newton.loop cimport BarrierObjective, follow_path
 
 cdef double REDUCTION = 0.2  # of the weight, from one center to the next
 cdef double NEAR_CENTER = 0.3  # the decrement there, as a fraction of the gap
-cdef double FIRST_SHIFT = 1e-15, LAST_SHIFT = 1e-6  # of a Hessian that rounding has made indefinite
+cdef int SETTLING_STEPS = 3  # at the last weight, after which the tight directions are right to first order
 
 
 cdef class Barrier(BarrierObjective):
@@ -41,9 +41,9 @@ cdef class Barrier(BarrierObjective):
     cdef double* gradient
     cdef double* pairs
     cdef double* work
-    cdef double step, gap, shift, uncertainty
-    cdef readonly double best_gap
-    cdef bint factored, has_likelihood
+    cdef double step, gap, final_gap, sufficient_gap, uncertainty
+    cdef readonly double best_gap, best_residual
+    cdef bint factored, by_squares, has_likelihood
 
     def __init__(self, Structure structure, list cones, Py_ssize_t matrices, Equations equations, cost):
         cdef Py_ssize_t b, size = equations.size
@@ -59,9 +59,13 @@ cdef class Barrier(BarrierObjective):
         self.pairs = arena.doubles(2 * matrices * structure.n * structure.n)
         self.work = arena.doubles(structure.workspace(matrices))
 
-    def run(self, start, double weight, double tol, Monitor monitor):
-        """Follow the path from a point inside the cones. Returns the status, and the best point."""
+    def run(self, start, double weight, double tol, double sufficient_gap, Monitor monitor):
+        """Follow the path from a point inside the cones. Returns the status, and the best point.
+
+        Past ``sufficient_gap`` it goes on toward ``tol`` only as long as the steps are cheap.
+        """
         cdef Status status = NUMERICAL
+        self.final_gap, self.sufficient_gap = tol, sufficient_gap
         copy(self.size, read_doubles(start, self.size), self.x)
         with nogil:
             if self.begin(weight):
@@ -80,7 +84,7 @@ cdef class Barrier(BarrierObjective):
     cdef bint begin(self, double weight) except -1 nogil:
         cdef Py_ssize_t b
         self.set_weight(weight)
-        self.best_gap, self.shift = INFINITY, FIRST_SHIFT
+        self.best_gap = INFINITY
         copy(self.size, self.x, self.best)
         for b in range(self.count):
             if not center_dual(<Cone>self.cones[b], self.x):
@@ -95,15 +99,23 @@ cdef class Barrier(BarrierObjective):
         return 0
 
     cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
-        cdef Py_ssize_t b
-        while not self.factored:  # a new weight changes only the gradient
-            if self.shift > LAST_SHIFT:
+        """By Cholesky's method until that fails, and from then on by QR. A new weight keeps the factor."""
+        if not self.by_squares:
+            if self.factored or self.factor(monitor):
+                self.solve(monitor)
+                if self.uncertainty <= self.decrement + self.weight * self.degree:
+                    return RUNNING
+            if self.best_gap <= self.sufficient_gap:
                 return NUMERICAL
-            if monitor.poll():
-                return LIMIT
-            self.factored = self.factor()
-            self.shift = max(self.shift / 10.0, FIRST_SHIFT) if self.factored else self.shift * 100.0
-            monitor.factorizations += 1
+            self.by_squares, self.factored = True, False
+        if not self.factored and not self.factor_squares(monitor):
+            return LIMIT
+        self.solve(monitor)
+        return RUNNING if self.decrement < INFINITY else NUMERICAL
+
+    cdef void solve(self, Monitor monitor) noexcept nogil:
+        cdef Py_ssize_t b
+        self.factored = True
         copy(self.size, self.cost, self.gradient)
         for b in range(self.count):
             (<Cone>self.cones[b]).add_gradient(self.gradient)
@@ -118,16 +130,31 @@ cdef class Barrier(BarrierObjective):
             (<Cone>self.cones[b]).follow_with_dual()
             self.rounding += 4.0 * DBL_EPSILON * rounding_units(<Cone>self.cones[b])
         self.measure(monitor)
-        return RUNNING if self.decrement < INFINITY else NUMERICAL
 
-    cdef bint factor(self) noexcept nogil:
+    cdef bint factor(self, Monitor monitor) noexcept nogil:
         cdef Py_ssize_t b, leading = self.size - self.structure.size, area = self.structure.n * self.structure.n
         cdef double* H = self.equations.H
         clear(self.size * self.size, H)
         for b in range(self.count):
             (<Cone>self.cones[b]).add_hessian(H, self.pairs + 2 * area * min(b, self.matrices))
         self.structure.add_curvature(self.matrices, self.pairs, H + leading * (self.size + 1), self.size, self.work)
-        return self.equations.factor(self.shift)
+        monitor.factorizations += 1
+        return self.equations.factor(not self.has_likelihood)
+
+    cdef int factor_squares(self, Monitor monitor) except -1 nogil:
+        """False if the monitor stopped it."""
+        cdef Py_ssize_t b, index
+        self.equations.start_squares()
+        for b in range(self.count):
+            for index in range((<Cone>self.cones[b]).count_roots()):
+                if monitor.poll():
+                    return False
+                clear(self.size, self.gradient)
+                (<Cone>self.cones[b]).add_root(index, self.gradient)
+                self.equations.add_square(self.gradient)
+        self.equations.absorb_squares()
+        monitor.factorizations += 1
+        return True
 
     cdef void measure(self, Monitor monitor) noexcept nogil:
         """The duality gap that the multipliers prove after their full step: infinite if they leave a cone."""
@@ -139,13 +166,15 @@ cdef class Barrier(BarrierObjective):
             self.gap += gap_of(<Cone>self.cones[b], b == 0 and self.has_likelihood, residual)
         self.equations.reduce(residual)
         self.uncertainty = fabs(dot(self.size, residual, self.x))
+        if not self.has_likelihood:  # a proof must hold for every point, and these have entries up to about 1
+            self.uncertainty = max(self.uncertainty, max_abs(self.size, residual))
         self.gap = INFINITY if isnan(self.gap) else max(self.gap, 0.0)
         monitor.gap, monitor.dual_residual = self.gap + self.uncertainty, max_abs(self.size, residual)
         monitor.objective = dot(self.size, self.cost, self.x)
         if self.has_likelihood:
             monitor.objective += (<Cone>self.cones[0]).barrier
         if monitor.gap < self.best_gap or self.best_gap == INFINITY:
-            self.best_gap = monitor.gap
+            self.best_gap, self.best_residual = monitor.gap, monitor.dual_residual
             copy(self.size, self.x, self.best)
 
     cdef bint is_solved(self, double tol) noexcept nogil:
@@ -190,9 +219,13 @@ cdef class Margin(Barrier):
     """The cost is a shift t of every cone, and what is wanted is the sign of its least value."""
 
     cdef public double resolution  # a least shift that is nearer zero than this has no sign
+    cdef int final_steps
 
     cdef bint is_solved(self, double tol) noexcept nogil:
-        return self.is_decided() or Barrier.is_solved(self, tol)
+        if self.is_decided():
+            return True
+        self.final_steps += self.gap <= self.final_gap
+        return Barrier.is_solved(self, tol) and (self.gap > self.final_gap or self.final_steps > SETTLING_STEPS)
 
     cdef double relative_gap(self) noexcept nogil:
         return 0.0 if self.is_decided() else self.gap

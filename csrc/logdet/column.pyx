@@ -8,11 +8,11 @@ descent would crawl. Where they do not, a Cholesky factor does.
 """
 
 cimport cython
-from libc.math cimport copysign, fabs
+from libc.math cimport INFINITY, copysign, fabs
 
 from convexdet._core.linalg.cholesky cimport cholesky, cholesky_solve
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport axpy, copy, dot
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, maximum
 from convexdet._core.logdet.inverse cimport gather_submatrix
 
 cdef extern from "logdet/combine.h" nogil:
@@ -21,6 +21,7 @@ cdef extern from "logdet/combine.h" nogil:
         double* out,
     )
 
+cdef int BASE_STEPS = 12  # with a quarter of the face's size, the gradient steps that a factorization costs
 cdef int BOLD_ROUNDS = 8  # rounds that drop every wrong sign at once, which is quick but can cycle
 cdef int MOST_ROUNDS = 200  # the next sweep takes up what is left
 
@@ -34,104 +35,119 @@ cdef class Regression:
         cdef Arena arena = Arena()
         self.arena, self.n = arena, n
         self.ld = room | 8  # an odd number of cache lines, so that a column spreads over the whole cache
-        self.face, self.counting = arena.ints(room), arena.ints(room)
+        self.counting, self.excess = arena.ints(room), arena.doubles(room)
         self.fitted, self.target, self.x = arena.doubles(room), arena.doubles(room), arena.doubles(room)
         self.residual, self.direction = arena.doubles(room), arena.doubles(room)
         self.product = arena.doubles(room)
         for i in range(room):
             self.counting[i] = i
 
-    cdef int solve(self, const double* y, const double* penalty, double* beta, double tol) except -1 nogil:
-        """Improve ``beta`` until its optimality conditions hold to ``tol``, and set ``fitted``."""
+    cdef int solve(self, Column* column, double tol) except -1 nogil:
+        """Improve the coefficients until their optimality conditions hold to ``tol``, and set ``fitted``."""
         cdef int attempt
-        self.y, self.penalty, self.beta = y, penalty, beta
         for attempt in range(MOST_ROUNDS):
-            self.load_face()
-            if self.needs_factor or not self.iterate_on_face(tol):
-                self.factor_face()
-            if self.move_on_face(attempt >= BOLD_ROUNDS) and attempt < MOST_ROUNDS - 1:
+            self.load_face(column)
+            if column.needs_factor or not self.iterate_on_face(column.size, tol):
+                column.needs_factor = True
+                self.factor_face(column.size)
+            if self.move_on_face(column, attempt >= BOLD_ROUNDS) > tol and attempt < MOST_ROUNDS - 1:
                 continue
-            combine_rows(self.size, padded(self.n), self.W, self.ld, self.face, self.x, self.fitted)
-            self.flops += 2.0 * self.size * self.n
-            if self.admit_violators() <= tol:
+            combine_rows(column.size, padded(self.n), self.W, self.ld, column.face, column.beta, self.fitted)
+            self.flops += 2.0 * column.size * self.n
+            if not column.has_kinks or self.admit_violators(column) <= tol:
                 break
         return 0
 
-    cdef int load_face(self) except -1 nogil:
-        """Set up the system  gram x = target  of the face, with x the present coefficients."""
-        cdef Py_ssize_t i, a, size = 0
-        for i in range(self.n):
-            self.face[size] = i
-            size += (self.beta[i] != 0.0) | (self.penalty[i] == 0.0)
-        self.size = size
+    cdef int load_face(self, Column* column) except -1 nogil:
+        """Set up the system  gram x = target, with x the present coefficients."""
+        cdef Py_ssize_t i, a, size = column.size
         if padded(size) > self.capacity:
             self.capacity = padded(min(2 * size, self.n))
             self.gram = self.arena.doubles(self.capacity * self.capacity)
-        gather_submatrix(size, self.face, self.W, self.ld, self.gram, padded(size))
+        gather_submatrix(size, column.face, self.W, self.ld, self.gram, padded(size))
+        copy(size, column.beta, self.x)
         for a in range(size):
-            i = self.face[a]
-            self.x[a] = self.beta[i]
-            self.target[a] = self.y[i] - copysign(self.penalty[i], self.beta[i])
+            i = column.face[a]
+            self.target[a] = column.y[i] - copysign(column.penalty[i], column.beta[a])
         return 0
 
-    cdef bint iterate_on_face(self, double tol) noexcept nogil:
+    cdef bint iterate_on_face(self, Py_ssize_t size, double tol) noexcept nogil:
         """Conjugate gradients, for as long as a factorization would take. Says whether they converged."""
-        cdef Py_ssize_t a, size = self.size, width = padded(size)
-        cdef double squares, previous, length
+        cdef Py_ssize_t a, width = padded(size)
+        cdef double squares, previous, curvature
         combine_rows(size, width, self.gram, width, self.counting, self.x, self.product)
         for a in range(size):
             self.direction[a] = self.residual[a] = self.target[a] - self.product[a]
         squares = dot(size, self.residual, self.residual)
-        for _ in range(12 + size // 4):
+        for _ in range(BASE_STEPS + size // 4):
             if squares <= tol * tol:
                 return True
             combine_rows(size, width, self.gram, width, self.counting, self.direction, self.product)
             self.flops += 2.0 * size * size
-            length = dot(size, self.direction, self.product)
-            if not length > 0.0:
+            curvature = dot(size, self.direction, self.product)
+            if not curvature > 0.0:
                 break
-            advance(size, squares / length, self.direction, self.product, self.x, self.residual)
+            advance(size, squares / curvature, self.direction, self.product, self.x, self.residual)
             previous, squares = squares, dot(size, self.residual, self.residual)
             turn(size, squares / previous, self.residual, self.direction)
-        self.needs_factor = True
         return False
 
-    cdef void factor_face(self) noexcept nogil:
-        cholesky(self.size, self.gram, padded(self.size))  # a dependent variable gets the coefficient zero
-        copy(self.size, self.target, self.x)
-        cholesky_solve(self.size, self.gram, padded(self.size), self.x)
-        self.flops += self.size * self.size * (24.0 + self.size / 2.0)
+    cdef void factor_face(self, Py_ssize_t size) noexcept nogil:
+        cholesky(size, self.gram, padded(size))  # a dependent variable gets the coefficient zero
+        copy(size, self.target, self.x)
+        cholesky_solve(size, self.gram, padded(size), self.x)
+        self.flops += 2.0 * size * size * (BASE_STEPS + size // 4)
 
-    cdef bint move_on_face(self, bint cautious) noexcept nogil:
-        """Move beta to x, or if ``cautious`` to the first change of sign. Says whether any sign changed."""
-        cdef Py_ssize_t a, i
-        cdef double step = 1.0
-        cdef bint crossed = False
-        for a in range(self.size):
-            i = self.face[a]
-            self.product[a] = 2.0  # the step at which the coefficient reaches zero
-            if self.x[a] * self.beta[i] < 0.0 and self.penalty[i] > 0.0:
-                crossed, self.product[a] = True, self.beta[i] / (self.beta[i] - self.x[a])
+    cdef double move_on_face(self, Column* column, bint cautious) noexcept nogil:
+        """Move to x, or if ``cautious`` to the first change of sign, and drop the variables that change.
+
+        Returns how far the worst of them would have gone past zero.
+        """
+        cdef Py_ssize_t a, kept = 0
+        cdef double step = 1.0, overrun = 0.0
+        cdef double* beta = column.beta
+        cdef double* reach = self.product  # the step at which each coefficient is zero
+        for a in range(column.size):
+            reach[a] = INFINITY
+            if self.x[a] * beta[a] <= 0.0 and column.penalty[column.face[a]] > 0.0:
+                reach[a], overrun = beta[a] / (beta[a] - self.x[a]), max(overrun, fabs(self.x[a]))
                 if cautious:
-                    step = min(step, self.product[a])
-        for a in range(self.size):
-            i = self.face[a]
-            self.x[a] += (1.0 - step) * (self.beta[i] - self.x[a])
-            self.beta[i] = self.x[a] = self.x[a] if self.product[a] > step else 0.0
-        return crossed
+                    step = min(step, reach[a])
+        for a in range(column.size):
+            column.face[kept], beta[kept] = column.face[a], self.x[a] + (1.0 - step) * (beta[a] - self.x[a])
+            kept += reach[a] > step
+        column.size = kept
+        return overrun
 
-    cdef double admit_violators(self) noexcept nogil:
+    cdef double admit_violators(self, Column* column) noexcept nogil:
         """Take a coordinate step in each zero coefficient that should not be. Returns the worst violation."""
-        cdef Py_ssize_t i
-        cdef double slope, excess, worst = 0.0
-        for i in range(self.n):
-            slope = self.y[i] - self.fitted[i]
-            excess = fabs(slope) - self.penalty[i]
-            if (excess > 0.0) & (self.beta[i] == 0.0):
-                worst = max(worst, excess)
-                self.beta[i] = copysign(excess, slope) / self.W[i * self.ld + i]
-                axpy(self.n, self.beta[i], self.W + i * self.ld, self.fitted)
+        cdef Py_ssize_t i, a
+        cdef double slope, coefficient
+        measure_excess(self.n, column.y, self.fitted, column.penalty, self.excess)
+        self.excess[column.own] = 0.0
+        for a in range(column.size):
+            self.excess[column.face[a]] = 0.0
+        cdef double worst = maximum(self.n, self.excess)
+        for i in range(self.n if worst > 0.0 else 0):
+            if self.excess[i] > 0.0:
+                slope = column.y[i] - self.fitted[i]
+                if fabs(slope) > column.penalty[i]:
+                    coefficient = (slope - copysign(column.penalty[i], slope)) / self.W[i * self.ld + i]
+                    column.face[column.size], column.beta[column.size] = i, coefficient
+                    column.size += 1
+                    axpy(self.n, coefficient, self.W + i * self.ld, self.fitted)
         return worst
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t size) noexcept nogil:
+    """Room for whole vectors."""
+    return (size + 7) // 8 * 8
+
+
+cdef vectorized measure_excess(Py_ssize_t n, Source y, Source fitted, Source penalty, Target out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = fabs(y[i] - fitted[i]) - penalty[i]
 
 
 cdef vectorized advance(

@@ -21,6 +21,8 @@ cdef class Cone:
     cdef void invert(self) noexcept nogil
     cdef void add_gradient(self, double* gradient) noexcept nogil
     cdef void add_hessian(self, double* H, double* pair) noexcept nogil
+    cdef Py_ssize_t count_roots(self) noexcept nogil
+    cdef void add_root(self, Py_ssize_t index, double* row) noexcept nogil
     cdef double follow(self, const double* direction) noexcept nogil
     cdef void follow_with_dual(self) noexcept nogil
     cdef double try_step(self, double step) noexcept nogil

@@ -6,7 +6,7 @@ The slack F moves by its own steps and is never recomputed from x, which would l
 """
 
 cimport cython
-from libc.math cimport NAN, isnan, log
+from libc.math cimport NAN, isnan, log, sqrt
 
 from convexdet._core.base.arrays cimport new_array, read_doubles, read_ints
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
@@ -60,6 +60,16 @@ cdef class Cone:
 
     cdef void add_hessian(self, double* H, double* pair) noexcept nogil:
         """Add to H's upper triangle, or leave in ``pair`` the matrices for ``Structure.add_curvature``."""
+
+    cdef Py_ssize_t count_roots(self) noexcept nogil:
+        """Get ready to give the cone's part of the Hessian as a sum of this many squares."""
+        return self.length
+
+    cdef void add_root(self, Py_ssize_t index, double* row) noexcept nogil:
+        """Add one of the rows whose outer products are those squares."""
+        clear(self.length, self.trial)
+        self.trial[index] = sqrt(self.dual[index] * self.inverse[index])
+        self.add_adjoint(1.0, self.trial, row)
 
     cdef double follow(self, const double* direction) noexcept nogil:
         """Set the slack's step. Returns what variables of the cone's own add to the Newton decrement."""
@@ -168,6 +178,14 @@ cdef class Magnitudes(Cone):
         for k in range(self.count):
             a, b = self.stiffness(k)
             H[self.index[k] * (self.width + 1)] += 4.0 * a * b / (a + b)
+
+    cdef Py_ssize_t count_roots(self) noexcept nogil:
+        return self.count
+
+    cdef void add_root(self, Py_ssize_t index, double* row) noexcept nogil:
+        cdef double a, b
+        a, b = self.stiffness(index)
+        row[self.index[index]] += sqrt(4.0 * a * b / (a + b))
 
     cdef double follow(self, const double* direction) noexcept nogil:
         cdef Py_ssize_t k

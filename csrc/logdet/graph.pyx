@@ -1,6 +1,8 @@
 """Graphs of variables: connected components, and the closed form of a decomposable model."""
 
-from convexdet._core.base.arrays cimport array_data, new_int_array, read_doubles, write_doubles
+from libc.string cimport memcmp
+
+from convexdet._core.base.arrays cimport array_data, new_int_array, read_doubles, read_ints, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.cholesky cimport cholesky
 from convexdet._core.logdet.inverse cimport gather_submatrix, invert_factor
@@ -35,40 +37,17 @@ def component_labels(adjacent):
     return new_int_array(label, n)
 
 
-def fit_decomposable(Y, adjacent):
-    """The precision matrix with this graph whose inverse is Y on the edges and the diagonal.
+def perfect_order(adjacent):
+    """An order in which each vertex's earlier neighbours form a clique, or None if a cycle has no chord.
 
-    It is the sum over the cliques of inv(Y[clique]) - inv(Y[separator]), with the cliques in the order of
-    maximum cardinality search (Tarjan and Yannakakis). None if the graph has a cycle without a chord, or
-    if Y is singular on a clique.
+    It is found by maximum cardinality search (Tarjan and Yannakakis).
     """
-    cdef Py_ssize_t n = len(Y), position, size = 0, separator = 0
-    cdef const double* covariance = read_doubles(Y, n * n)
+    cdef Py_ssize_t n = len(adjacent), position, k, best, count
     cdef const char* joined = read_mask(adjacent, n)
     cdef Arena arena = Arena()
     cdef int* order = arena.ints(n)
     cdef int* earlier = arena.ints(n)
-    cdef int* clique = arena.ints(n)
-    if not order_perfectly(n, joined, order, earlier, clique):
-        return None
-    precision, scratch = np.zeros((n, n)), np.empty(2 * n * n)
-    cdef double* S = write_doubles(precision, n * n)
-    cdef double* work = write_doubles(scratch, -1)
-    cdef bint definite = True
-    with nogil:
-        for position in range(n):
-            if earlier[order[position]] != size:  # the vertex does not extend the clique
-                definite &= add_clique(size, separator, clique, n, covariance, S, work)
-                size = separator = list_earlier_neighbours(n, joined, order, position, clique)
-            clique[size] = order[position]
-            size += 1
-        definite &= add_clique(size, separator, clique, n, covariance, S, work)
-    return precision if definite else None
-
-
-cdef bint order_perfectly(Py_ssize_t n, const char* joined, int* order, int* earlier, int* work) noexcept nogil:
-    """Order the vertices so that the ``earlier`` neighbours of each form a clique, if that can be done."""
-    cdef Py_ssize_t position, k, best, count
+    cdef int* neighbours = arena.ints(n)
     for k in range(n):
         order[k] = k
     for position in range(n):
@@ -79,11 +58,41 @@ cdef bint order_perfectly(Py_ssize_t n, const char* joined, int* order, int* ear
         order[position], order[best] = order[best], order[position]
         for k in range(position + 1, n):
             earlier[order[k]] += joined[order[position] * n + order[k]] != 0
-        count = list_earlier_neighbours(n, joined, order, position, work)
+        count = list_earlier_neighbours(n, joined, order, position, neighbours)
         for k in range(count - 1):  # by induction it is enough that the last of them meets the others
-            if not joined[work[count - 1] * n + work[k]]:
-                return False
-    return True
+            if not joined[neighbours[count - 1] * n + neighbours[k]]:
+                return None
+    return new_int_array(order, n)
+
+
+def fit_decomposable(Y, adjacent, perfect):
+    """The precision matrix with this graph whose inverse is Y on the edges and the diagonal.
+
+    It is the sum of inv(Y[clique]) - inv(Y[separator]) over the cliques that the ``perfect`` order meets.
+    None if Y is not positive definite on one of them.
+    """
+    cdef Py_ssize_t n = len(Y), position, count, size = 0, separator = 0
+    cdef const double* covariance = read_doubles(Y, n * n)
+    cdef const char* joined = read_mask(adjacent, n)
+    cdef const int* order = read_ints(perfect, n)
+    cdef Arena arena = Arena()
+    cdef int* clique = arena.ints(n)
+    cdef int* neighbours = arena.ints(n)
+    precision, scratch = np.zeros((n, n)), np.empty(2 * n * n)
+    cdef double* S = write_doubles(precision, n * n)
+    cdef double* work = write_doubles(scratch, -1)
+    cdef bint definite = True
+    with nogil:
+        for position in range(n):
+            count = list_earlier_neighbours(n, joined, order, position, neighbours)
+            if count != size or memcmp(neighbours, clique, size * sizeof(int)):  # the clique ends here
+                definite &= add_clique(size, separator, clique, n, covariance, S, work)
+                size = separator = count
+                clique, neighbours = neighbours, clique
+            clique[size] = order[position]
+            size += 1
+        definite &= add_clique(size, separator, clique, n, covariance, S, work)
+    return precision if definite else None
 
 
 cdef Py_ssize_t list_earlier_neighbours(

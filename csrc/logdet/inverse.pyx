@@ -62,12 +62,17 @@ cdef void gather_submatrix(
     Py_ssize_t size, const int* index, const double* A, Py_ssize_t lda, double* out, Py_ssize_t ld
 ) noexcept nogil:
     """out = A[index, index]."""
-    cdef Py_ssize_t a, b
-    cdef const double* row
-    for a in range(size):
-        row = A + index[a] * lda
+    cdef Py_ssize_t four, a, b, k
+    cdef const double* rows[4]
+    cdef double* targets[4]
+    for four in range((size + 3) // 4):  # four rows share each look at the index
+        for k in range(4):
+            a = min(4 * four + k, size - 1)
+            rows[k], targets[k] = A + index[a] * lda, out + a * ld
         for b in range(size):
-            out[a * ld + b] = row[index[b]]
+            a = index[b]
+            for k in range(4):
+                targets[k][b] = rows[k][a]
 
 
 def log_det(A, double shift=0.0):

@@ -4,6 +4,7 @@ cimport cython
 
 from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
+from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
 from convexdet._core.linalg.vectors cimport clear, copy, scale
 from convexdet._core.logdet.cone cimport Cone
 from convexdet._core.logdet.inverse cimport factor_log_det, invert_factor, mirror_upper, multiply
@@ -79,6 +80,26 @@ cdef class MatrixCone(Cone):
             self.add_adjoint(1.0, self.trial, H + e * (self.leading + self.structure.size))
         self.lift(self.dual, pair)
         self.lift(self.inverse, pair + n * n)
+
+    cdef Py_ssize_t count_roots(self) noexcept nogil:
+        """Write Z and inv(F) as sums of squares, of the rows of the steps, which are not in use."""
+        cdef Py_ssize_t i, r = self.degree
+        factor_log_det(r, self.dual, self.dual_step)
+        factor_log_det(r, self.slack, self.trial)
+        clear(self.length, self.slack_step)
+        for i in range(r):
+            clear(i, self.dual_step + i * r)
+            self.slack_step[i * r + i] = 1.0
+        solve_upper_transposed_block(r, r, self.trial, r, self.slack_step, r)
+        return self.length
+
+    cdef void add_root(self, Py_ssize_t index, double* row) noexcept nogil:
+        cdef Py_ssize_t r = self.degree
+        cdef const double* left = self.dual_step + index // r * r
+        cdef const double* right = self.slack_step + index % r * r
+        clear(self.length, self.trial)
+        gemm(True, False, r, r, 1, 1.0, left, r, NULL, right, r, self.trial, r, False)
+        self.add_adjoint(1.0, self.trial, row)
 
     cdef void follow_with_dual(self) noexcept nogil:
         cdef Py_ssize_t i, j, k, r = self.degree

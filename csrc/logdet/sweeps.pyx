@@ -9,111 +9,188 @@ raised above 1 whenever that variance would be too small. The excess dies out wh
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RAISED, RUNNING, Status
-from convexdet._core.linalg.vectors cimport copy, dot
-from convexdet._core.logdet.column cimport Regression
+from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
+from convexdet._core.logdet.column cimport Column, Regression
 from convexdet._core.logdet.gap cimport Judge
 
-import os
-cdef double FORCING = float(os.environ.get("FORCING", 0.1))
-cdef double OMEGA = float(os.environ.get("OMEGA", 0.0))
-cdef double RIDGE = float(os.environ.get("RIDGE", 0.0))
-cdef double KEEP = float(os.environ.get("KEEP", 0.25))
+cdef double FORCING = 0.2  # the error left in a regression, against its column's last move
+cdef double RIDGE = 0.01  # added to the first W, which is then definite
+cdef double KEPT_VARIANCE = 0.25  # the part of a variable's unexplained variance that no update may take
+cdef double NOISE = 1e-15  # in the entries of W
+cdef double JAMMED = 1e-13  # an unexplained variance which suggests that no feasible W is definite
+cdef double LEAST_OVERSHOOT = 0.2, MOST_OVERSHOOT = 0.95  # some always pays; at 1 there is no progress
+cdef double ADAPTATION = 0.3  # the part of the way to its estimated best that the overshoot moves in a sweep
+cdef double FASTEST_RATE = 0.1  # no sweep is expected to gain more than a digit
+cdef int PATIENCE = 25  # sweeps without a new least move, after which the overshoot is halved
+cdef int MOST_SETBACKS = 12
+cdef int LEAST_SWEEPS = 50, MOST_SWEEPS = 20_000
+cdef Py_ssize_t COLUMNS_PER_POLL = 32
+# Newton's method takes some 20 factorizations, each a third of the cube, at five times the sweeps' rate.
+cdef double NEWTON_FLOPS_PER_CUBE = 1.3
+cdef double FLOPS_PER_ENTRY = 16.0  # what reading and writing a column costs
 
 
 @cython.final
 cdef class Sweeps:
+    """Leaves its answer, or its last estimate, in the judge."""
+
     cdef Arena arena
-    cdef readonly Judge judge
+    cdef Judge judge
     cdef Regression regression
     cdef Py_ssize_t n, ld
     cdef double* W
-    cdef double* betas
-    cdef double* variance
-    cdef double* moved
-    cdef signed char* needs_factor
-    cdef public double overshoot
-    cdef readonly double change, excess
+    cdef Column* columns
+    cdef double* variance  # unexplained
+    cdef double* moved  # the root mean square of each column's last change
+    cdef double overshoot
+    cdef double move, least_move, rate  # the norm of a sweep's change, and its ratio to the one before
+    cdef double largest_change, least_variance
+    cdef bint is_feasible
+    cdef int idle, setbacks
 
-    def __init__(self, Judge judge, double ridge):
-        cdef Py_ssize_t i, j, n = judge.n
+    def __init__(self, Judge judge):
+        cdef Py_ssize_t j, n = judge.n
         self.arena, self.judge, self.regression = Arena(), judge, Regression(n)
         self.n, self.ld = n, self.regression.ld
         self.regression.W = self.W = self.arena.doubles(n * self.ld)
-        self.betas, self.variance = self.arena.doubles(n * n), self.arena.doubles(n)
-        self.moved, self.needs_factor = self.arena.doubles(n), self.arena.flags(n)
-        for i in range(n):
-            copy(n, judge.Y + i * n, self.W + i * self.ld)
-            self.W[i * self.ld + i] += ridge
-            self.variance[i], self.moved[i] = ridge, 1.0
+        self.columns = <Column*>self.arena.allocate(n, sizeof(Column))
+        self.variance, self.moved = self.arena.doubles(n), self.arena.doubles(n)
+        self.move = self.least_move = INFINITY
+        for j in range(n):
+            copy(n, judge.Y + j * n, self.W + j * self.ld)
+            self.W[j * self.ld + j] += RIDGE
+            self.variance[j], self.moved[j] = RIDGE, 1.0
+            self.start_column(j)
 
-    def run(self, Monitor monitor, double most_unknowns):
-        cdef Py_ssize_t j, sweep
-        cdef double threshold = monitor.tol
-        for sweep in range(300):
-            if monitor.step():
-                self.assemble()
-                return LIMIT
-            self.one()
-            if self.excess == 0.0 and self.change <= threshold:
-                if self.check(monitor):
-                    return OPTIMAL
-                threshold = 0.1 * self.change
-        self.assemble()
-        return NUMERICAL
-
-    def one(self):
-        cdef Py_ssize_t j
-        self.change = self.excess = 0.0
-        for j in range(self.n):
-            self.update_column(j)
-        return self.change, self.excess, self.regression.flops
-
-    def check(self, Monitor monitor):
-        self.assemble()
-        return self.judge.accepts(monitor)
-
-    cdef int update_column(self, Py_ssize_t j) except -1 nogil:
-        cdef Py_ssize_t i, n = self.n
-        cdef double* row = self.W + j * self.ld
-        cdef double* beta = self.betas + j * n
-        cdef double* step = self.regression.fitted
-        cdef double explained, diagonal, overshoot = self.overshoot, drift
-        self.regression.needs_factor = self.needs_factor[j]
-        self.regression.solve(
-            self.judge.Y + j * n, self.judge.penalty + j * n, beta, FORCING * self.moved[j] * sqrt(max(self.variance[j], 1e-3))
-        )
-        self.needs_factor[j] = self.regression.needs_factor
-        explained = dot(n, beta, step)
-        diagonal = max(1.0, explained + KEEP * self.variance[j])
-        self.variance[j] = diagonal - explained
+    cdef int start_column(self, Py_ssize_t j) except -1:
+        cdef Py_ssize_t i, room = 0, n = self.n
+        cdef Column* column = self.columns + j
+        column.own, column.y, column.penalty = j, self.judge.Y + j * n, self.judge.penalty + j * n
         for i in range(n):
-            step[i] -= row[i]
-        step[j] = 0.0
-        drift = dot(n, beta, step)
-        if diagonal != row[j] or fabs(drift) > 0.05 * self.variance[j]:
-            overshoot = 0.0
-        self.moved[j] = sqrt(dot(n, step, step) / n)
-        self.change = max(self.change, self.moved[j])
-        self.excess = max(self.excess, diagonal - 1.0)
+            room += column.penalty[i] < INFINITY
+        column.face, column.beta = self.arena.ints(room), self.arena.doubles(room)
         for i in range(n):
-            row[i] += (1.0 + overshoot) * step[i]
-        row[j] = diagonal
-        for i in range(n):
-            self.W[i * self.ld + j] = row[i]
+            column.face[column.size] = i
+            column.size += (column.penalty[i] == 0.0) & (i != j)
+        column.has_kinks = column.size < room - 1
         return 0
 
-    cdef void assemble(self) noexcept nogil:
-        """S from the regressions. Each entry has two estimates, and is zero if either is."""
-        cdef Py_ssize_t i, j, n = self.n
-        cdef double first, second
-        cdef double* S = self.judge.S
+    def run(self, Monitor monitor, double residual, Py_ssize_t most_unknowns):
+        """Sweep until the gap is within the tolerance and inv(S) is within ``residual`` of the dual set.
+
+        NUMERICAL means that rounding is in the way, that no maximizer seems to exist, or that Newton's
+        method, which can take ``most_unknowns``, would by now have been quicker.
+        """
+        cdef Status status
+        with nogil:
+            status = self.ascend(monitor, residual, most_unknowns)
+            if status != OPTIMAL:
+                self.check(monitor)
+        return status
+
+    cdef Status ascend(self, Monitor monitor, double residual, Py_ssize_t most_unknowns) except RAISED nogil:
+        cdef double threshold = 0.25 * residual  # on the next sweep's change; a check costs about two sweeps
+        cdef int sweeps
+        for sweeps in range(MOST_SWEEPS):
+            if monitor.observed:
+                self.check(monitor)
+            if monitor.step() or self.sweep(monitor):
+                return LIMIT
+            if self.is_feasible and self.largest_change * self.rate <= threshold:
+                if self.check(monitor) and monitor.dual_residual <= residual:
+                    return OPTIMAL
+                if self.largest_change <= NOISE:
+                    break
+                threshold = self.largest_change * self.rate * shortfall(monitor, residual)
+            if self.least_variance < JAMMED or self.setbacks == MOST_SETBACKS:
+                break
+            if sweeps >= LEAST_SWEEPS and self.newton_is_quicker(most_unknowns):
+                break
+        return NUMERICAL
+
+    cdef int sweep(self, Monitor monitor) except -1 nogil:
+        """Update each column. Returns 1 if the monitor stopped it."""
+        cdef Py_ssize_t j
+        self.largest_change, self.least_variance, self.is_feasible = 0.0, INFINITY, True
+        for j in range(self.n):
+            if (j + 1) % COLUMNS_PER_POLL == 0 and monitor.poll():
+                return 1
+            self.update_column(j)
+        self.regression.flops += FLOPS_PER_ENTRY * self.n * self.n
+        self.adapt_overshoot(sqrt(dot(self.n, self.moved, self.moved)))
+        return 0
+
+    cdef int update_column(self, Py_ssize_t j) except -1 nogil:
+        cdef Py_ssize_t i, n = self.n, ld = self.ld
+        cdef Column* column = self.columns + j
+        cdef double* row = self.W + j * ld
+        cdef double* change = self.regression.fitted
+        self.regression.solve(column, max(FORCING * self.moved[j] * sqrt(self.variance[j]), NOISE))
+        cdef double explained = dot_on_face(column, change)
+        cdef double diagonal = max(1.0, explained + KEPT_VARIANCE * self.variance[j])
+        self.variance[j] = diagonal - explained
+        axpy(n, -1.0, row, change)
+        change[j] = 0.0
+        # An overshoot g leaves a variance of at least (1 + g) ((1 - g) variance - 2 g beta' change).
+        cdef double safe = self.variance[j] / (self.variance[j] + 4.0 * fabs(dot_on_face(column, change)))
+        axpy(n, 1.0 + min(self.overshoot, safe) if diagonal == row[j] else 1.0, change, row)
+        row[j] = diagonal
         for i in range(n):
-            S[i * n + i] = 1.0 / self.variance[i]
-            for j in range(i):
-                first, second = self.betas[i * n + j] * S[i * n + i], self.betas[j * n + i] * S[j * n + j]
-                S[i * n + j] = S[j * n + i] = -0.5 * (first + second) if first * second != 0.0 else 0.0
+            self.W[i * ld + j] = row[i]
+        self.moved[j] = sqrt(dot(n, change, change) / n)
+        self.largest_change = max(self.largest_change, max_abs(n, change))
+        self.least_variance = min(self.least_variance, self.variance[j])
+        self.is_feasible &= diagonal == 1.0
+        return 0
+
+    cdef void adapt_overshoot(self, double move) noexcept nogil:
+        """Over-relaxation pays the more, the slower the convergence: the squared rate did best in trials."""
+        self.rate, self.move = min(max(move / self.move, FASTEST_RATE), 1.0), max(move, NOISE)
+        self.idle = 0 if move < self.least_move else self.idle + 1
+        self.least_move = min(self.least_move, move)
+        if self.idle == PATIENCE:
+            self.idle, self.least_move, self.setbacks = 0, move, self.setbacks + 1
+        self.overshoot += ADAPTATION * (self.rate * self.rate - self.overshoot)
+        self.overshoot = min(max(self.overshoot, LEAST_OVERSHOOT), MOST_OVERSHOOT * 0.5 ** self.setbacks)
+
+    cdef bint newton_is_quicker(self, Py_ssize_t most_unknowns) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef double unknowns = self.n
+        for j in range(self.n):
+            unknowns += 0.5 * self.columns[j].size
+        return unknowns <= most_unknowns and self.regression.flops > NEWTON_FLOPS_PER_CUBE * unknowns ** 3
+
+    cdef bint check(self, Monitor monitor) noexcept nogil:
+        """Judge the S that the regressions give. Each entry has two estimates, and is zero if either is."""
+        cdef Py_ssize_t i, j, a, n = self.n
+        cdef double* S = self.judge.S
+        cdef double* halves = self.judge.dual  # free until the judge is called
+        cdef Column* column
+        clear(n * n, S)
+        clear(n * n, halves)
+        for j in range(n):
+            column, S[j * n + j] = self.columns + j, 1.0 / self.variance[j]
+            for a in range(column.size):
+                i = column.face[a]
+                halves[j * n + i] = -0.5 * column.beta[a] * S[j * n + j]
+                if i < j and (halves[i * n + j] != 0.0 or column.penalty[i] == 0.0):
+                    S[i * n + j] = S[j * n + i] = halves[i * n + j] + halves[j * n + i]
+        return self.judge.accepts(monitor)
+
+
+cdef inline double dot_on_face(const Column* column, const double* vector) noexcept nogil:
+    cdef Py_ssize_t a
+    cdef double total = 0.0
+    for a in range(column.size):
+        total += column.beta[a] * vector[column.face[a]]
+    return total
+
+
+cdef inline double shortfall(Monitor monitor, double residual) noexcept nogil:
+    """The factor by which the error must still fall. The gap goes as its square."""
+    return 0.5 * min(max(min(sqrt(monitor.tol / monitor.gap), residual / monitor.dual_residual), 1e-3), 1.0)
