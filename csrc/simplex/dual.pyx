@@ -11,7 +11,16 @@ from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vector
 from convexdet._core.linalg.vectors cimport clear, fill, max_abs
 from convexdet._core.simplex.ratio cimport choose_entering
 from convexdet._core.simplex.vector cimport Index, Keys, at, make_key
-from convexdet._core.simplex.vertex cimport FAR, add_multiple, gain, is_doubtful, is_rounding, room
+from convexdet._core.simplex.vertex cimport (
+    FAR,
+    add_multiple,
+    gain,
+    is_doubtful,
+    is_rounding,
+    room,
+    shift_cost,
+    widen_bounds,
+)
 
 cdef double LEAST_WEIGHT = 1e-4  # cancellation in the update must not make an edge look free
 
@@ -105,7 +114,7 @@ cdef void update_weights(Vertex v, Py_ssize_t entering, Py_ssize_t leaving) noex
 
 
 cdef Status restart(Vertex v) except RAISED nogil:
-    v.refactor()
+    v.refactor(True)
     make_dual_feasible(v, False)
     return RUNNING
 
@@ -124,11 +133,6 @@ cdef void make_dual_feasible(Vertex v, bint may_flip) noexcept nogil:
     if flipped:
         v.compute_values()
     rank(v, v.length, NULL)
-
-
-cdef inline void shift_cost(Vertex v, Py_ssize_t j, double dual) noexcept nogil:
-    v.cost[j] += dual - v.dual[j]
-    v.dual[j], v.costs_moved = dual, True
 
 
 cdef void perturb_costs(Vertex v) noexcept nogil:
@@ -150,7 +154,7 @@ cdef Status prove_infeasible(Vertex v, Py_ssize_t leaving, double sign, double* 
         ray[j] = sign if j == leaving else -sign * v.row.value[j]
     if violation > v.rounding_of(ray + v.columns, v.value) + neglected(v, sign):
         return INFEASIBLE
-    v.primal_tol = v.wanted_primal_tol = 2.0 * violation
+    widen_bounds(v, leaving)  # and not marked as moved, so that it lasts
     make_dual_feasible(v, False)
     return RUNNING
 

@@ -82,7 +82,7 @@ cdef Status take_step(Vertex v, Py_ssize_t entering, Py_ssize_t leaving, double 
 
 cdef Status restart(Vertex v) except RAISED nogil:
     cdef Py_ssize_t j
-    v.refactor()
+    v.refactor(True)
     for j in range(v.size if v.primal_infeasibility() > v.primal_tol else 0):
         shift_bounds(v, j)
     rank(v, v.length, NULL)
@@ -113,7 +113,8 @@ cdef Status prove_unbounded(Vertex v, Py_ssize_t entering, double sign, double* 
     """Nothing stops the edge, which is a ray unless what it gains is only rounding."""
     cdef Py_ssize_t j
     if fabs(v.dual[entering]) <= v.rounding_of(v.dual + v.columns, v.column.value):
-        v.dual_tol = v.wanted_dual_tol = 2.0 * fabs(v.dual[entering])
+        v.cost[entering] -= v.dual[entering]  # and not marked as moved, so that it lasts
+        v.dual[entering] = 0.0
         rank(v, v.length, NULL)
         return RUNNING
     for j in range(v.size):

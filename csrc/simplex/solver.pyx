@@ -21,7 +21,7 @@ cdef double FIRST_RATIO = 0.1  # a guess at the first long dual step of a scaled
 
 cdef enum:
     MOST_ROUNDS = 40
-    STRICT_ROUNDS = 4  # after these, the tolerances give way to the basis's own rounding
+    STRICT_ROUNDS = 4  # after these, an infeasibility within the basis's own rounding is forgiven
     BASE_PIVOTS = 2000  # the default cap, far beyond what any solvable program has needed
     PIVOTS_PER_VARIABLE = 30
 
@@ -87,8 +87,7 @@ cdef class Simplex:
 cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
     v.read_costs()
     v.read_bounds()
-    v.wanted_primal_tol, v.wanted_dual_tol = simplex.feasibility_tol, simplex.optimality_tol
-    v.set_tolerances(False)
+    v.primal_tol, v.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
     v.max_pivots, v.max_work = simplex.max_pivots, simplex.max_work
     v.pivots = v.repairs = v.factorizations = v.seed = 0
     v.basis.work = v.reviewed_work = 0.0
@@ -153,10 +152,9 @@ cdef inline bint is_dual_feasible(Vertex v) noexcept nogil:
 
 
 cdef int polish(Vertex v, bint lenient) except -1 nogil:
-    v.refine()
+    v.refine(lenient)
     if v.basis.updates > 0 and not (v.primal_noise <= v.primal_tol and v.dual_noise <= v.dual_tol):
-        v.refactor()
-    v.set_tolerances(lenient)
+        v.refactor(lenient)
     return 0
 
 

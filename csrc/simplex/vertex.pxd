@@ -34,8 +34,7 @@ cdef class Vertex:
     cdef bint costs_moved, bounds_moved
     cdef double* value
     cdef double* dual
-    cdef double wanted_primal_tol, wanted_dual_tol
-    cdef double primal_tol, dual_tol  # in force: while pivoting, no finer than the noise
+    cdef double primal_tol, dual_tol
     cdef double primal_noise, dual_noise  # what the last refinement could not remove
     cdef double perturbation
     # Pricing: a squared edge length and a key for each variable.
@@ -57,11 +56,10 @@ cdef class Vertex:
     cdef void read_bounds(self) noexcept nogil
     cdef void rest_nonbasic(self) noexcept nogil
     cdef int factor(self) except -1 nogil
-    cdef int refactor(self) except -1 nogil
+    cdef int refactor(self, bint lenient) except -1 nogil
     cdef void compute_values(self) noexcept nogil
     cdef void compute_duals(self) noexcept nogil
-    cdef void set_tolerances(self, bint lenient) noexcept nogil
-    cdef void refine(self) noexcept nogil
+    cdef void refine(self, bint lenient) noexcept nogil
     cdef double primal_infeasibility(self) noexcept nogil
     cdef double dual_infeasibility(self) noexcept nogil
     cdef void rekeyed(self, Py_ssize_t count, const int* index) noexcept nogil
@@ -84,6 +82,18 @@ cdef void add_multiple(double factor, const Vector* vector, double* target) noex
 cdef inline double room(double direction, double value, double lower, double upper) noexcept nogil:
     """How far a variable can go in the direction of this sign."""
     return upper - value if direction > 0.0 else value - lower
+
+
+cdef inline void widen_bounds(Vertex v, Py_ssize_t j) noexcept nogil:
+    """Let a variable be twice as far out of its bounds as it is."""
+    v.lower[j] = min(v.lower[j], 2.0 * v.value[j] - v.lower[j])
+    v.upper[j] = max(v.upper[j], 2.0 * v.value[j] - v.upper[j])
+
+
+cdef inline void shift_cost(Vertex v, Py_ssize_t j, double dual) noexcept nogil:
+    """Give a nonbasic variable this reduced cost."""
+    v.cost[j] += dual - v.dual[j]
+    v.dual[j], v.costs_moved = dual, True
 
 
 cdef inline double resting_place(double near, double lower, double upper) noexcept nogil:

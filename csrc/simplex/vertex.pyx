@@ -26,6 +26,7 @@ cdef double SINGULAR = 1e-12  # a pivot of a factorization that is this small is
 cdef double LEAST_PIVOT = 1e-9  # smaller tableau entries are passed over while there is any other choice
 cdef double LAST_RESORT_PIVOT = 1e-12  # relative to the largest entry, before a verdict of no optimum
 cdef double REFINED = 1e-2  # a correction under this share of the tolerance needs no successor
+cdef double NOISE_MARGIN = 4.0  # one correction is only a sample of the noise
 cdef double DEVEX_RESET = 1e8  # Devex weights only grow; past this they say little about the edges
 
 cdef double SWEPT_WORK = 1.0, LISTED_WORK = 4.0  # of a pivot, for each entry of its row and column
@@ -74,17 +75,12 @@ cdef class Vertex:
             self.rest_nonbasic()
         return 0
 
-    cdef int refactor(self) except -1 nogil:
+    cdef int refactor(self, bint lenient) except -1 nogil:
         self.factor()
         self.compute_values()
         self.compute_duals()
-        self.refine()
-        self.set_tolerances(True)
+        self.refine(lenient)
         return 0
-
-    cdef void set_tolerances(self, bint lenient) noexcept nogil:
-        self.primal_tol = larger(self.wanted_primal_tol, 2.0 * self.primal_noise if lenient else 0.0)
-        self.dual_tol = larger(self.wanted_dual_tol, 2.0 * self.dual_noise if lenient else 0.0)
 
     cdef void compute_values(self) noexcept nogil:
         self.basis.clear_basic(self.value)
@@ -94,17 +90,27 @@ cdef class Vertex:
         copy(self.size, self.cost, self.dual)
         self.basis.price(self.dual)
 
-    cdef void refine(self) noexcept nogil:
-        """Improve what the last two computed; the basic duals are their residuals until then."""
+    cdef void refine(self, bint lenient) noexcept nogil:
+        """Improve what the last two computed; the basic duals are their residuals until then.
+
+        With ``lenient``, a variable is forgiven an infeasibility that refinement shows to be its own noise.
+        """
+        cdef double* before = self.ratio
         for _ in range(MOST_REFINEMENTS):
+            copy(self.size if lenient else 0, self.value, before)
             self.primal_noise = self.basis.settle(self.value)
             if self.primal_noise <= REFINED * self.primal_tol:
                 break
+        if lenient and self.primal_noise > REFINED * self.primal_tol:
+            forgive_values(self, before)
         for _ in range(MOST_REFINEMENTS):
+            copy(self.size if lenient else 0, self.dual, before)
             self.dual_noise = self.basis.price(self.dual)
             if self.dual_noise <= REFINED * self.dual_tol:
                 break
         self.basis.clear_basic(self.dual)
+        if lenient and self.dual_noise > REFINED * self.dual_tol:
+            forgive_duals(self, before)
 
     cdef double primal_infeasibility(self) noexcept nogil:
         cdef double worst
@@ -219,6 +225,25 @@ cdef Vertex new_vertex(Program program):
     allocate_vector(&vertex.flips, memory, length)
     allocate_vector(&vertex.response, memory, length)
     return vertex
+
+
+cdef void forgive_values(Vertex v, const double* before) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double violation
+    for j in range(v.size):
+        violation = larger(v.lower[j] - v.value[j], v.value[j] - v.upper[j])
+        if v.primal_tol < violation <= NOISE_MARGIN * fabs(v.value[j] - before[j]):
+            widen_bounds(v, j)
+            v.bounds_moved = True
+
+
+cdef void forgive_duals(Vertex v, const double* before) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double rate
+    for j in range(v.size):
+        rate = gain(v.dual[j], v.value[j], v.lower[j], v.upper[j])
+        if v.dual_tol < rate <= NOISE_MARGIN * fabs(v.dual[j] - before[j]):
+            shift_cost(v, j, 0.0)
 
 
 cdef inline Py_ssize_t key_blocks(Py_ssize_t length) noexcept nogil:

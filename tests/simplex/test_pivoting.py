@@ -17,9 +17,10 @@ from tests.lp.problems import FAMILIES, Problem, draw, optimal
 both_bases = pytest.mark.parametrize("as_sparse", [False, True], ids=["dense", "sparse"])
 
 
-def pivot(problem, as_sparse, start=None):
-    monitor = Monitor()
-    return translate(Simplex(problem.model(as_sparse)._program).run(monitor, start), 1.0, monitor)
+def pivot(problem, as_sparse, start=None, tol=1e-9):
+    simplex, monitor = Simplex(problem.model(as_sparse)._program), Monitor()
+    simplex.feasibility_tol = simplex.optimality_tol = tol
+    return translate(simplex.run(monitor, start), 1.0, monitor)
 
 
 def vertex_of(problem, as_sparse):
@@ -112,8 +113,8 @@ def test_nearly_dependent_rows_and_their_dual(spread, as_sparse):
         rng = np.random.default_rng(seed)
         A = rng.normal(size=(15, 2)) @ rng.normal(size=(2, 100)) + spread * rng.normal(size=(15, 100))
         c, b = rng.random(100), A @ rng.random(100)
-        primal = pivot(standard_form(c, A, b), as_sparse)
-        dual = pivot(Problem(-b, A.T.copy(), -np.inf, c, -np.inf, np.inf), as_sparse)
+        primal = pivot(standard_form(c, A, b), as_sparse, tol=1e-4 * spread)
+        dual = pivot(Problem(-b, A.T.copy(), -np.inf, c, -np.inf, np.inf), as_sparse, tol=1e-4 * spread)
         assert primal.success and dual.success
         assert primal.fun == pytest.approx(-dual.fun, rel=1e-12 / spread)
 
