@@ -154,6 +154,7 @@ cdef Status prove_infeasible(Vertex v, Py_ssize_t leaving, double sign, double* 
         ray[j] = sign if j == leaving else -sign * v.row.value[j]
     if violation > v.rounding_of(ray + v.columns, v.value) + neglected(v, sign):
         return INFEASIBLE
+    v.setbacks += 1
     widen_bounds(v, leaving)  # and not marked as moved, so that it lasts
     make_dual_feasible(v, False)
     return RUNNING

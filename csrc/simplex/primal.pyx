@@ -115,6 +115,7 @@ cdef Status prove_unbounded(Vertex v, Py_ssize_t entering, double sign, double* 
     if fabs(v.dual[entering]) <= v.rounding_of(v.dual + v.columns, v.column.value):
         v.cost[entering] -= v.dual[entering]  # and not marked as moved, so that it lasts
         v.dual[entering] = 0.0
+        v.setbacks += 1
         rank(v, v.length, NULL)
         return RUNNING
     for j in range(v.size):

@@ -89,7 +89,7 @@ cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
     v.read_bounds()
     v.primal_tol, v.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
     v.max_pivots, v.max_work = simplex.max_pivots, simplex.max_work
-    v.pivots = v.repairs = v.factorizations = v.seed = 0
+    v.pivots = v.setbacks = v.repairs = v.factorizations = v.seed = 0
     v.basis.work = v.reviewed_work = 0.0
     v.last_ratio = FIRST_RATIO
 

@@ -38,6 +38,8 @@ cdef enum:
     CLOCK_INTERVAL = 32
     REVIEW_INTERVAL = 256  # pivots between forecasts of the work that is left
     MOST_REFINEMENTS = 3
+    FEW_UPDATES = 8  # fresh factors are needed sooner only if rounding has caused a setback
+    MOST_SETBACKS = 60
     STALL = 8  # degenerate pivots, net of the others, that call for a perturbation
     PATIENCE = 100  # and the further ones that call for another
 
@@ -76,6 +78,7 @@ cdef class Vertex:
         return 0
 
     cdef int refactor(self, bint lenient) except -1 nogil:
+        self.setbacks += self.basis.updates < FEW_UPDATES
         self.factor()
         self.compute_values()
         self.compute_duals()
@@ -255,8 +258,10 @@ cdef inline double vector_work(const Vector* vector) noexcept nogil:
 
 
 cdef bint is_hopeless(Vertex v) noexcept nogil:
-    """Whether one more pivot for each candidate, at the recent cost, would overrun the budget."""
+    """Whether rounding keeps undoing the pivots, or one more for each candidate would overrun the budget."""
     cdef Py_ssize_t j, candidates = 0
+    if v.setbacks + v.repairs > MOST_SETBACKS:
+        return True
     if v.pivots % REVIEW_INTERVAL != 0 or v.max_work == INFINITY:
         return False
     for j in range(v.size):
