@@ -18,6 +18,7 @@ cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with o
 cdef double LARGEST_TERMS = 100.0  # in a row of an interior point, larger ones excuse no more violation
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
+cdef double RAY_MARGIN = 1e4  # times that share: the least fall in cost that the noise cannot explain
 cdef double[3] RAY_CUTS = [0.0, 1e-13, 1e-8]  # a ray is tried with its entries under these shares removed
 
 
@@ -142,7 +143,7 @@ cdef class Verifier:
         cdef Py_ssize_t j, n = self.scaling.scaled.columns, m = self.scaling.scaled.rows
         cdef const double* lower = self.scaling.scaled.lower
         cdef const double* upper = self.scaling.scaled.upper
-        cdef double cut
+        cdef double cut, noise, margin
         for j in range(n):
             if (upper[j] if direction[j] > 0.0 else -lower[j]) < INFINITY:
                 direction[j] = 0.0
@@ -151,15 +152,13 @@ cdef class Verifier:
                 return False
             self.scaling.scaled.A.multiply(direction, self.product)
             self.scaling.scaled.A.multiply_abs(direction, self.size)
+            noise = 0.0
             for j in range(m):
-                if (upper[n + j] if self.product[j] > 0.0 else -lower[n + j]) < INFINITY and (
-                    fabs(self.product[j]) > RAY_NOISE * self.size[j]
-                ):
-                    break
-            else:
-                return dot(n, self.scaling.shown_cost, direction) < -ROUNDING * dot_abs(
-                    n, self.scaling.shown_cost, direction
-                )
+                if self.product[j] and (upper[n + j] if self.product[j] > 0.0 else -lower[n + j]) < INFINITY:
+                    noise = max(noise, fabs(self.product[j]) / self.size[j])
+            if noise <= RAY_NOISE:
+                margin = (ROUNDING + RAY_MARGIN * noise) * dot_abs(n, self.scaling.shown_cost, direction)
+                return dot(n, self.scaling.shown_cost, direction) < -margin
         return False
 
     cdef void finish(self, Solution solution, Monitor monitor) noexcept nogil:
