@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexdet._plots.canvas import axes_or_new
+from convexdet._plots.canvas import axes_or_new, colour_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,15 +20,14 @@ def distribution(result: Distribution, ax: Axes | None) -> Axes:
     """Probabilities against values; on a plane, as colours; beyond that, against the points' numbers."""
     ax, points = axes_or_new(ax), result.support.reshape(len(result.p), -1)
     if points.shape[1] == 2:
-        dots = ax.scatter(points[:, 0], points[:, 1], c=result.p)
-        ax.figure.colorbar(dots, ax=ax, label="probability")
+        colour_map(ax, points, result.p, "probability")
         ax.set(xlabel="first coordinate", ylabel="second coordinate")
         return ax
     values = points[:, 0] if points.shape[1] == 1 else np.arange(len(points))
     order = np.argsort(values)
     if len(values) <= _MOST_STEMS:
-        [dots_line] = ax.plot(values[order], result.p[order], ".")
-        ax.vlines(values, 0, result.p, color=dots_line.get_color(), linewidth=1)
+        [dots] = ax.plot(values[order], result.p[order], ".")
+        ax.vlines(values, 0, result.p, color=dots.get_color(), linewidth=1)
     else:
         ax.plot(values[order], result.p[order])
     ax.set(xlabel="value" if points.shape[1] == 1 else "point", ylabel="probability")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexdet._plots.canvas import axes_or_new
+from convexdet._plots.canvas import axes_or_new, colour_map
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -37,8 +37,7 @@ def cost_curves(results: Sequence[RobustDesign], ax: Axes | None) -> Axes:
 def _map(results: Sequence[RobustDesign], ax: Axes) -> None:
     alone = len(results) == 1
     colours = results[0].regret if alone else results[0].optimal_curve
-    points = ax.scatter(results[0].grid[:, 0], results[0].grid[:, 1], c=colours, marker="s", linewidths=0)
-    ax.figure.colorbar(points, ax=ax, label="regret" if alone else "least cost")
+    colour_map(ax, results[0].grid, colours, "regret" if alone else "least cost")
     for result, marker in zip(results, _MARKERS, strict=False):
         ax.plot(*result.design, marker, color="white", markeredgecolor="black", label=result.label)
     ax.set(xlabel="first parameter", ylabel="second parameter")
