@@ -20,6 +20,7 @@ from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Numbers, Part
+from convexdet.estimation._matrices import is_dense
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 
@@ -28,9 +29,12 @@ if TYPE_CHECKING:
     from convexdet._core.terms.term import Term
     from convexdet._inputs import FloatArray
 
-_MOST_FACTORED_WIDTH = 2000  # past it a dense Hessian, and each change of the active set, is too slow
+_FEW_COLUMNS = 100  # up to here a factor of the Hessian costs little more than a pass over the data
+_LEAST_SWEEPS = 300  # over the data, that the method of coordinates may always take
+_MOST_FACTORED_COLUMNS = 2000  # past it a dense Hessian, and each change of the active set, is too slow
 _MOST_DENSE_CONSTRAINTS = 2e7  # entries
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
+_UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
 _new = tuple.__new__
 
 
@@ -52,7 +56,7 @@ class SmoothSolver:
     def __init__(self, model: Model) -> None:
         self.reduction = None if model.prior is None and not model.is_wide else reduction_of(model)
         self.model = model if self.reduction is None else self.reduction.model
-        self.newton = _newton(self.model)
+        self.newtons = _newtons(self.model)
 
     def solve(self, likelihood: Likelihood, monitor: Monitor) -> Estimate:
         """UNBOUNDED is a suspicion, and comes only if the likelihood ``may_diverge``."""
@@ -62,35 +66,22 @@ class SmoothSolver:
         return self.reduction.expand(self._solve(likelihood._replace(start=start), monitor))
 
     def _solve(self, likelihood: Likelihood, monitor: Monitor) -> Estimate:
-        model, start = self.model, likelihood.start
-        if start is None and not model.is_free:
+        model, (part, target, start, pilot, counts, may_diverge, has_wall) = self.model, likelihood
+        assert part.term is not None
+        if start is None and (model.prior is not None or model.limits is not None):
             start = np.append(np.zeros(int(model.intercept)), model.origin())
-        if self.newton is not None and not likelihood.has_wall:
-            estimate = self._run_newton(likelihood, start, likelihood.pilot, monitor)
-            if estimate.status not in (Status.NUMERICAL, Status.INFEASIBLE):
-                return estimate
-        if likelihood.may_diverge:
+        newtons = [] if has_wall else self.newtons
+        for newton in newtons:
+            found = newton.solve(part.term, target, start, pilot, counts, may_diverge, monitor)
+            if found[0] not in _UNPROVED:
+                return _new(Estimate, found)
+        if may_diverge:
             return Estimate(Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ())
-        estimate = solve_general(model, likelihood.part, likelihood.target, monitor, likelihood.start)
-        if self.newton is None or likelihood.has_wall or estimate.status in (Status.LIMIT, Status.INFEASIBLE):
+        estimate = solve_general(model, part, target, monitor, likelihood.start)
+        if not newtons or estimate.status in (Status.LIMIT, Status.INFEASIBLE):
             return estimate
-        polished = self._run_newton(likelihood, stacked(estimate, model), None, monitor)
-        return polished if polished.status == Status.OPTIMAL else estimate
-
-    def _run_newton(
-        self, likelihood: Likelihood, start: FloatArray | None, pilot: Term | None, monitor: Monitor
-    ) -> Estimate:
-        assert self.newton is not None and likelihood.part.term is not None
-        found = self.newton.solve(
-            likelihood.part.term,
-            likelihood.target,
-            start,
-            pilot,
-            likelihood.counts,
-            likelihood.may_diverge,
-            monitor,
-        )
-        return _new(Estimate, found)
+        found = newtons[-1].solve(part.term, target, stacked(estimate, model), None, counts, False, monitor)
+        return _new(Estimate, found) if found[0] == Status.OPTIMAL else estimate
 
 
 def stacked(estimate: Estimate, model: Model) -> FloatArray:
@@ -98,18 +89,23 @@ def stacked(estimate: Estimate, model: Model) -> FloatArray:
     return np.append(np.full(int(model.intercept), estimate.intercept), estimate.coef)
 
 
-def _newton(model: Model) -> SmoothFit | None:
-    rows, columns = model.A.shape
-    if model.is_free and columns <= _MOST_FACTORED_WIDTH:
-        return SmoothFit(model.A, model.intercept, model.ones, None, None, model.mass)
-    constraints = model.all_limits.C.shape[0]
-    if (
-        columns > min(_MOST_FACTORED_WIDTH, 2 * (rows + constraints) + 100)
-        or constraints * columns > _MOST_DENSE_CONSTRAINTS
-        or (model.prior is not None and model.prior._has_wall)
-    ):
-        return None
-    return SmoothFit(model.A, model.intercept, model.ones, model.column_part.term, model.hinges(), model.mass)
+def _newtons(model: Model) -> list[SmoothFit]:
+    """The kinds of Newton's method that suit the model, the likely faster first."""
+    A, (rows, columns) = model.A, model.A.shape
+    if model.is_free and columns <= _FEW_COLUMNS:
+        return [SmoothFit(A, model.intercept, model.ones, None, None, model.mass)]
+    constraints, part = model.all_limits.C.shape[0], model.column_part
+    if (model.prior is not None and model.prior._has_wall) or constraints * columns > _MOST_DENSE_CONSTRAINTS:
+        return []
+    arguments = A, model.intercept, model.ones, part.term, model.hinges(), model.mass
+    can_factor = columns <= min(_MOST_FACTORED_COLUMNS, _FEW_COLUMNS + 2 * (rows + constraints))
+    newtons = [SmoothFit(*arguments)] if can_factor else []
+    is_shrunk = bool(part.kinks) or (part.term is not None and not is_dense(A))
+    if not constraints and (not can_factor or (is_shrunk and columns > _FEW_COLUMNS)):
+        # Give up at about the cost of the next method, whose products run some ten times faster.
+        short = min(rows, columns)
+        newtons.insert(0, SmoothFit(*arguments, _LEAST_SWEEPS * (A.size + rows + columns) + short * (A.size + short**2)))
+    return newtons
 
 
 def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:

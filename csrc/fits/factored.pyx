@@ -43,6 +43,7 @@ cdef class FactoredModel(Model):
             if not self.factor():
                 return NUMERICAL
         if self.active is None:
+            self.dual_residual = max_abs(n, self.sweep.gradient)
             copy(n, self.sweep.gradient, target)
             solve_upper_transposed(n, self.triangle.R, n, target)
             self.decrement = dot(n, target, target)
@@ -59,6 +60,9 @@ cdef class FactoredModel(Model):
             self.sweep.predict(target, self.row_work)
             if not self.guard_rows(target, self.row_work):
                 break
+        copy(n, self.sweep.gradient, self.work)
+        self.hinges.add_multipliers(self.work)
+        self.dual_residual = max_abs(n, self.work)
         copy(n, target, self.work)
         axpy(n, -1.0, point, self.work)
         self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)

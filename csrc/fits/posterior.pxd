@@ -13,6 +13,7 @@ cdef class Model:
     cdef Hinges hinges
     cdef double* stiffness  # the smooth prior's curvature, for each coefficient
     cdef double* norm  # the root of the Hessian's diagonal
+    cdef double dual_residual  # the largest entry of the gradient that the hinges do not balance
     cdef double decrement  # the fall of the objective's tangent, with the hinges, from the point to the target
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil

@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
 from convexdet._core.fits.sweep cimport damp
-from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, max_abs, total
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, total
 from convexdet._core.newton.loop cimport minimize
 
 cdef double ROUNDING = 16 * DBL_EPSILON
@@ -40,7 +40,7 @@ cdef class Model:
         return self.hinges.violation(point, True) <= 0.0
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
-        """Set the target, ``decrement``, ``norm`` and the hinges' multipliers. RUNNING means success."""
+        """Set the target, ``decrement``, ``dual_residual`` and ``norm``. RUNNING means success."""
         return NUMERICAL
 
 
@@ -101,11 +101,9 @@ cdef class Posterior(Objective):
         self.noise = (ROUNDING * size) ** 2
         self.blur = ROUNDING * (value + sqrt(value) * size + dot_abs(self.width, self.sweep.gradient, self.point))
         self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)
-        copy(self.width, self.sweep.gradient, self.work)
-        self.model.hinges.add_multipliers(self.work)
         monitor.objective, monitor.gap = self.total, 0.5 * self.decrement
         monitor.primal_residual = self.model.hinges.violation(self.point, False)
-        monitor.dual_residual = max_abs(self.width, self.work)
+        monitor.dual_residual = self.model.dual_residual
 
     cdef bint is_solved(self, double tol) noexcept nogil:
         cdef double wanted = tol * self.scale

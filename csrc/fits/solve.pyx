@@ -8,10 +8,11 @@ from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, UNBOUNDED, Status
+from convexdet._core.fits.coordinates cimport new_coordinate_model
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
-from convexdet._core.fits.hinges cimport new_hinges
-from convexdet._core.fits.posterior cimport Posterior, new_posterior
+from convexdet._core.fits.hinges cimport Hinges, new_hinges
+from convexdet._core.fits.posterior cimport Model, Posterior, new_posterior
 from convexdet._core.fits.sweep cimport Sweep, new_sweep
 from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
 from convexdet._core.linalg.matrix cimport Matrix, as_core_matrix
@@ -46,6 +47,8 @@ cdef class SmoothFit:
         ``(variable, position, left, right, C)``. The variables are the coefficients, then the rows of C.
     mass : float
         The sum of the weights that the noise term holds.
+    most_work : float, optional
+        If given, the steps are found by coordinates, which give up after reading this many entries. C is then empty.
 
     An object serves one thread at a time. Solving again with the same quadratic noise keeps the factor.
     """
@@ -55,16 +58,16 @@ cdef class SmoothFit:
     cdef object ones, target, counts, predictor
     cdef Term prior, noise
     cdef object hinges
-    cdef double mass
+    cdef double mass, most_work
     cdef Design design
     cdef Sweep sweep
-    cdef FactoredModel model
+    cdef FactoredModel model  # None if the steps are found by coordinates
     cdef Posterior posterior
     cdef double* origin
 
-    def __init__(self, A, bint intercept, ones, Term prior, hinges, double mass):
+    def __init__(self, A, bint intercept, ones, Term prior, hinges, double mass, double most_work=0.0):
         self.A, self.intercept, self.ones = as_core_matrix(A), intercept, ones
-        self.prior, self.hinges, self.mass = prior, hinges, mass
+        self.prior, self.hinges, self.mass, self.most_work = prior, hinges, mass, most_work
 
     def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
         """Returns the status, coef, the intercept, the target less the predictors, and the dependent columns.
@@ -74,7 +77,9 @@ cdef class SmoothFit:
         from going negative. With ``may_diverge`` it ends UNBOUNDED as soon as it doubts that there is a minimizer.
         NUMERICAL and INFEASIBLE prove nothing.
         """
-        cdef bint keeps_factor = noise is self.noise and self.posterior.is_quadratic() and not self.model.is_stale
+        cdef bint keeps_factor = (
+            noise is self.noise and self.model is not None and self.posterior.is_quadratic() and not self.model.is_stale
+        )
         self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
         self.predictor = zeros(self.A.rows)
         if keeps_factor:
@@ -83,12 +88,12 @@ cdef class SmoothFit:
         else:
             self.assemble(False)
         cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
-        if status == NUMERICAL and self.posterior.total < INFINITY and not self.sweep.careful:
+        if status == NUMERICAL and self.posterior.total < INFINITY and not (self.sweep.careful or self.most_work):
             if self.posterior.long_steps:
                 start = self.given_coefficients()
             self.assemble(True)
             status = self.run(start, None, True, monitor)
-        if status == NUMERICAL and self.posterior.has_stalled_within(monitor.tol):
+        if status == NUMERICAL and self.model is not None and self.posterior.has_stalled_within(monitor.tol):
             status = OPTIMAL
         x = self.given_coefficients()
         scale(self.A.rows, -1.0, self.sweep.predictor)
@@ -119,13 +124,16 @@ cdef class SmoothFit:
         cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
         self.design = new_design(self.A, self.intercept, self.ones, self.target, memory)
         if not careful:
-            self.design.choose_centers(self.prior is None and self.hinges is None)
-        self.sweep = new_sweep(self.design, self.noise, careful, True, write_doubles(self.predictor, self.A.rows))
-        self.model = new_factored_model(
-            self.sweep, new_hinges(self.hinges, self.intercept, self.design.width, memory), counts,
-            self.prior is not None,
-        )
-        self.posterior = new_posterior(self.model, self.prior, self.mass, self.may_diverge)
+            self.design.choose_centers(self.prior is None and self.hinges is None and not self.most_work)
+        cdef double* predictor = write_doubles(self.predictor, self.A.rows)
+        cdef Hinges hinges = new_hinges(self.hinges, self.intercept, self.design.width, memory)
+        cdef Model model
+        self.sweep = new_sweep(self.design, self.noise, careful, not self.most_work, predictor)
+        if self.most_work:
+            model = new_coordinate_model(self.sweep, hinges, counts != NULL, self.most_work)
+        else:
+            model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
+        self.posterior = new_posterior(model, self.prior, self.mass, self.may_diverge)
         self.origin = memory.doubles(self.design.width)
         return 0
 
@@ -140,7 +148,8 @@ cdef class SmoothFit:
         if self.design.anchor >= 0 and (start is None or self.origin[self.design.anchor] == 0.0):
             self.origin[self.design.anchor] = self.design.typical_level()
         copy(w, self.origin, self.posterior.point)
-        self.sweep.stride = 1 if self.sweep.careful or self.posterior.is_quadratic() else sample_stride(self.sweep)
+        if not (self.sweep.careful or self.most_work or self.posterior.is_quadratic()):
+            self.sweep.stride = sample_stride(self.sweep)
         if pilot is not None:
             self.sweep.term = pilot
             self.rehearse(1, monitor)
@@ -181,14 +190,14 @@ cdef class SmoothFit:
         cdef double* x = self.posterior.work
         for j in range(w):
             x[j] = self.posterior.point[j]
-            if self.model.pins_dependent and self.model.triangle.dependent[j]:
+            if self.model is not None and self.model.pins_dependent and self.model.triangle.dependent[j]:
                 x[j] = self.origin[j]
         self.design.shift_anchor(-1.0, x)
         return new_array(x, w)
 
     cdef tuple dependent_columns(self):
         cdef Py_ssize_t j
-        if self.model.triangle.dependent_count == 0:
+        if self.model is None or self.model.triangle.dependent_count == 0:
             return ()
         return tuple([j for j in range(self.A.columns) if self.model.triangle.dependent[self.intercept + j]])
 

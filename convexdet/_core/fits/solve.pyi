@@ -11,6 +11,7 @@ class SmoothFit:
         prior: Term | None,
         hinges: tuple[object, ...] | None,
         mass: float,
+        most_work: float = 0.0,
     ) -> None: ...
     def solve(
         self,

@@ -1,0 +1,270 @@
+"""The Newton step without a factor: the way for thousands of columns, sparse or mostly held on kinks.
+
+Only a *working set* moves: the coefficients that are off their kinks, and those that most want to leave one. Sweeps
+of coordinate descent find the piece on which each belongs, and conjugate gradients then solve within the pieces.
+"""
+
+cimport cython
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, fabs, sqrt
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport LIMIT, NUMERICAL, RAISED, RUNNING, Status
+from convexdet._core.fits.columns cimport Columns, Image, new_columns
+from convexdet._core.fits.pieces cimport (
+    Pieces,
+    is_on_edge,
+    least_point,
+    least_slope,
+    new_pieces,
+    piece_end,
+    piece_of,
+    piece_start,
+    rise,
+)
+from convexdet._core.fits.sweep cimport GRADIENT
+from convexdet._core.linalg.select cimport kth_smallest
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, minimum, scale
+
+cdef Py_ssize_t LEAST_NEWCOMERS = 40  # to the working set, which otherwise at most doubles
+# A step must shrink the squared gradient by as much as all the earlier steps have, within these limits.
+cdef double LEAST_ACCURACY = 1e-2, MOST_ACCURACY = 1e-10
+cdef double ROUNDING = 32 * DBL_EPSILON
+cdef double SETTLED_SHARE = 0.05  # conjugate gradients start once a sweep moves no more of the set to another piece
+cdef int MOST_PLAIN_SWEEPS = 4
+cdef double MOST_STRAYS = 0.1  # the share of coefficients that may leave their pieces before the gradients stop
+
+
+@cython.final
+cdef class CoordinateModel(Model):
+    cdef Columns columns
+    cdef Pieces* pieces
+    cdef bint is_nonnegative
+    cdef double most_work, first_error
+    cdef Py_ssize_t count, free_count
+    cdef Py_ssize_t* working
+    cdef Py_ssize_t* free  # the working coefficients that are inside a piece
+    cdef const double* start
+    cdef double* x
+    cdef Image image, change  # of x - start, and of a trial change
+    cdef double* scratch
+    # These have an entry for each free coefficient.
+    cdef double* slope
+    cdef double* residual
+    cdef double* search
+    cdef double* response
+    cdef double* step
+
+    cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
+        return self.sweep.evaluate(point, GRADIENT)
+
+    cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        cdef Py_ssize_t rows = self.sweep.design.rows
+        if self.is_nonnegative and minimum(rows, self.sweep.predictor) < -ROUNDING * max_abs(rows, self.sweep.predictor):
+            return NUMERICAL  # a limit on a row is active, which this method cannot hold
+        self.start, self.x = point, target
+        copy(self.hinges.width, point, target)
+        self.choose_working_set()
+        cdef double wanted = self.wanted_error()
+        cdef Py_ssize_t switched, sweeps = 0
+        while self.descend(&switched) > wanted:
+            sweeps += 1
+            if switched <= SETTLED_SHARE * self.count or sweeps % MOST_PLAIN_SWEEPS == 0:
+                if self.solve_within_pieces(wanted, monitor):
+                    self.move_within_pieces()
+            if monitor.poll():
+                return LIMIT
+            if self.columns.work > self.most_work:
+                return NUMERICAL
+        self.finish()
+        return RUNNING
+
+    cdef int choose_working_set(self) except -1 nogil:
+        cdef Py_ssize_t j, lead = self.sweep.design.lead, p = self.hinges.width - lead, inside = 0
+        cdef double* urge = self.residual
+        self.dual_residual = fabs(self.sweep.gradient[0]) if lead else 0.0
+        for j in range(lead, lead + p):
+            urge[j] = fabs(least_slope(self.pieces + j, self.x[j], self.sweep.gradient[j]))
+            self.dual_residual = max(self.dual_residual, urge[j])
+            if not is_on_edge(self.pieces + j, piece_of(self.pieces + j, self.x[j]), self.x[j]):
+                urge[j], inside = INFINITY, inside + 1
+        cdef Py_ssize_t left_out = p - inside - max(inside, LEAST_NEWCOMERS)
+        copy(p, urge + lead, self.search)
+        cdef double threshold = max(kth_smallest(p, self.search, left_out) if left_out > 0 else 0.0, DBL_MIN)
+        self.count = 0
+        for j in range(lead, lead + p):
+            if urge[j] >= threshold:
+                self.working[self.count], self.count = j, self.count + 1
+        self.columns.fetch(self.working, self.count)
+        self.columns.weigh(self.working, self.count, self.scratch)
+        clear(self.sweep.design.rows, self.image.rows)
+        self.image.level = 0.0
+        if self.columns.level_curvature > 0.0:
+            self.image.level = -self.sweep.gradient[0] / self.columns.level_curvature
+            self.norm[0] = sqrt(self.columns.level_curvature)
+        return 0
+
+    cdef double wanted_error(self) noexcept nogil:
+        """The error is the sum of the squared slopes, each over its curvature."""
+        cdef Py_ssize_t j, k
+        cdef double gradient, error = 0.0, noise = 0.0
+        for k in range(self.count):
+            j = self.working[k]
+            self.norm[j] = sqrt(self.curvature(j))
+            gradient = self.sweep.gradient[j] + self.columns.items[j].coupling * (
+                self.columns.level_curvature * self.image.level
+            )
+            if self.curvature(j) > DBL_MIN:
+                error += (least_slope(self.pieces + j, self.x[j], gradient) / self.norm[j]) ** 2
+                noise += (self.sweep.gradient[j] / self.norm[j]) ** 2 + (self.x[j] * self.norm[j]) ** 2
+        self.first_error = max(self.first_error, error, DBL_MIN)
+        cdef double accuracy = min(max(error / self.first_error, MOST_ACCURACY), LEAST_ACCURACY)
+        return max(accuracy * error, ROUNDING ** 2 * (noise + self.first_error))
+
+    cdef inline double curvature(self, Py_ssize_t j) noexcept nogil:
+        return max(self.columns.items[j].diagonal + self.stiffness[j], DBL_MIN)
+
+    cdef inline double gradient(self, Py_ssize_t j) noexcept nogil:
+        """Of the quadratic model, at x."""
+        return (
+            self.sweep.gradient[j] + self.stiffness[j] * (self.x[j] - self.start[j])
+            + self.columns.product(j, &self.image)
+        )
+
+    cdef double descend(self, Py_ssize_t* switched) noexcept nogil:
+        """Minimize along each working coefficient in turn. Returns the error met, and counts changes of piece."""
+        cdef Py_ssize_t j, k
+        cdef double best, error = 0.0
+        switched[0] = 0
+        for k in range(self.count):
+            j = self.working[k]
+            best = least_point(self.pieces + j, self.x[j], self.gradient(j), self.curvature(j))
+            if best != self.x[j] and fabs(best) < INFINITY:
+                switched[0] += place(self.pieces + j, best) != place(self.pieces + j, self.x[j])
+                error += self.curvature(j) * (best - self.x[j]) ** 2
+                self.columns.add(j, best - self.x[j], &self.image)
+                self.x[j] = best
+        return error
+
+    cdef bint solve_within_pieces(self, double wanted, Monitor monitor) except -1 nogil:
+        """Set ``step`` for the free coefficients by conjugate gradients, and say whether there is one."""
+        cdef Py_ssize_t k, free = self.list_free(), iterations = 0
+        cdef double length, previous, error = self.precondition(0.0)
+        while error > 0.25 * wanted and self.columns.work <= self.most_work and not monitor.poll():
+            self.columns.multiply(self.free, free, self.search, &self.change)
+            for k in range(free):
+                self.response[k] = (
+                    self.columns.product(self.free[k], &self.change) + self.stiffness[self.free[k]] * self.search[k]
+                )
+            length = error / dot(free, self.search, self.response)
+            if not 0.0 < length < INFINITY:
+                break
+            axpy(free, length, self.search, self.step)
+            axpy(free, -length, self.response, self.residual)
+            iterations += 1
+            if self.hinges.count and self.count_strays() > MOST_STRAYS * free:
+                break
+            previous = error
+            error = self.precondition(previous)
+        return iterations > 0
+
+    cdef Py_ssize_t list_free(self) noexcept nogil:
+        cdef Py_ssize_t j, k, free = 0
+        cdef int piece
+        for k in range(self.count):
+            j = self.working[k]
+            piece = piece_of(self.pieces + j, self.x[j])
+            if not is_on_edge(self.pieces + j, piece, self.x[j]) and self.curvature(j) > DBL_MIN:
+                self.free[free], self.slope[free] = j, self.gradient(j) + self.pieces[j].slope[piece]
+                self.residual[free], self.step[free], self.search[free] = -self.slope[free], 0.0, 0.0
+                free += 1
+        self.free_count = free
+        return free
+
+    cdef double precondition(self, double previous) noexcept nogil:
+        """Set the next search direction from the residual and the previous error, and return the new error."""
+        cdef Py_ssize_t k
+        for k in range(self.free_count):
+            self.response[k] = self.residual[k] / self.curvature(self.free[k])
+        cdef double error = dot(self.free_count, self.residual, self.response)
+        scale(self.free_count, error / previous if previous else 0.0, self.search)
+        axpy(self.free_count, 1.0, self.response, self.search)
+        return error
+
+    cdef Py_ssize_t count_strays(self) noexcept nogil:
+        cdef Py_ssize_t k, strays = 0
+        for k in range(self.free_count):
+            strays += self.confined(k, 1.0) != self.x[self.free[k]] + self.step[k]
+        return strays
+
+    cdef inline double confined(self, Py_ssize_t k, double length) noexcept nogil:
+        """Where a free coefficient goes along its step, stopping at the ends of its piece."""
+        cdef Py_ssize_t j = self.free[k]
+        cdef int piece = piece_of(self.pieces + j, self.x[j])
+        cdef double wanted = self.x[j] + length * self.step[k]
+        return min(max(wanted, piece_start(self.pieces + j, piece)), piece_end(self.pieces + j, piece))
+
+    cdef void move_within_pieces(self) noexcept nogil:
+        """Take the step, confined, or a part that descends. The part before any stops always does."""
+        cdef Py_ssize_t k
+        cdef double length = 1.0, unconfined = 1.0
+        for k in range(self.free_count):
+            if self.confined(k, 1.0) != self.x[self.free[k]] + self.step[k]:
+                unconfined = min(unconfined, (self.confined(k, 1.0) - self.x[self.free[k]]) / self.step[k])
+        while not self.try_length(length):
+            if length <= 2.0 * unconfined:
+                self.try_length(unconfined)
+                return
+            length = sqrt(length * unconfined) if length < 0.3 else 0.5 * length
+
+    cdef bint try_length(self, double length) noexcept nogil:
+        cdef Py_ssize_t j, k, free = self.free_count
+        cdef double* amounts = self.search
+        cdef double change = 0.0
+        for k in range(free):
+            amounts[k] = self.confined(k, length) - self.x[self.free[k]]
+        self.columns.multiply(self.free, free, amounts, &self.change)
+        for k in range(free):
+            j = self.free[k]
+            change += amounts[k] * (
+                self.slope[k] + 0.5 * (self.columns.product(j, &self.change) + self.stiffness[j] * amounts[k])
+            )
+        if not change < 0.0:
+            return False
+        for k in range(free):
+            self.x[self.free[k]] = self.confined(k, length)
+        axpy(self.sweep.design.rows, 1.0, self.change.rows, self.image.rows)
+        self.image.level += self.change.level
+        return True
+
+    cdef void finish(self) noexcept nogil:
+        cdef Py_ssize_t j, k
+        self.decrement = 0.0
+        if self.sweep.design.lead:
+            self.x[0] += self.image.level
+            self.decrement = -self.sweep.gradient[0] * self.image.level
+        for k in range(self.count):
+            j = self.working[k]
+            self.decrement -= rise(self.pieces + j, self.start[j], self.x[j], self.sweep.gradient[j])
+
+
+cdef inline int place(const Pieces* pieces, double x) noexcept nogil:
+    """A number for each piece and each edge."""
+    cdef int k = piece_of(pieces, x)
+    return 2 * k + is_on_edge(pieces, k, x)
+
+
+cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative, double most_work):
+    """It gives up after reading ``most_work`` entries, or where a predictor that ``is_nonnegative`` is not."""
+    cdef CoordinateModel model = CoordinateModel.__new__(CoordinateModel)
+    cdef Arena memory = hinges.memory
+    cdef Py_ssize_t n = sweep.design.rows, w = hinges.width
+    model.sweep, model.hinges, model.is_nonnegative, model.most_work = sweep, hinges, is_nonnegative, most_work
+    sweep.curvature = memory.doubles(n)
+    model.columns, model.pieces = new_columns(sweep.design, sweep.curvature), new_pieces(hinges)
+    model.working, model.free, model.norm = memory.indices(w), memory.indices(w), memory.doubles(w)
+    model.image.rows, model.change.rows, model.scratch = memory.doubles(n), memory.doubles(n), memory.doubles(2 * n)
+    model.slope, model.residual, model.search = memory.doubles(w), memory.doubles(w), memory.doubles(w)
+    model.response, model.step = memory.doubles(w), memory.doubles(w)
+    return model
