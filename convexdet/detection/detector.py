@@ -65,7 +65,6 @@ class Detector(Result):
 
     _shown = ("T", "D", "worst_error", "objective")
 
-    D: FloatArray
     objective: float
     least_favorable_prior: FloatArray | None = None
     least_favorable_P: FloatArray | None = None
@@ -85,6 +84,12 @@ class Detector(Result):
     def T(self) -> FloatArray:
         """Closed forms keep only `_decisions`, and pay for this matrix if it is asked for."""
         return read_only((self._decisions == np.arange(len(self.D))[:, None]).astype(np.float64))
+
+    @cached_property
+    def D(self) -> FloatArray:
+        """A design for a list of models keeps only `_scenario_D`."""
+        assert self._scenario_D is not None
+        return read_only(worst_entries(self._scenario_D))
 
     @cached_property
     def _decisions(self) -> NDArray[np.integer[Any]]:

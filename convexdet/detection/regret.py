@@ -9,7 +9,7 @@ import numpy as np
 from convexdet._core.base.monitor import Monitor
 from convexdet._inputs import FloatArray, as_array, require
 from convexdet.detection.closed_form import least_cost
-from convexdet.detection.detector import Detector, new_detector, worst_entries
+from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import as_distribution, as_scenarios, as_square, error_loss
 from convexdet.detection.scenarios import solve_statement
 from convexdet.detection.statement import as_sources, largest_row
@@ -84,10 +84,7 @@ def regret_detector(
     if probabilities is not None:
         T = _least_mean_cost(each_model, probabilities[:, None] * priors, table)
         scenario_D = T @ models
-        fields = describe(scenario_D)
-        return new_detector(
-            T=T, D=worst_entries(scenario_D), _scenario_D=scenario_D, report=monitor.report(), **fields
-        )
+        return new_detector(T=T, _scenario_D=scenario_D, **describe(scenario_D), report=monitor.report())
     Q, parts = as_sources(models), np.arange(priors.size)
     losses = costs.transpose(0, 2, 1).reshape(-1, m).copy()
     bound = bayes if criterion == "grm" else fixed.max() - fixed

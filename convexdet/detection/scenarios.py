@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from convexdet._core.detectors.design import Design
 from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
-from convexdet.detection.detector import Detector, new_detector, worst_entries
+from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, Limit, limits_conflict
 from convexdet.detection.statement import (
     Statement,
@@ -27,119 +27,130 @@ if TYPE_CHECKING:
     # The fields that a design adds to its detector, from each scenario's D and the rows' multipliers.
     Describe: TypeAlias = Callable[[FloatArray, FloatArray], dict[str, Any]]
 
-# A price this far under the largest may be rounding, and then does not keep its error down.
-_FELT_PRICE = 1e-9
+# A detection probability near 1 fixes its error only this well, so a limit that fails by less was meant to hold.
+_DETECTION_ROUNDING = 1e-15
 # Past this many limits a conflict is narrowed by keyword only, since each trial is a whole design.
 _MOST_LABELS = 24
 
 
+class _Answer(NamedTuple):
+    """What outlives a solve: its workspace is freed before the next one starts."""
+
+    status: int
+    T: FloatArray
+    scenario_D: FloatArray
+    multipliers: FloatArray
+    face: Any  # the arguments of `least_total_error`, if another optimal detector may dominate T
+
+
 def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
     """The best detector for the worst of the scenarios, which are stacked along the first axis."""
-    Q = as_sources(scenarios)
-    objective = state_objective(Q, goal)
+    statement = objective = state_objective(as_sources(scenarios), goal)
 
     def describe(scenario_D: FloatArray, multipliers: FloatArray) -> dict[str, Any]:
         fields = {"objective": goal.objective(scenario_D)}
-        return fields | _least_favorable(scenarios, multipliers) if goal.is_minimax else fields
+        return (
+            fields | _least_favorable(objective.Q, len(scenarios), multipliers) if goal.is_minimax else fields
+        )
 
     if not goal.limits:
-        return finish(objective, *_solve(objective, monitor), monitor, describe)
-    statement = with_limits(objective, goal.limits)
-    status, solved = _solve(statement, monitor)
-    if status == Status.INFEASIBLE:
-        raise _conflict(objective, goal.limits, solved, monitor)
-    return finish(statement, status, solved, monitor, describe)
+        return solve_statement(statement, monitor, describe)
+    eased = tuple(map(_eased, goal.limits))
+    for limits in (goal.limits, eased):
+        statement = with_limits(objective, limits)
+        answer = _solve_within_limits(statement, monitor)
+        if answer is not None and answer.status != Status.INFEASIBLE:
+            return _finish(statement, answer, monitor, describe)
+        if all(limit.keyword != "min_detection" for limit in limits):
+            break
+    raise _conflict(objective, eased, answer, monitor)
 
 
 def solve_statement(statement: Statement, monitor: Monitor, describe: Describe) -> Detector:
-    return finish(statement, *_solve(statement, monitor), monitor, describe)
+    """The detector for a statement without limits."""
+    return _finish(statement, _solve(statement, monitor, find_face=True), monitor, describe)
 
 
-def finish(statement: Statement, status: int, solved: Any, monitor: Monitor, describe: Describe) -> Detector:
-    """Of the optimal detectors, one that no other dominates."""
-    multipliers, scenario_D = solved.multipliers, _scenario_D(solved)
-    if status == Status.OPTIMAL and not _prices_every_error(statement, multipliers):
-        face = solved.optimal_face(worst_entries(scenario_D).sum() - scenario_D.min(axis=0).trace())
-        if face is not None:
-            figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
-            second_status, second = _solve(least_total_error(statement, *face, solved.level_units), monitor)
-            monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
-            status = second_status
-            if second_status == Status.OPTIMAL:
-                solved, scenario_D = second, _scenario_D(second)
-    detector = new_detector(
-        T=solved.rule,
-        D=worst_entries(scenario_D),
-        _scenario_D=scenario_D,
-        **describe(scenario_D, multipliers),
-        report=monitor.report(),
-    )
-    if status != Status.OPTIMAL:
+def _solve(statement: Statement, monitor: Monitor, *, find_face: bool) -> _Answer:
+    for lenient in (False, True):
+        solver = Design(statement, lenient)
+        status = solver.solve(monitor)
+        if status != Status.NUMERICAL:
+            break
+    face = solver.optimal_face() if find_face and status == Status.OPTIMAL else None
+    return _Answer(status, solver.T, solver.scenario_D, solver.multipliers, face)
+
+
+def _solve_within_limits(statement: Statement, monitor: Monitor) -> _Answer | None:
+    """None if limits of zero leave some outcome without a decision."""
+    if statement.barred is not None and statement.barred.all(axis=0).any():
+        return None
+    return _solve(statement, monitor, find_face=True)
+
+
+def _finish(statement: Statement, answer: _Answer, monitor: Monitor, describe: Describe) -> Detector:
+    if answer.face is not None:
+        answer = _undominated(statement, answer, monitor)
+    fields = describe(answer.scenario_D, answer.multipliers)
+    detector = new_detector(T=answer.T, _scenario_D=answer.scenario_D, report=monitor.report(), **fields)
+    if answer.status != Status.OPTIMAL:
         raise not_converged(monitor.stop_reason, detector)
     return detector
 
 
-def _solve(statement: Statement, monitor: Monitor) -> tuple[int, Design | None]:
-    if statement.barred is not None and statement.barred.all(axis=0).any():
-        return Status.INFEASIBLE, None
-    solved = Design(statement)
-    return solved.solve(monitor), solved
+def _undominated(statement: Statement, first: _Answer, monitor: Monitor) -> _Answer:
+    """The optimal detector of least total error. The first answer's multipliers prove it optimal too."""
+    figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
+    second = _solve(least_total_error(statement, *first.face), monitor, find_face=False)
+    monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
+    if second.status == Status.OPTIMAL:
+        return second._replace(multipliers=first.multipliers)
+    # A face so thin that rounding empties it holds nothing but the first answer.
+    return first._replace(status=Status.LIMIT) if second.status == Status.LIMIT else first
 
 
-def _scenario_D(solved: Design) -> FloatArray:
-    D = solved.D
-    return D.reshape(len(D), -1, len(D)).transpose(1, 0, 2)
-
-
-def _prices_every_error(statement: Statement, multipliers: FloatArray) -> bool:
-    """Whether the one model's errors all cost something: then no optimal detector is dominated."""
-    m = statement.loss.shape[1]
-    if len(statement.Q) > m:
-        return False
-    prices = np.zeros((m, m))
-    np.add.at(prices, statement.source, multipliers[statement.row, None] * statement.loss)
-    felt = prices - prices.diagonal()[:, None] > _FELT_PRICE * np.abs(prices).max()
-    return np.count_nonzero(felt) == m * (m - 1)
-
-
-def _least_favorable(scenarios: FloatArray, multipliers: FloatArray) -> dict[str, FloatArray]:
+def _least_favorable(Q: FloatArray, count: int, multipliers: FloatArray) -> dict[str, FloatArray]:
     """The prior, and for each hypothesis the mixture of scenarios, that the multipliers weigh."""
-    weights = multipliers.reshape(len(scenarios), -1)
+    if count == 1:
+        return {"least_favorable_prior": multipliers / sum(multipliers.tolist()), "least_favorable_P": Q.T}
+    weights = multipliers.reshape(count, -1)
     totals = weights.sum(axis=0)
-    prior = totals / totals.sum()
-    if len(scenarios) == 1:
-        return {"least_favorable_prior": prior, "least_favorable_P": scenarios[0].copy()}
-    weights = np.where(totals > 0, weights, 1.0)
-    mixture = np.einsum("sj,skj->kj", weights / weights.sum(axis=0), scenarios)
-    return {"least_favorable_prior": prior, "least_favorable_P": mixture}
+    shares = weights + (totals == 0)
+    mixture = np.einsum("sj,sjk->kj", shares / shares.sum(axis=0), Q.reshape(*weights.shape, -1))
+    return {"least_favorable_prior": totals / totals.sum(), "least_favorable_P": mixture}
+
+
+def _eased(limit: Limit) -> Limit:
+    if limit.keyword != "min_detection" or limit.forbids:
+        return limit
+    return limit._replace(bound=limit.bound + _DETECTION_ROUNDING)
 
 
 def _conflict(
-    objective: Statement, limits: Sequence[Limit], solved: Any, monitor: Monitor
+    objective: Statement, limits: Sequence[Limit], answer: _Answer | None, monitor: Monitor
 ) -> InfeasibleError:
     """Drop each keyword, then each limit, without which the others still conflict."""
-    weights = _weights(objective, limits, solved)
+    limits, weights = _certificate(objective, limits, answer)
     for field in ("keyword", "label"):
         names = dict.fromkeys(getattr(limit, field) for limit in limits)
         for name in names if len(names) <= _MOST_LABELS else ():
             others = [limit for limit in limits if getattr(limit, field) != name]
-            if not 0 < len(others) < len(limits):
-                continue
-            status, solved = _solve(with_limits(objective, others), monitor)
-            if status == Status.INFEASIBLE:
-                limits, weights = others, _weights(objective, others, solved)
-    used = weights.any(axis=1)
-    return limits_conflict(
-        [limit for limit, is_used in zip(limits, used, strict=True) if is_used], weights[used]
-    )
+            if 0 < len(others) < len(limits):
+                answer = _solve_within_limits(with_limits(objective, others), monitor)
+                if answer is None or answer.status == Status.INFEASIBLE:
+                    limits, weights = _certificate(objective, others, answer)
+    return limits_conflict(limits, weights)
 
 
-def _weights(objective: Statement, limits: Sequence[Limit], solved: Design | None) -> FloatArray:
-    """The certificate's multiplier for each limit and scenario. Those that forbid have an infinite one."""
+def _certificate(
+    objective: Statement, limits: Sequence[Limit], answer: _Answer | None
+) -> tuple[list[Limit], FloatArray]:
+    """The limits that a proof uses, and its multiplier for each of them in each scenario."""
     weights = np.zeros((len(limits), len(objective.Q) // objective.loss.shape[1]))
     forbids = np.array([limit.forbids for limit in limits])
-    if solved is not None:
-        multipliers = solved.multipliers[len(objective.bound) :]
+    if answer is not None:
+        multipliers = answer.multipliers[len(objective.bound) :]
         weights[~forbids] = multipliers.reshape(-1, weights.shape[1]) / multipliers.max()
     weights[forbids] = np.inf
-    return weights
+    used = np.flatnonzero(weights.any(axis=1))
+    return [limits[k] for k in used], weights[used]

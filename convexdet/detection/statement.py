@@ -40,7 +40,7 @@ class Statement(NamedTuple):
 
 def as_sources(scenarios: FloatArray) -> FloatArray:
     """Q, from scenarios by outcomes by hypotheses."""
-    return np.ascontiguousarray(scenarios.transpose(0, 2, 1)).reshape(-1, scenarios.shape[1])
+    return scenarios.transpose(0, 2, 1).copy().reshape(-1, scenarios.shape[1])
 
 
 def state_objective(Q: FloatArray, goal: Goal) -> Statement:
@@ -85,12 +85,17 @@ def with_limits(statement: Statement, limits: Sequence[Limit]) -> Statement:
 
 
 def least_total_error(
-    statement: Statement, barred: NDArray[np.bool_], tight: NDArray[np.bool_], level_units: FloatArray
+    statement: Statement,
+    barred: NDArray[np.bool_],
+    tight: NDArray[np.bool_],
+    bound: FloatArray,
+    level_units: FloatArray,
 ) -> Statement:
     """Minimize the sum of the worst case's off-diagonal entries, over a solved statement's optimal face."""
     sources, m = len(statement.Q), statement.loss.shape[1]
     face = statement._replace(
         barred=barred,
+        bound=bound,
         is_equality=tight,
         start=np.zeros(len(tight)),
         cost=np.zeros(len(level_units)),

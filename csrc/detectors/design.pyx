@@ -1,75 +1,78 @@
-"""A design from start to end: estimate the multipliers, freeze the clear decisions, solve the rest, verify."""
+"""A design from start to end: estimate the multipliers, freeze the clear decisions, solve the rest, verify.
+
+The terms that are frozen and released are the choices. A small design releases them all at once.
+"""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.arrays cimport array_data, new_array, write_doubles
-from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RAISED, RUNNING, Status
+from convexdet._core.detectors.lottery cimport draw_decisions
+from convexdet._core.detectors.pricing cimport Pricing, new_pricing
 from convexdet._core.detectors.restricted cimport Restricted, new_restricted
-from convexdet._core.detectors.risks cimport BATCH, Risks, batches
+from convexdet._core.detectors.risks cimport Risks, new_risks
 from convexdet._core.detectors.smoothed cimport SmoothedDual, new_smoothed_dual
 from convexdet._core.freeze.loop cimport Freezable, freeze_and_verify
-from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vector_log, vectorized
-from convexdet._core.linalg.vectors cimport copy, dot, dot_abs, total
+from convexdet._core.linalg.vectors cimport copy, dot, dot_abs, fill, max_abs
 
 import numpy as np
 
-cdef object empty = np.empty, zeros = np.zeros
-cdef Py_ssize_t FEW_CHOICES = 150
-cdef double KEEP = 10
-cdef double UNIT_DRIFT = 100.0
-cdef double TIED = 1e-11
-cdef double UNFELT = 1e-13
-cdef double MATERIAL = 1e-9
-cdef double PROOF_ROUNDING = 1e-13
-cdef double GOLDEN = 0.6180339887498949
-cdef int MOST_RESCALINGS = 40
+cdef object empty = np.empty
+
+cdef Py_ssize_t FEW_ALTERNATIVES = 150  # up to this many, solving with them all is quicker than estimating
+# How many alternatives are released at first: a multiple of the doubtful outcomes, or where those are many, and
+# so tied, of the imbalance that drawing their decisions leaves.
+cdef double LEAST_RELEASED = 30.0, RELEASED_PER_DOUBT = 10.0, RELEASED_PER_IMBALANCE = 12.0
+cdef double UNIT_DRIFT = 100.0  # an answer found in units that were off by more is found again
+cdef int MOST_RESCALINGS = 40  # each gains about ten digits
+cdef double GOOD_ENOUGH = 0.1  # of tol: once a first correction leaves no larger gap, what is wrong is near a tie
+cdef double PROOF_ROUNDING = 1e-13  # of the terms of a certificate
+cdef double FELT_PRICE = 1e-10  # of the largest: a smaller price or multiplier may be rounding
+cdef double MATERIAL = 1e-9  # of the total error: lighter outcomes are not worth a second solve, unless tied
 
 
 @cython.final
 cdef class Design(Freezable):
+    """The solver of one ``convexdet.detection.statement.Statement``."""
+
+    cdef readonly object T
     cdef Risks risks
-    cdef readonly object rule
-    cdef double* T
+    cdef Pricing pricing
+    cdef SmoothedDual smoothed  # None for a small design
+    cdef double* chance  # the entries of T
     cdef double* multiplier
     cdef double* level
-    cdef SmoothedDual smoothed
     cdef signed char* is_released  # for each choice
-    cdef signed char* is_open  # for each outcome
+    cdef signed char* is_open  # for each outcome: whether it has released choices
     cdef Py_ssize_t* open_outcomes
-    cdef Py_ssize_t opened, listed
-    cdef double* scores
-    cdef double* magnitudes
-    cdef double* work
-    cdef double excess, least_total
+    cdef Py_ssize_t opened, released, rounds
+    cdef double tol
 
-    def __init__(self, statement):
-        cdef Risks risks = Risks(statement)
-        cdef Arena memory = risks.memory
-        self.risks, self.terms, self.rule = risks, risks.m * risks.n, zeros((risks.m, risks.n))
-        self.T = write_doubles(self.rule, self.terms)
-        self.multiplier, self.level = memory.doubles(risks.rows), memory.doubles(risks.levels)
-        self.is_released, self.is_open = memory.flags(self.terms), memory.flags(risks.n)
-        self.open_outcomes = memory.indices(risks.n)
-        self.scores, self.magnitudes = memory.doubles(risks.m * BATCH), memory.doubles(risks.m * BATCH)
-        self.work = memory.doubles(4 * BATCH)
+    def __init__(self, statement, bint lenient=False):
+        cdef Risks risks = new_risks(statement, lenient)
+        self.risks, self.terms, self.T = risks, risks.m * risks.n, empty((risks.m, risks.n))
+        self.chance = write_doubles(self.T, self.terms)
+        self.multiplier, self.level = risks.memory.doubles(risks.rows), risks.memory.doubles(risks.levels)
+        self.is_released, self.is_open = risks.memory.flags(self.terms), risks.memory.flags(risks.n)
+        self.open_outcomes = risks.memory.indices(risks.n)
+        self.pricing = new_pricing(risks, self.chance, self.multiplier, self.is_released)
 
-    def solve(self, Monitor monitor):
-        """Returns the status. Then ``rule`` is T, or the best guess at it."""
+    def solve(self, Monitor monitor not None):
+        """Returns the status. T is a detector whatever that is; after INFEASIBLE the multipliers prove it."""
         cdef Status status = RUNNING
         cdef Py_ssize_t keep = self.terms
+        self.tol = monitor.tol
         with nogil:
             self.start()
-        if count_alternatives(self.risks) > FEW_CHOICES:
-            self.smoothed = new_smoothed_dual(self.risks, self.T, self.multiplier)
+        if self.risks.alternatives > FEW_ALTERNATIVES:
+            self.smoothed = new_smoothed_dual(self.risks, self.chance, self.multiplier)
             with nogil:
                 status = self.smoothed.estimate(monitor)
-            doubtful = self.smoothed.doubtful
-            keep = 30 + <Py_ssize_t>min(KEEP * doubtful, 2 * KEEP * sqrt(self.risks.rows * doubtful))
-        if status == LIMIT or status == INFEASIBLE and self.proves_infeasible(NULL):
-            return <int>status
+            if status == LIMIT or status == INFEASIBLE and self.proves_infeasible(NULL):
+                return <int>status
+            keep = first_release(self.smoothed.soft.doubtful, self.risks.rows)
         status = freeze_and_verify(self, keep, monitor)
         with nogil:
             if status == INFEASIBLE and not self.proves_infeasible(NULL):
@@ -83,258 +86,153 @@ cdef class Design(Freezable):
         return new_array(self.multiplier, self.risks.rows)
 
     @property
-    def D(self):
-        """T Q', with a column for each source."""
-        self.risks.evaluate(self.T)
-        return new_array(self.risks.D, self.risks.m * self.risks.sources).reshape(self.risks.m, -1)
+    def scenario_D(self):
+        cdef Py_ssize_t i, c, m = self.risks.m, sources = self.risks.sources
+        D = empty((sources // m, m, m))
+        cdef double* entries = write_doubles(D, sources * m)
+        for c in range(sources):
+            for i in range(m):
+                entries[(c // m * m + i) * m + c % m] = self.risks.D[i * sources + c]
+        return D
 
-    @property
-    def level_units(self):
-        return new_array(self.risks.level_unit, self.risks.levels)
+    def optimal_face(self):
+        """The set of optimal detectors, or None if it is clear that none of them dominates T.
 
-    def optimal_face(self, double worth):
-        """The barred choices and the tight rows that describe all optimal detectors; None if T is the only one.
-
-        A choice whose extra cost is lost in rounding counts as optimal if its outcome's mass matters beside
-        ``worth``.
+        Returns its barred choices, its tight rows, bounds that T meets exactly, and the units of the levels.
         """
-        cdef Py_ssize_t r, n = self.risks.n, m = self.risks.m, batch, first, size, freedom = self.risks.levels - n
-        barred, tight = empty((m, n), bool), empty(self.risks.rows, bool)
-        cdef signed char* is_barred = <signed char*>array_data(barred, "?", 1, -1, True)
-        cdef signed char* is_tight = <signed char*>array_data(tight, "?", 1, -1, True)
-        cdef double magnitude = self.risks.magnitude(self.multiplier)
-        cdef Py_ssize_t i, k
-        cdef double extra, mass
+        if self.prices_every_error():
+            return None
+        cdef Py_ssize_t r, rows = self.risks.rows, n = self.risks.n, freedom = self.risks.levels - n
+        barred, tight, bound = empty((self.risks.m, n), bool), empty(rows, bool), empty(rows)
+        cdef signed char* is_barred = <signed char*>array_data(barred, "?", 1, self.terms, True)
+        cdef signed char* is_tight = <signed char*>array_data(tight, "?", 1, rows, True)
+        cdef double* met = write_doubles(bound, rows)
         with nogil:
-            for r in range(self.risks.rows):
-                is_tight[r] = self.multiplier[r] * self.risks.row_unit[r] > TIED * self.risks.objective_unit
-                freedom -= is_tight[r]
-            for batch in range(batches(n)):
-                first, size = batch * BATCH, min(BATCH, n - batch * BATCH)
-                self.compare(first, size)
-                for i in range(m):
-                    for k in range(size):
-                        extra, mass = self.scores[i * BATCH + k], self.risks.mass[first + k]
-                        is_barred[i * n + first + k] = (self.T[i * n + first + k] == 0.0) & (
-                            (extra > self.magnitudes[i * BATCH + k] + (UNFELT * magnitude / n) * (mass * n > MATERIAL * worth))
-                            | (mass == 0.0)
-                        )
-                        freedom += 1 - is_barred[i * n + first + k]
-        return (barred, tight) if freedom > 0 else None
+            freedom += self.pricing.bar_costly(MATERIAL * self.risks.mean_error() / n, is_barred)
+        for r in range(rows):
+            is_tight[r] = self.multiplier[r] * self.risks.row_unit[r] > FELT_PRICE * self.risks.objective_unit
+            met[r] = self.risks.bound[r] - (self.slack(r) if is_tight[r] else min(self.slack(r), 0.0))
+            freedom -= is_tight[r]
+        return (barred, tight, bound, new_array(self.risks.level_unit, self.risks.levels)) if freedom > 0 else None
 
     cdef void start(self) noexcept nogil:
-        """Multipliers that make each limit about as weighty as the objective, and their best decisions."""
-        cdef Py_ssize_t r
-        cdef double size = 0.0
-        copy(self.risks.rows, self.risks.start, self.multiplier)
-        self.decide()
-        size = self.risks.magnitude(self.multiplier) or self.risks.objective_unit
-        cdef bint limited = False
-        for r in range(self.risks.rows):
+        """Multipliers that make each limit about as weighty as the objective, and their best detector."""
+        cdef Py_ssize_t r, rows = self.risks.rows
+        cdef bint has_limits = False
+        copy(rows, self.risks.start, self.multiplier)
+        self.pricing.take_best(self.chance)
+        cdef double size = self.risks.magnitude(self.multiplier) or self.risks.objective_unit
+        for r in range(rows):
             if self.multiplier[r] == 0.0 and not self.risks.is_equality[r]:
-                self.multiplier[r], limited = size / (self.risks.rows * self.risks.row_unit[r]), True
-        if limited:
-            self.decide()
-
-    cdef void decide(self) noexcept nogil:
-        cdef Py_ssize_t batch, first, size, n = self.risks.n
-        self.risks.set_prices(self.multiplier)
-        for batch in range(batches(n)):
-            first, size = batch * BATCH, min(BATCH, n - batch * BATCH)
-            self.risks.score(first, size, self.scores, NULL)
-            take_least(self.risks.m, size, n, self.scores, self.work, self.work + BATCH, self.T + first)
-            self.risks.tally(self.T, first, size)
-        self.risks.add_up()
+                self.multiplier[r], has_limits = size / (rows * self.risks.row_unit[r]), True
+        if has_limits:
+            self.pricing.take_best(self.chance)
 
     cdef int freeze(self, double* margin) except -1 nogil:
-        cdef Py_ssize_t i, k, batch, first, size, n = self.risks.n, m = self.risks.m
-        if self.smoothed is None:
-            for k in range(self.terms):
-                margin[k] = INFINITY if self.T[k] or self.risks.barred != NULL and self.risks.barred[k] else 1.0
-            return 0
-        self.risks.set_prices(self.multiplier)
-        for batch in range(batches(n)):
-            first, size = batch * BATCH, min(BATCH, n - batch * BATCH)
-            self.risks.score(first, size, self.scores, NULL)
-            draw_decisions(
-                m, first, size, n, self.smoothed.tau, n / self.smoothed.scale, self.scores,
-                self.smoothed.width + first, self.work, self.work + BATCH, self.T + first, margin + first,
-            )
-            self.risks.tally(self.T, first, size)
-        self.risks.add_up()
+        cdef Py_ssize_t k
+        if self.smoothed is not None:
+            return draw_decisions(self.smoothed.soft, self.smoothed.curvature.rivalry, margin)
+        for k in range(self.terms):
+            margin[k] = INFINITY if self.chance[k] or self.risks.barred != NULL and self.risks.barred[k] else 1.0
         return 0
 
     cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED:
-        """Solve again whenever the answer shows that the units were far off."""
-        cdef Restricted restricted
+        """Solve in the present detector's units, and again for as long as the answer shows them to be far off.
+
+        Units that are far too small can make a program seem infeasible, so that verdict is checked in large ones.
+        """
         cdef Status status
-        cdef bint generous = False
-        cdef Py_ssize_t k
+        cdef bint was_generous = False
         self.release(released, count)
         self.risks.choose_units(False)
         for _ in range(MOST_RESCALINGS):
-            restricted = new_restricted(self.risks, self.T, self.opened, count)
-            with nogil:
-                for k in range(self.opened):
-                    restricted.open(self.open_outcomes[k], self.is_released)
-            status = restricted.solve(self.multiplier, self.level, monitor)
-            if status == LIMIT or status != OPTIMAL and generous:
+            status = self.solve_restricted(monitor)
+            if status == OPTIMAL:
+                if self.risks.choose_units(False) < UNIT_DRIFT:
+                    return status
+            elif status == LIMIT or was_generous:
                 return status
-            generous = status != OPTIMAL
-            with nogil:
-                self.risks.evaluate(self.T)
-            if self.risks.choose_units(generous) < UNIT_DRIFT and not generous:
-                return status
-        return status
+            else:
+                self.risks.choose_units(True)
+                was_generous = True
+        return NUMERICAL
 
     cdef void release(self, const Py_ssize_t* released, Py_ssize_t count) noexcept nogil:
+        """With an outcome's first alternative, its frozen decision is released too."""
         cdef Py_ssize_t i, j, k, n = self.risks.n
-        for j in range(self.listed, count):
+        for j in range(self.released, count):
             self.is_released[released[j]], k = True, released[j] % n
             if not self.is_open[k]:
                 self.is_open[k], self.open_outcomes[self.opened] = True, k
                 self.opened += 1
                 for i in range(self.risks.m):
-                    self.is_released[i * n + k] |= self.T[i * n + k] > 0.0
-        self.listed = count
+                    self.is_released[i * n + k] |= self.chance[i * n + k] > 0.0
+        self.released = count
+
+    cdef Status solve_restricted(self, Monitor monitor) except RAISED:
+        cdef Restricted restricted = new_restricted(self.risks, self.chance, self.opened, self.released)
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(self.opened):
+                restricted.open(self.open_outcomes[k], self.is_released)
+        return restricted.solve(self.multiplier, self.level, monitor)
 
     cdef int verify(self, double* margin) except -1 nogil:
-        self.price(margin)
+        self.pricing.price(margin)
+        self.rounds += 1
+        cdef double enough = GOOD_ENOUGH * self.tol * self.risks.magnitude(self.multiplier)
+        if self.rounds > 1 and self.pricing.excess <= enough:
+            fill(self.terms, INFINITY, margin)
         return 0
 
     cdef bint verify_certificate(self, double* margin) except -1 nogil:
-        cdef Py_ssize_t k
         if self.proves_infeasible(margin):
-            for k in range(self.terms):
-                margin[k] = INFINITY
+            fill(self.terms, INFINITY, margin)
         return True
 
-    cdef void compare(self, Py_ssize_t first, Py_ssize_t size) noexcept nogil:
-        """Leave each choice's extra cost over the best in ``scores``, and its rounding in ``magnitudes``."""
-        self.risks.score(first, size, self.scores, self.magnitudes)
-        subtract_least(
-            self.risks.m, size, self.risks.n, self.T + first, self.is_released + first, self.scores, self.magnitudes,
-            self.work, self.work + BATCH, self.work + 2 * BATCH, self.work + 3 * BATCH,
-        )
-
-    cdef void price(self, double* margin) noexcept nogil:
-        cdef Py_ssize_t i, batch, first, size, n = self.risks.n
-        cdef double unfelt = UNFELT * self.risks.magnitude(self.multiplier) / n
-        self.risks.set_prices(self.multiplier)
-        self.excess = self.least_total = 0.0
-        for batch in range(batches(n)):
-            first, size = batch * BATCH, min(BATCH, n - batch * BATCH)
-            self.compare(first, size)
-            self.least_total += total(size, self.work)
-            self.excess += total(size, self.work + BATCH)
-            for i in range(self.risks.m if margin != NULL else 0):
-                mark_wrong(
-                    size, unfelt, self.scores + i * BATCH, self.magnitudes + i * BATCH, self.work + 2 * BATCH,
-                    margin + i * n + first,
-                )
-
     cdef bint proves_infeasible(self, double* margin) noexcept nogil:
-        """Whether the limits' multipliers price every detector above their bounds."""
+        """Whether the limits' multipliers alone price every detector above their bounds."""
         cdef Py_ssize_t r, rows = self.risks.rows
         for r in range(rows):
             if self.risks.start[r] > 0.0:
                 self.multiplier[r] = 0.0
-        self.price(margin)
-        return self.least_total - dot(rows, self.multiplier, self.risks.bound) > PROOF_ROUNDING * (
-            fabs(self.least_total) + dot_abs(rows, self.multiplier, self.risks.bound)
-        )
+        self.pricing.price(margin)
+        cdef double terms = fabs(self.pricing.least_total) + dot_abs(rows, self.multiplier, self.risks.bound)
+        return self.pricing.least_total - dot(rows, self.multiplier, self.risks.bound) > PROOF_ROUNDING * terms
 
     cdef bint is_optimal(self, Monitor monitor) noexcept nogil:
-        cdef Py_ssize_t r, levels = self.risks.levels
-        cdef double slack, error = 0.0
-        if self.listed == self.terms:
-            self.price(NULL)
-        monitor.gap, monitor.primal_residual, monitor.dual_residual = self.excess, 0.0, 0.0
+        """Check the rows and the duality gap on the whole problem, and report them."""
+        cdef Py_ssize_t r
+        cdef double violation, error = 0.0
+        monitor.gap, monitor.primal_residual, monitor.dual_residual = self.pricing.excess, 0.0, 0.0
         for r in range(self.risks.rows):
-            slack = self.risks.bound[r] - self.risks.risk[r] - dot(levels, self.risks.coupling + r * levels, self.level)
-            monitor.gap += fabs(self.multiplier[r] * slack)
-            slack = -fabs(slack) if self.risks.is_equality[r] else slack
-            monitor.primal_residual = max(monitor.primal_residual, -slack)
-            error = max(error, -slack / self.risks.row_unit[r])
-        monitor.objective = dot(levels, self.risks.cost, self.level)
-        return error <= monitor.tol and monitor.gap <= monitor.tol * max(self.risks.magnitude(self.multiplier), self.risks.objective_unit)
+            violation = fabs(self.slack(r)) if self.risks.is_equality[r] else -self.slack(r)
+            monitor.gap += fabs(self.multiplier[r] * self.slack(r))
+            monitor.primal_residual = max(monitor.primal_residual, violation)
+            error = max(error, violation / self.risks.row_unit[r])
+        # On an optimal face the gap only measures a tie-break, and prices of both signs cancel in it.
+        cdef double size = max(self.risks.magnitude(self.multiplier), self.risks.objective_unit)
+        return error <= self.tol and (self.risks.is_on_face or monitor.gap <= self.tol * size)
+
+    cdef double slack(self, Py_ssize_t r) noexcept nogil:
+        cdef Py_ssize_t levels = self.risks.levels
+        return self.risks.bound[r] - self.risks.risk[r] - dot(levels, self.risks.coupling + r * levels, self.level)
+
+    cdef bint prices_every_error(self) noexcept nogil:
+        """Whether there is one model, and each error costs more than the right decision."""
+        cdef Py_ssize_t i, j, m = self.risks.m
+        cdef const double* price = self.risks.prices
+        if self.risks.sources > m:
+            return False
+        cdef double felt = FELT_PRICE * max_abs(2 * m * m, price)
+        for i in range(m):
+            for j in range(m):
+                if i != j and price[i * m + j] - price[j * m + j] <= felt:
+                    return False
+        return True
 
 
-cdef Py_ssize_t count_alternatives(Risks risks) noexcept nogil:
-    cdef Py_ssize_t k, count = (risks.m - 1) * risks.n
-    for k in range(risks.m * risks.n if risks.barred != NULL else 0):
-        count -= risks.barred[k]
-    return count
-
-
-cdef vectorized take_least(
-    Py_ssize_t m, Py_ssize_t size, Py_ssize_t n, Source scores, Target least, Target best, Target T
-) noexcept nogil:
-    cdef Py_ssize_t i, k
-    for k in range(size):
-        least[k], best[k] = scores[k], 0.0
-    for i in range(1, m):
-        for k in range(size):
-            best[k] = <double>i if scores[i * BATCH + k] < least[k] else best[k]
-            least[k] = smaller(least[k], scores[i * BATCH + k])
-    for i in range(m):
-        for k in range(size):
-            T[i * n + k] = 1.0 if best[k] == <double>i else 0.0
-
-
-cdef inline double spread(Py_ssize_t k) noexcept nogil:
-    """The k-th of a sequence that covers (0, 1) evenly."""
-    return (<int>(<unsigned int>k * 2654435769U >> 1) + 0.5) / 2147483648.0
-
-
-cdef vectorized draw_decisions(
-    Py_ssize_t m, Py_ssize_t first, Py_ssize_t size, Py_ssize_t n, double tau, double per_mean_width, Source scores,
-    Source width, Target least, Target draw, Target T, Target margin,
-) noexcept nogil:
-    cdef Py_ssize_t i, k
-    cdef double before, distance
-    for k in range(size):
-        least[k], draw[k] = INFINITY, spread(first + k)
-    for i in range(m):
-        for k in range(size):
-            least[k] = smaller(least[k], scores[i * BATCH + k])
-    for i in range(m):
-        for k in range(size):
-            before = draw[k]
-            draw[k] -= T[i * n + k]
-            T[i * n + k] = 1.0 if (before > 0.0) & (draw[k] <= 0.0) else 0.0
-            distance = (scores[i * BATCH + k] - least[k]) / (tau * width[k]) + vector_log(
-                spread((first + k) * (first + k + i)) / (per_mean_width * width[k])
-            )
-            margin[i * n + k] = INFINITY if T[i * n + k] != 0.0 else larger(distance + 50.0, 1.0)
-
-
-cdef vectorized subtract_least(
-    Py_ssize_t m, Py_ssize_t size, Py_ssize_t n, Source T, const signed char* is_released, Target scores,
-    Target magnitudes, Target least, Target excess, Target least_used, Target magnitude_used,
-) noexcept nogil:
-    cdef Py_ssize_t i, k
-    cdef double extra
-    for k in range(size):
-        least[k], excess[k], least_used[k], magnitude_used[k] = INFINITY, 0.0, INFINITY, 0.0
-    for i in range(m):
-        for k in range(size):
-            least[k] = smaller(least[k], scores[i * BATCH + k])
-            magnitude_used[k] += T[i * n + k] * magnitudes[i * BATCH + k]
-    for i in range(m):
-        for k in range(size):
-            extra = scores[i * BATCH + k] - least[k]
-            scores[i * BATCH + k] = extra
-            magnitudes[i * BATCH + k] = TIED * (magnitudes[i * BATCH + k] + magnitude_used[k])
-            excess[k] += T[i * n + k] * extra if T[i * n + k] > 0.0 else 0.0
-            least_used[k] = smaller(least_used[k], extra if (T[i * n + k] > 0.0) | (is_released[i * n + k] != 0) else INFINITY)
-
-
-cdef vectorized mark_wrong(
-    Py_ssize_t size, double unfelt, Source extra, Source rounding, Source least_used, Target margin
-) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef double distance
-    for k in range(size):
-        distance = -1.0 / margin[k] if margin[k] < 0.0 else margin[k]
-        margin[k] = -1.0 / distance if extra[k] + rounding[k] + unfelt < least_used[k] else distance
+cdef Py_ssize_t first_release(double doubtful, Py_ssize_t rows) noexcept:
+    return <Py_ssize_t>(
+        LEAST_RELEASED + min(RELEASED_PER_DOUBT * doubtful, RELEASED_PER_IMBALANCE * sqrt(rows * doubtful))
+    )

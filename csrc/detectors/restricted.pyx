@@ -13,18 +13,21 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, OPTIMAL
 from convexdet._core.interior.loop cimport solve_interior
 from convexdet._core.linalg.vectors cimport axpy, copy, dot, max_abs, scale
-from convexdet._core.model.program cimport new_program, new_solution, with_matrix
+from convexdet._core.model.program cimport copy_solution, new_program, new_solution, with_matrix
 from convexdet._core.simplex.solver cimport Simplex
 from convexdet._core.systems.blocks cimport BlockSystem, new_block_matrix
 
-cdef double SIMPLEX_TOL = 1e-11
-cdef double INTERIOR_TOL = 1e-9
+cdef double SIMPLEX_TOL = 1e-11, INTERIOR_TOL = 1e-9  # under the default tol with room for sums of columns
+cdef double SHARPEST_TOL = 1e-15  # for reduced costs, where oversize choices still look attractive
 cdef double NEGLIGIBLE = 1e-17  # a choice that moves no row by more is lost in the rounding of its sum
 cdef double NOISE = 1e-13  # what a basic variable that should be zero may show
 cdef double OVERSIZE = 16.0  # a choice this many times larger than its rows can have only a small chance
-cdef double REPAIRABLE = 1e-8  # a larger shortfall of a multiplier is not the simplex method's tolerance
+cdef double REPAIRABLE = 1e-9  # a larger shortfall of a multiplier is not the simplex method's tolerance
+cdef double LEEWAY = 1e-10  # opens a limit that can only just be met, where rounding has failed a first attempt
+cdef double UNFELT_GAIN = 1e-12  # of the objective: a choice that promises less needs no repair
+cdef int MOST_REPAIRS = 5
 cdef double LEVEL_FLOOR = -1.0  # no level is negative; a bound spares the solvers a free variable
-cdef Py_ssize_t MOST_SIMPLEX_BLOCKS = 100
+cdef Py_ssize_t MOST_SIMPLEX_BLOCKS = 200  # past this many block rows, an interior point is a quicker start
 
 
 @cython.final
@@ -61,13 +64,17 @@ cdef class Restricted:
             self.risks.evaluate(self.T)
         self.program = new_program(self.A)
         set_limits(self)
-        cdef Solution solution = find_vertex(self, monitor)
+        cdef Simplex simplex = Simplex(with_matrix(self.program, self.A.written_out(), True))
+        cdef Solution solution = find_vertex(self, simplex, monitor), sharper
         if solution.status != OPTIMAL and solution.status != INFEASIBLE:
             return solution.status
-        cdef const double* y = solution.dual if solution.status == OPTIMAL else solution.ray
-        for r in range(rows):
-            multiplier[r] = -y[self.A.columns + r] if self.risks.is_equality[r] else max(-y[self.A.columns + r], 0.0)
-        price_out_oversize(self, multiplier)
+        if not read_multipliers(self, solution, multiplier) and solution.status == OPTIMAL:
+            sharper, simplex.optimality_tol = copy_solution(solution), SHARPEST_TOL
+            with nogil:
+                simplex.solve(sharper, monitor)
+            if sharper.status == OPTIMAL:
+                solution = sharper
+                read_multipliers(self, solution, multiplier)
         for r in range(rows):
             multiplier[r] *= self.risks.objective_unit / self.risks.row_unit[r]
         if solution.status == OPTIMAL:
@@ -75,6 +82,8 @@ cdef class Restricted:
                 level[a] = solution.value[a] * self.risks.level_unit[a]
             for r in range(self.count):
                 write_chances(self, &self.openings[r], solution.value)
+            with nogil:
+                self.risks.evaluate(self.T)
         return solution.status
 
 
@@ -116,12 +125,14 @@ cdef void set_limits(Restricted self) noexcept:
     cdef Risks risks = self.risks
     cdef Py_ssize_t a, r, j, k, n = program.columns
     cdef Opening* opening
+    cdef double leeway = LEEWAY if risks.is_lenient else 0.0
     for a in range(risks.levels):
         program.cost[a], program.lower[a] = risks.cost[a], LEVEL_FLOOR
     for r in range(risks.rows):
         program.upper[n + r] = (risks.bound[r] - risks.risk[r]) / risks.row_unit[r]
         if risks.is_equality[r]:
-            program.lower[n + r] = program.upper[n + r]
+            program.lower[n + r] = program.upper[n + r] - leeway
+        program.upper[n + r] += leeway if risks.start[r] == 0.0 else 0.0
     for k in range(self.count):
         opening = &self.openings[k]
         for j in range(opening.first, opening.end):
@@ -130,9 +141,8 @@ cdef void set_limits(Restricted self) noexcept:
             program.upper[n + self.A.block[opening.first]] = opening.scale
 
 
-cdef Solution find_vertex(Restricted self, Monitor monitor):
+cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):
     cdef Solution solution = new_solution(self.program)
-    cdef Simplex simplex = Simplex(with_matrix(self.program, self.A.written_out(), True))
     cdef Status status = INFEASIBLE
     simplex.feasibility_tol = simplex.optimality_tol = SIMPLEX_TOL
     if self.A.rows - self.A.coupling_rows > MOST_SIMPLEX_BLOCKS:
@@ -145,13 +155,26 @@ cdef Solution find_vertex(Restricted self, Monitor monitor):
     return solution
 
 
-cdef void price_out_oversize(Restricted self, double* multiplier) noexcept:
-    """Raise the multipliers that bar oversize choices: they may be far under the simplex method's tolerance.
+cdef bint read_multipliers(Restricted self, Solution solution, double* multiplier) noexcept:
+    """Those of the coupling rows, in scaled units. Says whether they bar every oversize choice."""
+    cdef const double* y = (solution.dual if solution.status == OPTIMAL else solution.ray) + self.A.columns
+    cdef Py_ssize_t r
+    for r in range(self.risks.rows):
+        multiplier[r] = -y[r] if self.risks.is_equality[r] or y[r] < 0.0 else 0.0
+    # A row whose terms have both signs can bar one choice only by making another attractive, so it goes last.
+    for r in range(MOST_REPAIRS):
+        if price_out_oversize(self, multiplier, r % 2) <= UNFELT_GAIN:
+            return True
+    return False
 
-    A reduced cost of -1e-15 is nothing to that method, but ruins the bound if the variable's range is 1e15.
+
+cdef double price_out_oversize(Restricted self, double* multiplier, bint use_signed) noexcept:
+    """Raise the multipliers that bar oversize choices; return the most that any such choice promised.
+
+    A reduced cost of -1e-15 is nothing to the simplex method, but ruins the bound if the range is 1e15.
     """
     cdef Py_ssize_t k, j, r, top, rows = self.risks.rows
-    cdef double best, shortfall, repairable = REPAIRABLE * max_abs(rows, multiplier)
+    cdef double best, shortfall, entry, gain = 0.0, largest = max_abs(rows, multiplier)
     cdef const double* line
     for k in range(self.count):
         best = 0.0
@@ -159,13 +182,16 @@ cdef void price_out_oversize(Restricted self, double* multiplier) noexcept:
             if self.stretch[j] <= OVERSIZE:
                 best = min(best, self.stretch[j] * dot(rows, multiplier, self.A.lines + j * rows))
         for j in range(self.openings[k].first, self.openings[k].end):
-            if self.stretch[j] > OVERSIZE:
-                line, top = self.A.lines + j * rows, 0
-                shortfall = best / self.stretch[j] - dot(rows, multiplier, line)
+            line, top, entry = self.A.lines + j * rows, 0, 0.0
+            shortfall = best / self.stretch[j] - dot(rows, multiplier, line) if self.stretch[j] > OVERSIZE else 0.0
+            if shortfall > 0.0:
+                gain = max(gain, shortfall * self.stretch[j])
                 for r in range(rows):
-                    top = r if line[r] > line[top] else top
-                if 0.0 < shortfall < repairable * line[top]:
-                    multiplier[top] += shortfall / line[top]
+                    if line[r] > entry and (use_signed or not self.risks.is_signed[r]):
+                        top, entry = r, line[r]
+                if shortfall < REPAIRABLE * largest * entry:
+                    multiplier[top] += shortfall / entry
+    return gain
 
 
 cdef void write_chances(Restricted self, const Opening* opening, const double* value) noexcept:

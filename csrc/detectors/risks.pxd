@@ -11,6 +11,9 @@ cdef class Risks:
     cdef Arena memory
     cdef object owners
     cdef Py_ssize_t n, m, sources, parts, rows, levels
+    cdef Py_ssize_t alternatives  # the choices that are not barred, less one for each outcome
+    cdef bint is_lenient
+    cdef bint is_on_face  # whether it only breaks ties among the optimal detectors of another program
     cdef const double* Q  # a distribution of the n outcomes for each source
     cdef const signed char* barred  # m by n, or NULL
     # For each part:
@@ -30,6 +33,9 @@ cdef class Risks:
 
     cdef double* mass  # of each outcome, averaged over the sources
     cdef double* prices  # m by sources: what the multipliers charge; then the same with no term cancelling
+    cdef bint prices_cancel
+    cdef double* scores  # of one batch
+    cdef double* magnitudes  # the same with no term cancelling
     cdef double* D  # m by sources
     cdef double* risk  # for each row, at D,
     cdef double* gross  # and the same with no term cancelling
@@ -38,14 +44,22 @@ cdef class Risks:
     cdef double objective_unit
 
     cdef void set_prices(self, const double* multiplier) noexcept nogil
-    cdef void score(self, Py_ssize_t first, Py_ssize_t size, double* scores, double* magnitudes) noexcept nogil
+    cdef void score(self, Py_ssize_t first, Py_ssize_t size, bint with_magnitudes) noexcept nogil
     cdef void tally(self, const double* T, Py_ssize_t first, Py_ssize_t size) noexcept nogil
     cdef void add_up(self) noexcept nogil
     cdef void evaluate(self, const double* T) noexcept nogil
     cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil
     cdef double choose_units(self, bint generous) noexcept nogil
     cdef double magnitude(self, const double* multiplier) noexcept nogil
+    cdef double mean_error(self) noexcept nogil
+
+
+cdef Risks new_risks(statement, bint lenient)
 
 
 cdef inline Py_ssize_t batches(Py_ssize_t n) noexcept nogil:
     return (n + BATCH - 1) // BATCH
+
+
+cdef inline Py_ssize_t batch_size(Py_ssize_t n, Py_ssize_t batch) noexcept nogil:
+    return min(BATCH, n - batch * BATCH)

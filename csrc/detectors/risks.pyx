@@ -13,49 +13,42 @@ from libc.math cimport INFINITY, fabs
 from convexdet._core.base.arrays cimport array_data, read_doubles
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.simd cimport Target, vectorized
-from convexdet._core.linalg.vectors cimport axpy, clear, dot, dot_abs, fill, max_abs, minimum
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, fill, max_abs, minimum
 
 cdef double LEAST_UNIT = 1e-280  # so that a risk in these units cannot overflow
+# In a row of both signs, large errors can cancel to less than tiny ones come to. If units that suit the tiny
+# ones fail for that reason, the row's unit is kept above this share of its ceiling.
+cdef double LENIENT_SIZE = 1e-3
+cdef double AT_BOUND = 1.0 + 1e-10  # a row that meets a large bound is not the worst by its rounding alone
 
 
 @cython.final
 cdef class Risks:
-    def __init__(self, statement):
-        """Borrow the arrays of a ``convexdet.detection.statement.Statement``."""
-        Q, barred, row, source, loss, bound, start, is_equality, coupling, cost, known_unit = statement
-        self.owners, self.memory = statement, Arena.__new__(Arena)
-        self.sources, self.n = Q.shape
-        self.parts, self.m = loss.shape
-        self.rows, self.levels = coupling.shape
-        self.Q, self.loss, self.coupling = read_doubles(Q, -1), read_doubles(loss, -1), read_doubles(coupling, -1)
-        if barred is not None:
-            self.barred = <signed char*>array_data(barred, "?", 1, self.m * self.n, False)
-        self.row, self.source = read_indices(row, self.parts, self.rows), read_indices(source, self.parts, self.sources)
-        self.bound, self.start = read_doubles(bound, self.rows), read_doubles(start, self.rows)
-        self.is_equality = <signed char*>array_data(is_equality, "?", 1, self.rows, False)
-        self.cost, self.known_unit = read_doubles(cost, self.levels), read_doubles(known_unit, self.levels)
-        prepare(self)
-
     cdef void set_prices(self, const double* multiplier) noexcept nogil:
         cdef Py_ssize_t p, i, m = self.m
         cdef double price
         clear(2 * m * self.sources, self.prices)
+        self.prices_cancel = False
         for p in range(self.parts):
             for i in range(m):
                 price = multiplier[self.row[p]] * self.loss[p * m + i]
                 self.prices[i * self.sources + self.source[p]] += price
                 self.prices[(m + i) * self.sources + self.source[p]] += fabs(price)
+                self.prices_cancel |= price < 0.0
 
-    cdef void score(self, Py_ssize_t first, Py_ssize_t size, double* scores, double* magnitudes) noexcept nogil:
-        """Score a batch, barred choices at +inf. ``magnitudes``, unless NULL, gets the sizes of their terms."""
-        cdef Py_ssize_t i
+    cdef void score(self, Py_ssize_t first, Py_ssize_t size, bint with_magnitudes) noexcept nogil:
+        """Score a batch of outcomes at the prices, barred choices at +inf."""
+        cdef Py_ssize_t i, sources = self.sources
         cdef double* out
-        for i in range(self.m if magnitudes == NULL else 2 * self.m):
-            out = scores + i * BATCH if i < self.m else magnitudes + (i - self.m) * BATCH
-            clear(size, out)
-            gemv_transposed(self.sources, size, 1.0, self.Q + first, self.n, self.prices + i * self.sources, out)
-            if i < self.m and self.barred != NULL:
-                bar(size, self.barred + i * self.n + first, out)
+        for i in range(2 * self.m if with_magnitudes else self.m):
+            out = self.scores + i * BATCH  # the magnitudes follow the scores
+            if i >= self.m and not self.prices_cancel:
+                copy(size, out - self.m * BATCH, out)
+            else:
+                clear(size, out)
+                gemv_transposed(sources, size, 1.0, self.Q + first, self.n, self.prices + i * sources, out)
+        for i in range(self.m if self.barred != NULL else 0):
+            bar(size, self.barred + i * self.n + first, self.scores + i * BATCH)
 
     cdef void tally(self, const double* T, Py_ssize_t first, Py_ssize_t size) noexcept nogil:
         """Add a batch of outcomes to D; the first batch starts it afresh."""
@@ -81,7 +74,7 @@ cdef class Risks:
     cdef void evaluate(self, const double* T) noexcept nogil:
         cdef Py_ssize_t batch
         for batch in range(batches(self.n)):
-            self.tally(T, batch * BATCH, min(BATCH, self.n - batch * BATCH))
+            self.tally(T, batch * BATCH, batch_size(self.n, batch))
         self.add_up()
 
     cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil:
@@ -98,19 +91,52 @@ cdef class Risks:
         or if ``generous`` from the worst one.
         """
         cdef Py_ssize_t r, a
-        cdef const double* size = self.ceiling if generous else self.gross
         cdef double unit, moved = 1.0
         replace_unit(&self.objective_unit, objective_size(self, generous), &moved)
         for a in range(self.levels):
             self.level_unit[a] = self.known_unit[a] or self.objective_unit
         for r in range(self.rows):
             unit = fabs(self.bound[r]) + dot_abs(self.levels, self.coupling + r * self.levels, self.level_unit)
-            replace_unit(&self.row_unit[r], unit + size[r] if self.is_signed[r] else unit, &moved)
+            if self.is_signed[r]:
+                unit += max(self.gross[r], least_size(self, r, generous))
+            replace_unit(&self.row_unit[r], unit, &moved)
         return moved
 
     cdef double magnitude(self, const double* multiplier) noexcept nogil:
         """The size of the terms of the Lagrangian at D."""
         return dot_abs(self.rows, multiplier, self.gross)
+
+    cdef double mean_error(self) noexcept nogil:
+        """At D, over the sources."""
+        cdef Py_ssize_t i, c
+        cdef double error = 0.0
+        for i in range(self.m):
+            for c in range(self.sources):
+                error += self.D[i * self.sources + c] if c % self.m != i else 0.0
+        return error / self.sources
+
+
+cdef Risks new_risks(statement, bint lenient):
+    """Borrow the arrays of a statement. ``lenient`` gives up the last digits of tiny biases and of limits."""
+    cdef Risks self = Risks.__new__(Risks)
+    Q, barred, row, source, loss, bound, start, is_equality, coupling, cost, known_unit = statement
+    self.owners, self.memory, self.is_lenient = statement, Arena.__new__(Arena), lenient
+    self.sources, self.n = Q.shape
+    self.parts, self.m = loss.shape
+    self.rows, self.levels = coupling.shape
+    self.Q, self.loss = read_doubles(Q, -1), read_doubles(loss, -1)
+    self.coupling, self.alternatives = read_doubles(coupling, -1), (self.m - 1) * self.n
+    if barred is not None:
+        self.barred = <signed char*>array_data(barred, "?", 1, self.m * self.n, False)
+        self.alternatives -= int(barred.sum())
+    self.row = read_indices(row, self.parts, self.rows)
+    self.source = read_indices(source, self.parts, self.sources)
+    self.bound, self.start = read_doubles(bound, self.rows), read_doubles(start, self.rows)
+    self.is_equality = <signed char*>array_data(is_equality, "?", 1, self.rows, False)
+    self.cost, self.known_unit = read_doubles(cost, self.levels), read_doubles(known_unit, self.levels)
+    self.is_on_face = self.known_unit[0] > 0.0
+    prepare(self)
+    return self
 
 
 cdef const Py_ssize_t* read_indices(object array, Py_ssize_t size, Py_ssize_t end) except NULL:
@@ -128,6 +154,8 @@ cdef int prepare(Risks risks) except -1:
     risks.prices, risks.D = memory.doubles(2 * m * risks.sources), memory.doubles(m * risks.sources)
     risks.risk, risks.gross, risks.ceiling = memory.doubles(rows), memory.doubles(rows), memory.doubles(rows)
     risks.row_unit, risks.level_unit = memory.doubles(rows), memory.doubles(risks.levels)
+    risks.scores = memory.doubles(2 * m * BATCH)
+    risks.magnitudes = risks.scores + m * BATCH
     risks.is_signed, risks.mass = memory.flags(rows), memory.doubles(risks.n)
     for p in range(risks.parts):
         risks.ceiling[risks.row[p]] += max_abs(m, risks.loss + p * m)
@@ -143,12 +171,19 @@ cdef int prepare(Risks risks) except -1:
 cdef double objective_size(Risks risks, bint generous) noexcept nogil:
     """The size of the terms of the objective's worst row."""
     cdef Py_ssize_t r
-    cdef double excess, worst = -INFINITY, size = 0.0
+    cdef double excess, worst = -INFINITY, size = 0.0, least = 0.0
     for r in range(risks.rows):
-        excess = risks.ceiling[r] if generous else risks.risk[r] - risks.bound[r]
-        if risks.start[r] > 0.0 and risks.ceiling[r] > 0.0 and excess > worst:
-            worst, size = excess, risks.ceiling[r] if generous else risks.gross[r]
-    return size
+        if risks.start[r] > 0.0 and risks.ceiling[r] > 0.0:
+            excess, least = risks.risk[r] - risks.bound[r] * AT_BOUND, max(least, least_size(risks, r, generous))
+            if excess > worst:
+                worst, size = excess, risks.gross[r]
+    return max(size, least)
+
+
+cdef inline double least_size(Risks risks, Py_ssize_t r, bint generous) noexcept nogil:
+    if generous:
+        return risks.ceiling[r]
+    return LENIENT_SIZE * risks.ceiling[r] if risks.is_lenient and risks.is_signed[r] else 0.0
 
 
 cdef inline void replace_unit(double* unit, double size, double* moved) noexcept nogil:

@@ -9,6 +9,8 @@ import pytest
 import convexdet as cd
 from tests.detection import problems, reference
 
+SMALLEST_FOR_REFERENCE = 1e-6  # its tolerances are absolute
+
 
 def assert_is_rule(T):
     assert T.min() >= 0
@@ -43,7 +45,8 @@ def random_case(seed, largest):
     rng = np.random.default_rng(seed)
     n, m, count = int(3 * (largest / 3) ** rng.random()), rng.integers(2, 6), rng.choice([1, 1, 2, 4])
     kind = rng.choice(list(problems.KINDS))
-    models = problems.scenarios(rng, kind, count, n, m)
+    models = np.array(problems.scenarios(rng, kind, count, n, m))
+    models = [problems.normalized(P * (P > SMALLEST_FOR_REFERENCE)) for P in models]
     return kind, models, problems.wishes(rng, models) if rng.random() < 0.7 else {}
 
 
