@@ -32,7 +32,10 @@ from convexdet._core.systems.sparse cimport SparseSystem
 
 cdef double INSET = 0.1  # a slack starts at no less than this share of the terms of its row
 cdef double LEAST_SLACK = 1e-6  # at the start, for a row that is all zeros
-cdef double BOUNDARY_FRACTION = 0.99  # nearer to zero, the model of a logarithm is useless
+# A bold pace, then one for the rare solve that it jams: the most of the way to a bound that a step goes, and
+# the least share of mu that it aims at.
+cdef double[2] BOUNDARY_FRACTIONS = [0.99, 0.8]
+cdef double[2] LEAST_CENTERINGS = [0.0, 0.3]
 cdef double ABSORBED = 0.5  # the most of a curved row's slack that the remainder of one step may use up
 # The probabilities are the answer, not just the objective, and these digits cost one step.
 cdef double EXTRA_ACCURACY = 1e-2
@@ -45,7 +48,7 @@ cdef double[4] COLUMN_REGULARIZATIONS = [1e-8, 1e-4, 1e-6, 0.0]
 cdef int IDLE_PER_REGULARIZATION = 4
 cdef double ROUNDING = 8.0 * DBL_EPSILON
 cdef double PROGRESS = 0.8  # a step is idle unless the error falls to this share of its record
-cdef int MOST_IDLE = 30, MOST_IDLE_NEAR_END = 3, MOST_STEPS = 400
+cdef int MOST_IDLE = 20, MOST_IDLE_NEAR_END = 3, MOST_STEPS = 400
 
 
 @cython.final
@@ -63,7 +66,7 @@ cdef class CurvedBarrier(Objective):
     cdef double* stiffness  # the diagonal of the Lagrangian's Hessian
     cdef double step, first_step
     cdef double error, least_error, record
-    cdef int idle, stalls
+    cdef int pace, idle, stalls
 
     cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
         self.stalls += (self.idle + 1) % IDLE_PER_REGULARIZATION == 0
@@ -97,7 +100,7 @@ cdef class CurvedBarrier(Objective):
 
     cdef double longest_step(self) noexcept nogil:
         cdef double room = min(self.stepper.direction.primal_room, self.stepper.direction.dual_room)
-        self.first_step = min(BOUNDARY_FRACTION * room, 1.0)
+        self.first_step = min(BOUNDARY_FRACTIONS[self.pace] * room, 1.0)
         return self.first_step
 
     cdef double try_step(self, double step) except? -1 nogil:
@@ -199,13 +202,27 @@ cdef class CurvedBarrier(Objective):
         """A smaller mu than the goal or the residuals call for would only spoil the linear algebra."""
         cdef double goal = EXTRA_ACCURACY * monitor.tol * max(fabs(monitor.objective), OBJECTIVE_FLOOR)
         cdef double pairs = self.iterate.pairs, from_residuals = monitor.gap - pairs * self.iterate.mu
-        return min(self.iterate.mu, max(GOAL_SHARE * goal, RESIDUAL_SHARE * from_residuals) / pairs)
+        cdef double needed = max(GOAL_SHARE * goal, RESIDUAL_SHARE * from_residuals) / pairs
+        return min(self.iterate.mu, max(needed, LEAST_CENTERINGS[self.pace] * self.iterate.mu))
+
+    cdef Status run(self, const double* guess, Monitor monitor) except RAISED nogil:
+        cdef Status status = NUMERICAL
+        self.least_error = INFINITY
+        while status == NUMERICAL and self.pace < 2:
+            self.start(guess)
+            status = minimize(self, monitor, monitor.tol, MOST_STEPS)
+            if status == NUMERICAL and self.least_error <= monitor.tol:
+                status = OPTIMAL
+            self.pace += 1
+        return status
 
     cdef int start(self, const double* guess) except -1 nogil:
         """Begin on the central path of a nearby program, whose rows and upper bounds leave the guess room."""
         cdef Point point = self.iterate.point
         cdef Py_ssize_t c, j, k, n = self.best.columns
         cdef double* size = self.trial.point
+        self.record, self.idle, self.stalls, self.stepper.last_step = INFINITY, 0, 0, 1.0
+        clear(self.best.rows, point.y)
         copy(n, guess, point.value)
         for c in range(self.curve_count):
             write_tangent(self.curves + c, point.value)
@@ -256,10 +273,6 @@ def solve_curved(Program program, list curves, guess, Monitor monitor):
     for c in range(barrier.curve_count):
         barrier.curves[c] = bind_curve(iterate.memory, program, curves[c])
         barrier.curves[c].pair = find_pair(iterate, barrier.curves[c].row)
-    barrier.least_error = barrier.record = INFINITY
     with nogil:
-        barrier.start(start)
-        barrier.best.status = minimize(barrier, monitor, monitor.tol, MOST_STEPS)
-    if barrier.best.status == NUMERICAL and barrier.least_error <= monitor.tol:
-        barrier.best.status = OPTIMAL
+        barrier.best.status = barrier.run(start, monitor)
     return barrier.best

@@ -1,0 +1,261 @@
+"""Queries of a set of distributions, and detectors over such sets. Every set is built inside the timed call."""
+
+from functools import partial
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+from scipy.special import entr, xlogy
+
+import convexdet as cd
+from benchmarks.job import Call, Job, peer
+from benchmarks.lp_peers import LP, highs_model
+
+FEASIBLE = 1e-6
+
+
+def mixture(rng, x):
+    """Three bumps on a low floor."""
+    bumps = np.exp(-0.5 * ((x[:, None] - rng.uniform(-0.8, 0.8, 3)) / rng.uniform(0.1, 0.3, 3)) ** 2)
+    p = bumps @ rng.uniform(0.5, 1, 3) + 0.02
+    return p / p.sum()
+
+
+def moments(rng, points, limits):
+    """Intervals around the polynomial moments and tail probabilities of a mixture."""
+    x, tails = np.linspace(-1, 1, points), limits // 4
+    F = np.vstack([chebvander(x, limits - tails).T[1:], x < rng.uniform(-0.6, 0.6, (tails, 1))])
+    truth = mixture(rng, x)
+    below, above = rng.uniform(0.002, 0.03, (2, limits))
+    counts = rng.multinomial(5 * points, np.roll(truth, points // 10))
+    return {
+        "x": x,
+        "F": F,
+        "lower": F @ truth - below,
+        "upper": F @ truth + above,
+        "truth": truth,
+        "counts": counts,
+    }
+
+
+def known(data):
+    result = cd.DistributionSet(data.x)
+    for f, lower, upper in zip(data.F, data.lower.tolist(), data.upper.tolist(), strict=True):
+        result = result.with_expectation(f, lower, upper)
+    return result
+
+
+def scored(objective):
+    def score(data, p):
+        z = data.F @ p
+        miss = max((data.lower - z).max(), (z - data.upper).max(), abs(p.sum() - 1), -p.min())
+        return objective(data, np.maximum(p, 0)) if miss <= FEASIBLE else np.inf
+
+    return score
+
+
+def dual_by_lbfgsb(data):
+    from scipy.optimize import minimize
+
+    k = len(data.F)
+
+    def tilted(y):
+        logits = (y[:k] - y[k:]) @ data.F
+        weights = np.exp(logits - logits.max())
+        return weights / weights.sum(), logits.max() + np.log(weights.sum())
+
+    def dual(y):
+        p, normalizer = tilted(y)
+        z = data.F @ p
+        return normalizer - y[:k] @ data.lower + y[k:] @ data.upper, np.append(z - data.lower, data.upper - z)
+
+    options = {"ftol": 0, "gtol": 0.1 * FEASIBLE}
+    return tilted(minimize(dual, np.zeros(2 * k), jac=True, bounds=[(0, None)] * (2 * k), options=options).x)[
+        0
+    ]
+
+
+def by_cvxpy(objective, more=lambda cp, data, p: []):
+    def solve(data):
+        import cvxpy as cp
+
+        p = cp.Variable(len(data.x), nonneg=True)
+        limits = [cp.sum(p) == 1, data.F @ p >= data.lower, data.F @ p <= data.upper, *more(cp, data, p)]
+        cp.Problem(cp.Minimize(objective(cp, data, p)), limits).solve(cp.CLARABEL)
+        return p.value
+
+    return peer("cvxpy, Clarabel", "cvxpy", solve)
+
+
+def warm_highs(data):
+    import highspy
+
+    n, engine = len(data.x), highspy.Highs()
+    engine.setOptionValue("output_flag", False)
+    engine.setOptionValue("simplex_strategy", 4)  # primal: a change of cost leaves the basis feasible
+    A = np.vstack([np.ones(n), data.F])
+    return engine, highs_model(LP(np.zeros(n), A, np.append(1, data.lower), np.append(1, data.upper)))
+
+
+def envelope_by_highs(prepared):
+    engine, model = prepared
+    bounds = np.empty((2, model.num_col_))
+    for side, sign in zip(bounds, (1.0, -1.0), strict=True):
+        engine.passModel(model)
+        for i in range(len(side)):
+            engine.changeColCost(i, sign)
+            engine.run()
+            side[i] = sign * engine.getObjectiveValue()
+    return bounds
+
+
+def query(name, points, limits, ask, objective, peers, **fields):
+    return Job(
+        name,
+        f"{points:,} points, {limits} limits",
+        lambda rng, size=points: moments(rng, size, limits),
+        Call(lambda data: ask(known(data), data), lambda result, data: getattr(result, "argmin", result).p),
+        peers,
+        scored(objective),
+        **fields,
+    )
+
+
+def max_entropy(points, limits, **fields):
+    peers = [peer("SciPy L-BFGS-B on the dual", "scipy.optimize", dual_by_lbfgsb)]
+    peers += [by_cvxpy(lambda cp, data, p: -cp.sum(cp.entr(p)))] if points <= 1000 else []
+    return query(
+        "maximum entropy",
+        points,
+        limits,
+        lambda s, data: s.max_entropy(),
+        lambda data, p: -entr(p).sum(),
+        peers,
+        **fields,
+    )
+
+
+def cdf_bounds(points, limits):
+    return Job(
+        "CDF bounds",
+        f"{points:,} points, {limits} limits",
+        partial(moments, points=points, limits=limits),
+        Call(lambda data: known(data).cdf_bounds(), lambda result, data: np.array(result)),
+        [peer("HiGHS, warm simplex", "highspy", envelope_by_highs, setup=warm_highs)],
+        lambda data, bounds: bounds,
+        goal=10,
+        headline=True,
+        scale=1.0,
+    )
+
+
+def other_queries(points, limits):
+    def job(name, ask, objective, stated, more=lambda cp, data, p: []):
+        return query(name, points, limits, ask, objective, [by_cvxpy(stated, more)], scale=1.0)
+
+    def tail(data):
+        return 1.0 * (data.x > 0.5)
+
+    yield job(
+        "maximum likelihood in a set",
+        lambda s, data: s.max_likelihood(data.counts),
+        lambda data, p: -xlogy(data.counts, p).sum() / data.counts.sum(),
+        lambda cp, data, p: -data.counts[data.counts > 0] / data.counts.sum() @ cp.log(p[data.counts > 0]),
+    )
+    yield job(
+        "maximum entropy in a band",
+        lambda s, data: s.with_band(0.8 * data.truth, 1.2 * data.truth).max_entropy(),
+        lambda data, p: -entr(p).sum(),
+        lambda cp, data, p: -cp.sum(cp.entr(p)),
+        lambda cp, data, p: [p >= 0.8 * data.truth, p <= 1.2 * data.truth],
+    )
+    yield job(
+        "bound on a probability",
+        lambda s, data: s.bound(tail(data)),
+        lambda data, p: tail(data) @ p,
+        lambda cp, data, p: tail(data) @ p,
+    )
+    yield job(
+        "bound in a KL ball",
+        lambda s, data: s.with_max_kl(data.truth, 0.01).bound(tail(data)),
+        lambda data, p: tail(data) @ p,
+        lambda cp, data, p: tail(data) @ p,
+        lambda cp, data, p: [cp.sum(cp.rel_entr(p, data.truth)) <= 0.01],
+    )
+
+
+def hypotheses(rng, outcomes, count):
+    x = np.linspace(-1, 1, outcomes)
+    centres = np.linspace(-0.6, 0.6, count) + rng.normal(0, 0.02, count)
+    P = (1 + ((x[:, None] - centres) / rng.uniform(0.3, 0.4, count)) ** 2) ** -3
+    return {"x": x, "P": P / P.sum(axis=0)}
+
+
+def _moment_limits(x, p):
+    F = np.array([x, x**2, x**3, x**4])
+    return F, F @ p - 0.005, F @ p + 0.005
+
+
+def _moment_cone(cp, x, p, q, mass):
+    F, lower, upper = _moment_limits(x, p)
+    return [F @ q >= lower * mass, F @ q <= upper * mass]
+
+
+# Each neighbourhood of a nominal p: as a set, and as cvxpy's constraints on q = mass * member.
+NEIGHBOURHOODS = {
+    "contamination": (
+        lambda s, p: s.with_contamination(p, 0.03),
+        lambda cp, x, p, q, mass: [q >= 0.97 * p * mass],
+    ),
+    "bands": (
+        lambda s, p: s.with_band(0.85 * p, 1.2 * p),
+        lambda cp, x, p, q, mass: [q >= 0.85 * p * mass, q <= 1.2 * p * mass],
+    ),
+    "total variation": (
+        lambda s, p: s.with_total_variation(p, 0.03),
+        lambda cp, x, p, q, mass: [cp.sum(cp.pos(q - p * mass)) <= 0.03 * mass],
+    ),
+    "moments": (lambda s, p: s.with_linear(*_moment_limits(s.support, p)), _moment_cone),
+    "KL balls": (
+        lambda s, p: s.with_max_kl(p, 0.01),
+        lambda cp, x, p, q, mass: [cp.sum(cp.rel_entr(q, p * mass)) <= 0.01 * mass],
+    ),
+}
+
+
+def robust(kind, count, outcomes=2000):
+    around, cone = NEIGHBOURHOODS[kind]
+
+    def ours(data):
+        return cd.robust_detector([around(cd.DistributionSet(data.x), p) for p in data.P.T])
+
+    def theirs(data):
+        import cvxpy as cp
+
+        Q, masses = cp.Variable((outcomes, count), nonneg=True), cp.Variable(count, nonneg=True)
+        limits = [cp.sum(Q, axis=0) == masses, cp.sum(masses) == outcomes]
+        for j, p in enumerate(data.P.T):
+            limits += cone(cp, data.x, p, Q[:, j], masses[j])
+        return 1 - cp.Problem(cp.Minimize(cp.sum(cp.max(Q, axis=1))), limits).solve(cp.CLARABEL) / outcomes
+
+    return Job(
+        f"robust detector over {kind}",
+        f"{outcomes:,}×{count}",
+        partial(hypotheses, outcomes=outcomes, count=count),
+        Call(ours, lambda detector, data: detector.worst_error),
+        [peer("cvxpy, Clarabel", "cvxpy", theirs)],
+        lambda data, error: np.array([error]),
+        goal=5,
+        scale=1.0,
+    )
+
+
+JOBS = [
+    max_entropy(100, 4, goal=10, headline=True),
+    max_entropy(100_000, 20, goal=10, headline=True, sizes=(1000, 10_000, 100_000, 1_000_000)),
+    max_entropy(1000, 12),
+    cdf_bounds(100, 4),
+    cdf_bounds(1000, 12),
+    *other_queries(100, 4),
+    *other_queries(5000, 12),
+    *(robust(kind, count) for kind in NEIGHBOURHOODS for count in (2, 4)),
+]
