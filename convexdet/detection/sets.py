@@ -15,7 +15,7 @@ from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_game import Saddle, find_saddle
 from convexdet.detection.set_slopes import minimax_by_slopes, alarm_by_slopes
 from convexdet.distributions import DistributionSet
-from convexdet.distributions._emptiness import settle
+from convexdet.distributions._emptiness import flattened
 from convexdet.distributions._knowledge import Band, Curved
 from convexdet.distributions._queries import nearest
 
@@ -103,14 +103,9 @@ def _refuse_curved(regions: list[Region]) -> None:
 
 
 def _never_false(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
-    """Alarm on just the outcomes that the null rules out. A curved limit with room inside rules out none."""
-    null = settle(regions[0], monitor)
-    n = len(null.support)
-    flat = null.knowing(
-        *(piece for piece in null.knowledge if not isinstance(piece, Curved)),
-        Band("", 0.0, null.model.upper[:n]),
-    )
-    T = find_saddle([flat, null.knowing(Band("", 1 / n, 1 / n))], goal, monitor).T
+    """Alarm on just the outcomes that the null rules out, which is best against the uniform alternative."""
+    null, n = flattened(regions[0], monitor), len(regions[0].support)
+    T = find_saddle([null, null.knowing(Band("", 1 / n, 1 / n))], goal, monitor).T
     return Saddle(T.round(), np.zeros(2), np.zeros((n, 2)))
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _FORGIVEN = 1e-10
 _TOUCHING = 1e-11  # a curved limit that leaves less room than this leaves none that a solve could use
 _MARGIN_TOL = 1e-10
+_ROUNDING = 1e-12  # a probability this far below every limit is what rounding has left of a zero
 _USED = 1e-6  # the least multiplier, of a total of 1, by which a curved limit counts as binding
 
 
@@ -58,7 +59,7 @@ def error(region: Region, monitor: Monitor) -> InfeasibleError:
         for piece, rows in zip(region.knowledge, spans, strict=True)
         if not piece.rows or multipliers[rows].any()
     ]
-    needed = fewest(region.knowing(*used), lambda part: _margin(part, monitor).excess > _FORGIVEN)
+    needed = _fewest(region.knowing(*used), lambda part: _margin(part, monitor).excess > _FORGIVEN)
     certificate = np.zeros(len(model.row_lower))
     multipliers = _margin(needed, monitor).multipliers
     for piece, rows in zip(needed.knowledge, needed.statement[1], strict=True):
@@ -67,16 +68,31 @@ def error(region: Region, monitor: Monitor) -> InfeasibleError:
     return InfeasibleError(message, (certificate / model.units)[1:], _names(needed.knowledge))
 
 
-def ruled_out(
-    region: Region, event: FloatArray, keyword: str, reason: str, monitor: Monitor
-) -> InfeasibleError:
-    """The error for a query whose argument ``keyword`` needs an event that no member allows."""
-    needed = fewest(region, lambda part: not (part.minimize(-event, monitor) * event).sum() > 0)
-    message = f"{reason} in every distribution that complies with {_listed(needed.knowledge)}"
-    return InfeasibleError(message, event, [*_names(needed.knowledge), keyword])
+def flattened(region: Region, monitor: Monitor) -> Region:
+    """A region without curved limits that allows the same points. One with room inside forbids none."""
+    if not region.model.curves:
+        return region
+    region = settle(region, monitor)
+    flat = (piece for piece in region.knowledge if not isinstance(piece, Curved))
+    return region.knowing(*flat, Band("", 0.0, region.model.upper[: len(region.support)]))
 
 
-def fewest(region: Region, fails: Callable[[Region], bool]) -> Region:
+def require_possible(region: Region, event: FloatArray, keyword: str, reason: str, monitor: Monitor) -> None:
+    """Raise if a query's argument ``keyword`` needs an event that no member allows."""
+
+    def rules_out(part: Region) -> bool:
+        flat = flattened(part, monitor)
+        model = flat.model
+        limits = abs(np.concatenate([model.lower, model.upper, model.row_lower, model.row_upper]))
+        return bool((flat.minimize(-event, monitor) * event).sum() <= _ROUNDING * limits[limits > 0].min())
+
+    if rules_out(region):
+        needed = _fewest(region, rules_out).knowledge
+        message = f"{reason} in every distribution that complies with {_listed(needed)}"
+        raise InfeasibleError(message, event, [*_names(needed), keyword]) from None
+
+
+def _fewest(region: Region, fails: Callable[[Region], bool]) -> Region:
     """Drop each piece of knowledge without which the region still fails."""
     for piece in region.knowledge:
         rest = region.knowing(*(other for other in region.knowledge if other is not piece))

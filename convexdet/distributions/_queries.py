@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
 _MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
+_SUSPECT = 1e-6  # a largest probability below this may be a solver's zero
 _NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
 
 
@@ -69,8 +70,8 @@ def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
 def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monitor: Monitor) -> Bounds:
     """The extremes of P(both) / P(given)."""
     likeliest = region.minimize(-given, monitor)
-    if not (likeliest * given).sum() > 0:
-        raise emptiness.ruled_out(region, given, "given", "given has probability 0", monitor)
+    if (likeliest * given).sum() < _SUSPECT:
+        emptiness.require_possible(region, given, "given", "given has probability 0", monitor)
     least = _least_ratio(region, both, given, likeliest, monitor)
     most = _least_ratio(region, given - both, given, likeliest, monitor)
     return _bounds(region, least, most, lambda p: float((p * both).sum() / (p * given).sum()), monitor)
@@ -119,9 +120,8 @@ def _least_ratio(
 def _require_possible(region: Region, point: int, monitor: Monitor) -> None:
     event = np.zeros(len(region.support))
     event[point] = 1.0
-    if not region.minimize(-event, monitor)[point] > 0:
-        reason = f"counts[{point}] is positive, but that point has probability 0"
-        raise emptiness.ruled_out(region, event, "counts", reason, monitor) from None
+    reason = f"counts[{point}] is positive, but that point has probability 0"
+    emptiness.require_possible(region, event, "counts", reason, monitor)
 
 
 def _bounds(

@@ -39,7 +39,9 @@ cdef double[2] LEAST_CENTERINGS = [0.0, 0.3]
 cdef double ABSORBED = 0.5  # the most of a curved row's slack that the remainder of one step may use up
 # The probabilities are the answer, not just the objective, and these digits cost one step.
 cdef double EXTRA_ACCURACY = 1e-2
-cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
+# The gap is relative to the objective, or to a floor if that is larger: the one aimed at, or the one that
+# will do once progress has stopped.
+cdef double OBJECTIVE_FLOOR = 1e-4, ACCEPTED_FLOOR = 0.1
 cdef double GOAL_SHARE = 0.2, RESIDUAL_SHARE = 0.01  # of the gap aimed at, and of the residuals' part in it
 # Too little regularization leaves noise in the directions, and too much shortens them. Which has stalled a
 # solve cannot be told, so these pairs take turns: the least for all variables, and more for the columns.
@@ -66,6 +68,8 @@ cdef class CurvedBarrier(Objective):
     cdef double* stiffness  # the diagonal of the Lagrangian's Hessian
     cdef double step, first_step
     cdef double error, least_error, record
+    cdef bint is_acceptable  # the best point
+    cdef double[3] figures  # its gap and residuals
     cdef int pace, idle, stalls
 
     cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
@@ -73,6 +77,7 @@ cdef class CurvedBarrier(Objective):
         self.linearize()
         self.add_curvature()
         self.judge(monitor)
+        self.keep_best(monitor)
         if self.is_solved(monitor.tol):
             return RUNNING
         if self.idle > MOST_IDLE or not self.error < INFINITY:
@@ -96,7 +101,7 @@ cdef class CurvedBarrier(Objective):
         self.rounding = ROUNDING * (1.0 + fabs(self.iterate.objective) + largest_multiplier)
 
     cdef bint is_solved(self, double tol) noexcept nogil:
-        return self.least_error <= (tol if self.idle > MOST_IDLE_NEAR_END else EXTRA_ACCURACY * tol)
+        return self.least_error <= EXTRA_ACCURACY * tol or (self.is_acceptable and self.idle > MOST_IDLE_NEAR_END)
 
     cdef double longest_step(self) noexcept nogil:
         cdef double room = min(self.stepper.direction.primal_room, self.stepper.direction.dual_room)
@@ -170,7 +175,7 @@ cdef class CurvedBarrier(Objective):
                 axpy(curve.count, weight, curve.here.curvature, curvature + curve.first)
 
     cdef void judge(self, Monitor monitor) noexcept nogil:
-        """Measure the error, and keep the best point.
+        """Measure the gap and the residuals.
 
         A dual residual that a bound's multiplier or the curvature could take up counts towards the gap
         instead, since the slope of a vanishing probability never settles.
@@ -187,16 +192,20 @@ cdef class CurvedBarrier(Objective):
         monitor.objective, monitor.gap = self.iterate.objective, gap
         monitor.primal_residual = self.iterate.primal_error
         monitor.dual_residual = max_abs(self.best.size, left)
-        self.error = max(
-            gap / max(fabs(monitor.objective), OBJECTIVE_FLOOR), monitor.primal_residual, monitor.dual_residual
-        )
+
+    cdef void keep_best(self, Monitor monitor) noexcept nogil:
+        cdef double residual = max(monitor.primal_residual, monitor.dual_residual), size = fabs(monitor.objective)
+        self.error = max(monitor.gap / max(size, OBJECTIVE_FLOOR), residual)
         self.idle += 1
         if self.error < PROGRESS * self.record:
             self.record, self.idle = self.error, 0
-        if self.error < self.least_error:
-            self.least_error, self.best.objective = self.error, self.iterate.objective
-            copy(self.best.size, point.value, self.best.value)
-            copy(self.best.rows, point.y, self.best.dual + self.best.columns)
+        cdef bint acceptable = max(monitor.gap / max(size, ACCEPTED_FLOOR), residual) <= monitor.tol
+        if acceptable > self.is_acceptable or (acceptable == self.is_acceptable and self.error < self.least_error):
+            self.least_error, self.is_acceptable = self.error, acceptable
+            self.figures[:] = [monitor.gap, monitor.primal_residual, monitor.dual_residual]
+            self.best.objective = monitor.objective
+            copy(self.best.size, self.iterate.point.value, self.best.value)
+            copy(self.best.rows, self.iterate.point.y, self.best.dual + self.best.columns)
 
     cdef double least_mu(self, Monitor monitor) noexcept nogil:
         """A smaller mu than the goal or the residuals call for would only spoil the linear algebra."""
@@ -211,9 +220,10 @@ cdef class CurvedBarrier(Objective):
         while status == NUMERICAL and self.pace < 2:
             self.start(guess)
             status = minimize(self, monitor, monitor.tol, MOST_STEPS)
-            if status == NUMERICAL and self.least_error <= monitor.tol:
+            if status == NUMERICAL and self.is_acceptable:
                 status = OPTIMAL
             self.pace += 1
+        monitor.gap, monitor.primal_residual, monitor.dual_residual = self.figures[0], self.figures[1], self.figures[2]
         return status
 
     cdef int start(self, const double* guess) except -1 nogil:

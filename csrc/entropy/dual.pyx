@@ -26,6 +26,10 @@ cdef double LONGEST_RISE = 1e3  # of a logit in one step: beyond it nothing else
 # Where limits force zeros no multipliers exist: the logits there still fall by 1 or more at every step.
 cdef double STILL_FALLING = -0.5
 cdef double DRAINED = 1e-11
+# A large support starts from the answer on a sample. A prime stride meets every column of a grid.
+cdef Py_ssize_t SAMPLED_POINTS = 15000, STRIDE = 29
+cdef double SAMPLE_TOL = 1e-2
+cdef int MOST_SAMPLE_STEPS = 25
 
 
 cdef struct Limits:
@@ -143,6 +147,21 @@ cdef class EntropyDual(Objective):
         for j in range(self.limits.count):
             self.family.sweep.centre[j] = min(max(0.0, self.limits.least[j]), self.limits.most[j])
 
+    cdef int start_from(self, EntropyDual sample) except -1 nogil:
+        """Move from y = 0 to a sample's multipliers, if those are better."""
+        cdef Py_ssize_t j
+        cdef double* centre = self.family.sweep.centre
+        for j in range(self.limits.count):
+            centre[j], self.model.step[j] = sample.family.sweep.centre[j], sample.y[j]
+            self.model.below[j] = self.limits.lower[j] - centre[j]
+            self.model.above[j] = self.limits.upper[j] - centre[j]
+        self.family.aim(self.model.step)
+        self.value = self.try_step(1.0)
+        if not self.value < 0.0:
+            self.value = 0.0
+            self.try_step(0.0)
+        return self.accept_step()
+
     cdef void write_probabilities(self, bint solved) noexcept nogil:
         """Square the amplitudes, and drop the mass that the iteration was still draining away."""
         cdef Py_ssize_t points = self.family.sweep.points
@@ -221,25 +240,46 @@ def forbidden_points(rows, logit):
     drop_forbidden(&limits, len(logit), write_doubles(logit, -1))
 
 
+cdef EntropyDual new_dual(Arena memory, object rows, object q, Py_ssize_t points, double* p):
+    cdef EntropyDual dual = EntropyDual.__new__(EntropyDual)
+    cdef const double* reference = NULL
+    if q is not None:
+        reference = read_doubles(q, points)
+    dual.limits = read_limits(memory, rows, points)
+    dual.family, dual.model = Family.__new__(Family), ModelStep.__new__(ModelStep)
+    dual.family.allocate(memory, points, dual.limits.count, dual.limits.functions, p)
+    dual.model.allocate(memory, dual.limits.count)
+    dual.y, dual.least_decrement = memory.doubles(dual.limits.count), INFINITY
+    with nogil:
+        dual.start(reference)
+    return dual
+
+
+cdef int start_from_sample(EntropyDual dual, Arena memory, object rows, object q, Monitor monitor) except -1:
+    chosen = slice(STRIDE // 2, None, STRIDE)
+    rows = [(values[chosen].copy(), lower, upper) for values, lower, upper in rows]
+    cdef Py_ssize_t points = len(rows[0][0])
+    cdef EntropyDual sample = new_dual(
+        memory, rows, None if q is None else q[chosen].copy(), points, memory.doubles(points)
+    )
+    with nogil:
+        if minimize(sample, monitor, SAMPLE_TOL, MOST_SAMPLE_STEPS) == OPTIMAL:
+            dual.start_from(sample)
+    return 0
+
+
 def nearest_distribution(rows, q, Py_ssize_t points, Monitor monitor):
     """Minimize KL(p || q) with lower <= values' p <= upper for each row; None is the uniform q.
 
     Returns the status and p.
     """
     cdef Arena memory = Arena.__new__(Arena)
-    cdef EntropyDual dual = EntropyDual.__new__(EntropyDual)
-    cdef const double* reference = NULL
-    cdef Status status
-    if q is not None:
-        reference = read_doubles(q, points)
     p = empty(points)
-    dual.limits = read_limits(memory, rows, points)
-    dual.family, dual.model = Family.__new__(Family), ModelStep.__new__(ModelStep)
-    dual.family.allocate(memory, points, dual.limits.count, dual.limits.functions, write_doubles(p, points))
-    dual.model.allocate(memory, dual.limits.count)
-    dual.y, dual.least_decrement = memory.doubles(dual.limits.count), INFINITY
+    cdef EntropyDual dual = new_dual(memory, rows, q, points, write_doubles(p, points))
+    cdef Status status
+    if points >= SAMPLED_POINTS and rows and dual.ceiling > 0.0:
+        start_from_sample(dual, memory, rows, q, monitor)
     with nogil:
-        dual.start(reference)
         status = minimize(dual, monitor, monitor.tol, MOST_STEPS)
         dual.write_probabilities(status == OPTIMAL)
     return <int>status, p

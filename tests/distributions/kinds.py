@@ -139,4 +139,6 @@ def stated(kinds, x, member, rng):
 
 
 def least(objective, constraints):
-    return cp.Problem(cp.Minimize(objective), constraints).solve(cp.CLARABEL)
+    return cp.Problem(cp.Minimize(objective), constraints).solve(
+        cp.CLARABEL, tol_feas=1e-9, tol_gap_rel=1e-9, tol_gap_abs=1e-9
+    )

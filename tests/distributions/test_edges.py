@@ -1,0 +1,234 @@
+"""Zeros, boundaries, sets without an interior, empty sets, and awkward units."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import rel_entr
+
+import convexdet as cd
+from tests.support import expected_objective, hard_cases
+
+X = np.arange(8.0)
+FREE = cd.DistributionSet(X)
+Q = np.array([1, 2, 3, 4, 3, 1, 1, 1]) / 16
+TILTED = FREE.with_mean(5, None).min_kl(Q).p
+
+
+def on(**masses):
+    p = np.zeros(8)
+    p[[int(name[1]) for name in masses]] = list(masses.values())
+    return p
+
+
+# Sets with one member, which no solver can approach from inside.
+POINTS = {
+    "mean at the end": (FREE.with_mean(7, None), on(p7=1)),
+    "least variance": (FREE.with_mean(4.25, 4.25).with_expectation(X**2, 18.25, 18.25), on(p4=0.75, p5=0.25)),
+    "least variance, in a ball": (
+        FREE.with_mean(4.25, 4.25).with_expectation(X**2, None, 18.25).with_max_kl(Q, 3),
+        on(p4=0.75, p5=0.25),
+    ),
+    "most variance": (FREE.with_min_variance(12.25), on(p0=0.5, p7=0.5)),
+    "most variance for a mean": (FREE.with_mean(1.75, 1.75).with_min_variance(9.1875), on(p0=0.75, p7=0.25)),
+    "most entropy": (FREE.with_min_entropy(np.log(8)), np.full(8, 1 / 8)),
+    "no radius": (FREE.with_max_kl(Q, 0).with_total_variation(Q, 0).with_contamination(Q, 0), Q),
+    "full floor": (FREE.with_band(Q, None).with_min_entropy(1), Q),
+    "a ball that touches a plane": (
+        FREE.with_mean(5, None).with_max_kl(Q, rel_entr(TILTED, Q).sum()),
+        TILTED,
+    ),
+}
+
+
+@hard_cases("min_kl")
+def test_hard_cases(case):
+    data = case["data"]
+    known = cd.DistributionSet(range(len(data["q"]))).with_linear(data["F"], data["lower"], data["upper"])
+    if case["expect"]["status"] == "infeasible":
+        with pytest.raises(cd.InfeasibleError) as raised:
+            known.min_kl(data["q"])
+        assert raised.value.conflict == ["with_linear", "q"]
+    else:
+        answer = known.min_kl(data["q"])
+        assert known.contains(answer)
+        assert rel_entr(answer.p, data["q"]).sum() == expected_objective(case)
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_every_query_finds_the_only_member(name):
+    known, p = POINTS[name]
+    bounds, ratio = known.bound(np.sin), known.conditional_bound(X > 4, X > 2)
+    members = [known.max_entropy(), known.min_kl(Q), known.max_likelihood(p * (1 + X))]
+    for member in [*members, bounds.argmin, bounds.argmax, ratio.argmin, ratio.argmax]:
+        assert member.p == pytest.approx(p, abs=1e-6)
+        assert known.contains(member)
+    assert np.array(known.cdf_bounds()) == pytest.approx(np.array([p.cumsum()] * 2), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_a_detector_against_the_only_member(name):
+    known, p = POINTS[name]
+    other = FREE.with_max_kl(Q[::-1] ** 2 / (Q**2).sum(), 0.01)
+    expected = cd.robust_detector([FREE.with_band(p, p), other]).worst_error
+    assert cd.robust_detector([known, other]).worst_error == pytest.approx(expected, abs=1e-6)
+
+
+def test_forced_zeros_are_exact():
+    known = FREE.with_probability(X > 5, 0, 0).with_mean(3, 3)
+    for answer in (
+        known.max_entropy(),
+        known.with_min_variance(4).max_entropy(),
+        known.max_likelihood(X < 3),
+    ):
+        assert not answer.p[6:].any()
+
+
+def test_a_ball_keeps_the_zeros_of_its_centre():
+    bounds = FREE.with_max_kl(on(p1=0.5, p2=0.5), 5).bound(X)
+    assert bounds == pytest.approx((1, 2), abs=1e-8) and not bounds.argmax.p[3:].any()
+
+
+@pytest.mark.parametrize("radius", [1e-12, 1e-9, 1e-6])
+def test_a_tiny_ball(radius):
+    mean, deviation = Q @ X, np.sqrt(Q @ X**2 - (Q @ X) ** 2)
+    lower, upper = FREE.with_max_kl(Q, radius).bound(X)
+    assert (upper - lower) / 2 == pytest.approx(deviation * np.sqrt(2 * radius), rel=1e-3)
+    assert lower < mean < upper
+
+
+@pytest.mark.parametrize("rare", [1e-6, 1e-12, 1e-30])
+def test_a_rare_event_keeps_its_digits(rare):
+    known = FREE.with_probability(X == 7, None, rare)
+    assert known.max_entropy().p[7] == pytest.approx(rare, rel=1e-8, abs=0)
+    assert known.bound(X == 7).upper == pytest.approx(rare, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("rare", [1e-6, 1e-12])
+def test_a_rare_event_that_was_observed(rare):
+    for known in (FREE.with_probability(X == 7, None, rare), FREE.with_band(None, np.where(X == 7, rare, 1))):
+        assert known.max_likelihood(X).p[7] == pytest.approx(rare, rel=1e-6, abs=0)
+
+
+def test_a_conditional_on_a_rare_event():
+    rare = 1e-13 * on(p6=1, p7=3)
+    known = FREE.with_band(rare, np.where(rare, 2 * rare, 1)).with_mean(2, 3)
+    assert known.conditional_bound(X == 6, X >= 6) == pytest.approx((1 / 7, 2 / 5))
+
+
+def test_a_far_tail_in_a_band():
+    x = np.linspace(-12, 12, 200)
+    q = np.exp(-(x**2) / 2) / np.exp(-(x**2) / 2).sum()
+    known = cd.DistributionSet(x).with_band(0.5 * q, 2 * q).with_mean(0.1, 0.2)
+    assert known.bound(x > 9) == pytest.approx(np.array([0.5, 2]) * q[x > 9].sum(), rel=1e-6, abs=0)
+    assert known.contains(known.min_kl(q)) and known.contains(known.with_min_variance(1.2).max_entropy())
+
+
+def test_high_powers_of_a_wide_support():
+    x = np.linspace(0, 1000, 60)
+    p = np.exp(-x / 100) / np.exp(-x / 100).sum()
+    known = cd.DistributionSet(x)
+    for power in range(1, 7):
+        known = known.with_expectation(x**power, p @ x**power, p @ x**power)
+    assert known.max_entropy().p == pytest.approx(p, rel=1e-6)
+    assert known.max_likelihood(1000 * p + (x == 0)).p == pytest.approx(p, abs=1e-3)
+    lower, upper = known.cdf_bounds()
+    assert (lower <= p.cumsum() + 1e-9).all() and (p.cumsum() <= upper + 1e-9).all()
+    assert (lower[9], upper[9]) == pytest.approx(known.bound(x <= x[9]), abs=1e-8)
+
+
+@settings(max_examples=12, derandomize=True, deadline=None)
+@given(st.sampled_from([(1e-12, 0), (1e12, 0), (1, 1.7e9), (-3, 1e6)]), st.permutations(range(8)))
+def test_units_offsets_and_order_change_nothing(change, order):
+    def answers(unit, offset, order):
+        x = unit * X[order] + offset
+        known = cd.DistributionSet(x).with_mean(*sorted([4 * unit + offset, 5 * unit + offset]))
+        curved = known.with_min_variance(7 * unit**2)
+        members = [known.max_entropy(), curved.min_kl(Q[order]), curved.max_likelihood(16 * Q[order])]
+        bounds = curved.bound(unit * np.sin(X[order])), known.bound(unit * np.sin(X[order]))
+        return np.concatenate([*(d.p[np.argsort(order)] for d in members), *np.sort(np.array(bounds) / unit)])
+
+    assert answers(*change, order) == pytest.approx(answers(1, 0, range(8)), abs=1e-7)
+
+
+def test_repeated_knowledge_changes_nothing():
+    once = FREE.with_mean(5, 5).with_max_kl(Q, 0.7)
+    twice = once.with_mean(5, 5).with_expectation(2 * X + 1, 11, 11).with_max_kl(Q, 0.7)
+    assert twice.bound(np.sin) == pytest.approx(once.bound(np.sin), abs=1e-8)
+    assert twice.max_entropy().p == pytest.approx(once.max_entropy().p, abs=1e-7)
+
+
+BYSTANDERS = FREE.with_probability(X == 3, None, 0.9, name="idle").with_min_entropy(0.01, name="loose")
+EMPTY = {
+    "beyond the support": FREE.with_mean(7.001, None, name="a"),
+    "barely": FREE.with_probability(X < 2, 0.5, None, name="a").with_probability(
+        X > 1, 0.500001, None, name="b"
+    ),
+    "moments": BYSTANDERS.with_mean(5, 6, name="a").with_expectation(X**2, None, 20, name="b"),
+    "crossed bands": BYSTANDERS.with_band(0.1, None, name="a").with_band(None, 2 * Q - 0.05, name="b"),
+    "heavy floor": BYSTANDERS.with_band(0.2, None, name="a"),
+    "far balls": BYSTANDERS.with_max_kl(Q, 0.01, name="a").with_max_kl(Q[::-1], 0.01, name="b"),
+    "ball and plane": BYSTANDERS.with_total_variation(Q, 0.1, name="a").with_mean(6, None, name="b"),
+    "samples": BYSTANDERS.with_samples(1600 * Q, name="a").with_min_variance(8, name="b"),
+    "variance": BYSTANDERS.with_min_variance(12.3, name="a"),
+    "entropy": BYSTANDERS.with_min_entropy(2.1, name="a"),
+}
+QUERIES = [
+    lambda s: s.max_entropy(),
+    lambda s: s.min_kl(Q),
+    lambda s: s.max_likelihood(X),
+    lambda s: s.bound(X),
+    lambda s: s.conditional_bound(X > 4, X > 2),
+    lambda s: s.cdf_bounds(),
+    lambda s: cd.robust_detector([s, FREE.with_contamination(Q, 0.1)]),
+    lambda s: cd.neyman_pearson([FREE.with_contamination(Q, 0.01), s], 0.1),
+]
+
+
+@pytest.mark.parametrize("name", EMPTY)
+def test_an_empty_set_names_what_conflicts(name):
+    expected = [letter for letter in "ab" if f" {letter}" in repr(EMPTY[name]).split("knowing")[1]]
+    for query in QUERIES:
+        with pytest.raises(cd.InfeasibleError) as raised:
+            query(EMPTY[name])
+        assert raised.value.conflict == expected
+
+
+def test_the_certificate_proves_a_conflict():
+    F, lower, upper = np.array([X, np.cos(X), 1e6 * X**2]), np.array([5, -2, 0]), np.array([6, 2, 2e7])
+    with pytest.raises(cd.InfeasibleError) as raised:
+        cd.DistributionSet(X).with_linear(F, lower, upper).max_entropy()
+    y = raised.value.certificate
+    assert y[1] == 0
+    assert np.minimum(y * lower, y * upper).sum() > (y @ F).max()
+
+
+@pytest.mark.parametrize(
+    "known",
+    [
+        BYSTANDERS.with_probability(X > 5, 0, 0, name="a"),
+        BYSTANDERS.with_linear([X, X**2], [4.25, 18.25], [4.25, 18.25], name="a"),
+        BYSTANDERS.with_max_kl(on(p1=0.5, p2=0.5), 1, name="a"),
+    ],
+)
+def test_an_impossible_observation_or_condition(known):
+    with pytest.raises(cd.InfeasibleError, match=r"counts\[7\]") as raised:
+        known.max_likelihood(on(p7=3))
+    assert raised.value.conflict == ["a", "counts"]
+    with pytest.raises(cd.InfeasibleError, match="given has probability 0") as raised:
+        known.conditional_bound(X == 7, X > 5)
+    assert raised.value.conflict == ["a", "given"]
+
+
+def test_a_conditional_ignores_members_that_rule_its_condition_out():
+    known = FREE.with_conditional(X == 7, X > 5, 0.25, 0.5)
+    for subset in (known, known.with_min_entropy(1)):
+        bounds = subset.conditional_bound(X == 7, X > 5)
+        assert bounds == pytest.approx((0.25, 0.5), abs=1e-7)
+        assert bounds.argmin.p[6:].sum() > 1e-3 and bounds.argmax.p[6:].sum() > 1e-3
+
+
+def test_one_point():
+    known = cd.DistributionSet([3]).with_mean(3, 3).with_samples([5]).with_max_kl([1], 0.1)
+    assert known.max_entropy().p == known.max_likelihood([2]).p == [1]
+    assert known.bound([4]) == (4, 4) and np.array_equal(known.cdf_bounds(), [[1], [1]])

@@ -1,0 +1,177 @@
+"""Detectors over sets, against the lecture's program in cvxpy and against Huber's test."""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.stats import norm
+
+import convexdet as cd
+from tests.distributions import kinds
+from tests.distributions.kinds import CURVED, FLAT, bump, cp, least, stated
+
+X = np.linspace(-1, 1, 12)
+FREE = cd.DistributionSet(X)
+by_kind = pytest.mark.parametrize("kind", FLAT + CURVED, ids=lambda kind: kind.__name__)
+
+
+def hypotheses(kind, m):
+    rng = np.random.default_rng(m)
+    mix = [kind] if kind in (kinds.band, kinds.contamination, kinds.total_variation) else [kinds.mean, kind]
+    return zip(
+        *(stated(mix, X, bump(X, centre, 0.3), rng) for centre in np.linspace(-0.5, 0.5, m)), strict=True
+    )
+
+
+def cones(constraints):
+    Q, masses = cp.Variable((len(X), len(constraints))), cp.Variable(len(constraints), nonneg=True)
+    return Q, masses, [c for j, part in enumerate(constraints) for c in part(Q[:, j], masses[j])]
+
+
+def box_risk(costs, lower, upper):
+    """The worst expectation of cvxpy's costs over a band, by the lecture's dual."""
+    level = cp.Variable()
+    return level + lower @ (costs - level) + (upper - lower) @ cp.pos(costs - level)
+
+
+@by_kind
+@pytest.mark.parametrize("m", [2, 3])
+def test_the_least_favourable_members_prove_the_minimax_detector(kind, m):
+    sets, constraints = hypotheses(kind, m)
+    detector = cd.robust_detector(sets)
+    P, prior = detector.least_favorable_P, detector.least_favorable_prior
+    assert all(known.contains(p) for known, p in zip(sets, P.T, strict=True))
+    assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-8)
+    p = cp.Variable(len(X))
+    assert detector.error_probabilities[1] == pytest.approx(
+        1 - least(detector.T[1] @ p, constraints[1](p)), abs=1e-6
+    )
+    assert detector.worst_case(sets) == pytest.approx(detector.D)
+
+
+@by_kind
+def test_neyman_pearson(kind):
+    sets, constraints = hypotheses(kind, 2)
+    detector, (Q, masses, cone) = cd.neyman_pearson(sets, 0.15), cones(constraints)
+    assert detector.D[1, 0] <= 0.15 + 1e-12
+    expected = -least(0.15 * masses[0] - cp.sum(cp.min(Q, axis=1)), [*cone, masses[1] == 1])
+    assert detector.D[0, 1] == detector.objective == pytest.approx(expected, abs=1e-6)
+    assert all(known.contains(p) for known, p in zip(sets, detector.least_favorable_P.T, strict=True))
+
+
+def test_contamination_gives_hubers_clipped_likelihood_ratio():
+    x, epsilon = np.linspace(-4, 5, 90), 0.08
+    null, alternative = bump(x, 0, 1), bump(x, 1.5, 1.2)
+    ratio = alternative / null
+    high = brentq(lambda c: (1 - epsilon) * np.maximum(null, alternative / c).sum() - 1, 1, 1e6)
+    low = brentq(lambda c: (1 - epsilon) * np.maximum(alternative, c * null).sum() - 1, 1e-6, 1)
+    worst = (1 - epsilon) * np.column_stack(
+        [np.maximum(null, alternative / high), np.maximum(alternative, low * null)]
+    )
+    sets = [cd.DistributionSet(x).with_contamination(p, epsilon) for p in (null, alternative)]
+    detector = cd.robust_detector(sets)
+    assert detector.worst_error == pytest.approx(cd.minimax_detector(worst).worst_error, abs=1e-12)
+    assert (np.diff(detector.T[1, np.argsort(ratio)]) >= 0).all()
+    for level in (0.02, 0.2):  # below epsilon, the test randomizes wherever the ratio is clipped
+        expected = cd.neyman_pearson(worst, level).objective
+        assert cd.neyman_pearson(sets, level).objective == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("kind", [kinds.band, kinds.contamination, kinds.total_variation])
+@pytest.mark.parametrize("m", [2, 3])
+def test_the_short_cut_agrees_with_the_program(kind, m):
+    sets, _ = hypotheses(kind, m)
+    quick, general = cd.robust_detector(sets), cd.robust_detector([s.with_mean(-1, 1) for s in sets])
+    assert quick.worst_error == pytest.approx(general.worst_error, abs=1e-12)
+    assert quick.report.iterations < general.report.iterations
+
+
+@pytest.mark.parametrize("loss", ["error", "mse", "bias"])
+@pytest.mark.parametrize("prior", [None, [0.5, 0.3, 0.2]])
+def test_designs_with_limits(loss, prior):
+    values, nominal = np.array([0.0, 1, 3]), [bump(X, centre, 0.3) for centre in (-0.6, 0, 0.6)]
+    sets = [FREE.with_band(0.8 * p, 1.3 * p) for p in nominal]
+    detector = cd.design_detector(
+        sets, loss=loss, prior=prior, values=values, min_detection=[0.85, 0, 0], max_mae=0.7
+    )
+    T, deviation = cp.Variable((3, len(X)), nonneg=True), values[:, None] - values
+
+    def risks(matrix):
+        return cp.hstack([box_risk(matrix[:, j] @ T, 0.8 * p, 1.3 * p) for j, p in enumerate(nominal)])
+
+    matrices = {"error": [1 - np.eye(3)], "mse": [deviation**2], "bias": [deviation, -deviation]}[loss]
+    risk = cp.maximum(risks(matrices[0]), risks(matrices[-1]))
+    limits = [cp.sum(T, axis=0) == 1, risks(1 - np.eye(3))[0] <= 0.15, risks(abs(deviation)) <= 0.7]
+    assert detector.objective == pytest.approx(
+        least(cp.max(risk) if prior is None else risk @ prior, limits), abs=1e-6
+    )
+    assert detector.D[0, 0] >= 0.85 - 1e-9 and detector.mae(values).max() <= 0.7 + 1e-9
+
+
+def test_conflicting_limits_are_named():
+    sets = [FREE.with_contamination(bump(X, centre), 0.05) for centre in (-0.2, 0.2)]
+    with pytest.raises(cd.InfeasibleError, match=r"min_detection\[0\].*max_error\[0, 1\]") as raised:
+        cd.design_detector(
+            sets, values=[0, 1], min_detection=[0.9, 0], max_error=[[1, 0.1], [1, 1]], max_mse=0.99
+        )
+    assert raised.value.conflict == ["min_detection", "max_error"]
+
+
+def test_a_hypothesis_without_weight_is_not_sacrificed():
+    P = np.array([[0.6, 0.4, 0, 0], [0.4, 0.6, 0, 0], [0, 0, 0.5, 0.5]])
+    sets = [cd.DistributionSet(range(4)).with_band(0.9 * p, 1.1 * p) for p in P]
+    assert cd.robust_detector(sets).error_probabilities == pytest.approx([0.44, 0.44, 0])
+    assert cd.neyman_pearson(sets[1:], 0.3).error_probabilities == pytest.approx([0, 0])
+
+
+def test_tiny_errors_keep_their_digits():
+    x = np.linspace(-14, 14, 60)
+    null, alternative = bump(x, -7, 1), bump(x, 7, 1)
+    sets = [cd.DistributionSet(x).with_band(0.5 * p, 2 * p) for p in (null, alternative)]
+    for uncertainty in (sets, [s.with_mean(-8, 8) for s in sets]):
+        assert cd.robust_detector(uncertainty).worst_error == pytest.approx(
+            2 * null[x > 0].sum(), rel=1e-6, abs=0
+        )
+
+
+@pytest.mark.parametrize(
+    "widen", [lambda p: FREE.with_total_variation(p, 0.4), lambda p: FREE.with_max_kl(p, 1)]
+)
+def test_overlapping_sets_give_the_trivial_detector_and_say_so(widen):
+    sets = [widen(bump(X, centre)) for centre in (-0.2, 0.2)]
+    with pytest.warns(UserWarning, match="overlap") as record:
+        minimax, test = cd.robust_detector(sets), cd.neyman_pearson(sets, 0.1)
+    assert [warning.filename for warning in record] == [__file__] * 2
+    assert (minimax.T == 0.5).all() and (test.T[1] == 0.1).all()
+
+
+@pytest.mark.parametrize("narrow", [lambda s: s, lambda s: s.with_min_entropy(1)])
+def test_the_ends_of_the_false_alarm_range(narrow):
+    null = narrow(FREE.with_probability(X > 0.7, 0, 0))
+    alternative = FREE.with_max_kl(bump(X, 0.8), 0.01)
+    never = cd.neyman_pearson([null, alternative], 0)
+    assert np.array_equal(never.T[1], X > 0.7) and never.D[1, 0] == 0
+    assert cd.neyman_pearson([null, alternative], 1).D[0, 1] == pytest.approx(0, abs=1e-9)
+
+
+def test_bad_uncertainty_names_its_cause():
+    ball = FREE.with_max_kl(bump(X, 0), 0.1)
+    for call, message in [
+        (lambda: cd.robust_detector([FREE]), "at least 2"),
+        (lambda: cd.robust_detector([FREE, bump(X, 0)]), "mixes"),
+        (lambda: cd.robust_detector([FREE, cd.DistributionSet(X + 1)]), "same support"),
+        (lambda: cd.design_detector([FREE, ball], prior=[1, 1]), "with_max_kl"),
+        (lambda: cd.ml_detector(np.eye(2)).worst_case([FREE, FREE]), "2 sets on 2 points"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+def test_limits_from_samples_keep_a_guarantee_that_a_histogram_breaks():
+    rng, edges = np.random.default_rng(0), np.linspace(-4, 6, 31)
+    P, bins = cd.discretize([norm(0), norm(3)], edges), cd.DistributionSet(range(32))
+    broken = np.zeros(2)
+    for _ in range(30):
+        counts = np.column_stack([rng.multinomial(1000, p) for p in P.T])
+        designs = counts / 1000, [bins.with_samples(column) for column in counts.T]
+        broken += [cd.neyman_pearson(design, 0.02).evaluate(P)[1, 0] > 0.02 for design in designs]
+    assert broken[0] >= 10 and broken[1] <= 1
