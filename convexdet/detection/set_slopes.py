@@ -91,7 +91,7 @@ def _minimax(chosen: list[_Slope], monitor: Monitor) -> _Rule | None:
         return _threshold(chosen, 1.0, gains[1] - gains[0])
     rows, Q = np.arange(len(chosen)), np.array([line.slope for line in chosen])
     design = Design(largest_row(Q, rows, rows, error_loss(len(chosen)), gains.max() - gains))
-    return _Rule(design.rule, design.multipliers) if design.solve(monitor) == Status.OPTIMAL else None
+    return _Rule(design.T, design.multipliers) if design.solve(monitor) == Status.OPTIMAL else None
 
 
 def _threshold(chosen: list[_Slope], slope: float, level: float) -> _Rule | None:
