@@ -172,6 +172,25 @@ class Detector(Result):
             )
         return new_detector(**vars(self) | {"edges": points.copy()})
 
+    def to_json(self) -> str:
+        """Text from which `from_json` restores this detector exactly. Only ``report.seconds`` is left out."""
+        from convexdet.detection.storage import write_json
+
+        return write_json(self)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> Detector:
+        """The detector that `to_json` stored.
+
+        Raises
+        ------
+        ValueError
+            If the text is damaged, or its format is newer than this library's. It names the cause.
+        """
+        from convexdet.detection.storage import read_json
+
+        return read_json(text)
+
     def to_c(self, name: str) -> str:
         """A C99 header that defines ``int name(double measurement, uint32_t random)``.
 
