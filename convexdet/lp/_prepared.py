@@ -14,6 +14,7 @@ from convexdet.lp._solution import LinearSolution, translate
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from convexdet._inputs import FloatArray
     from convexdet._options import Options
     from convexdet.lp._program import LinearProgram
 
@@ -22,7 +23,7 @@ class PreparedProgram:
     """A solver that keeps a program's scaling, workspace and last basis; see `LinearProgram.prepare`.
 
     It holds its own copy of the costs and limits, so the model it came from never changes. Threads that share
-    one take turns.
+    one take turns. A pickle or a copy has the present costs and limits, but no basis.
 
     Examples
     --------
@@ -36,10 +37,10 @@ class PreparedProgram:
     array([3., 2.])
     """
 
-    __slots__ = ("_core", "_is_solving", "_lock", "_sign")
+    __slots__ = ("_core", "_is_solving", "_lock", "_model", "_sign")
 
     def __init__(self, model: LinearProgram) -> None:
-        self._core, self._sign = Prepared(model._program), model._sign
+        self._model, self._core, self._sign = model, Prepared(model._program), model._sign
         self._lock, self._is_solving = RLock(), False
 
     def solve(
@@ -79,19 +80,26 @@ class PreparedProgram:
     def _convert_and_change(self, c: Any, row_lower: Any, row_upper: Any, lower: Any, upper: Any) -> None:
         require_same_index(c=c, lower=lower, upper=upper)
         require_same_index(row_lower=row_lower, row_upper=row_upper)
-        cost, low, high = program_vectors(self._core.program)
-        m, n = len(low) - len(cost), len(cost)
-        names = ("row_lower", "row_upper")
-        row_limits = as_limits(_given(row_lower, low[n:]), _given(row_upper, high[n:]), m, names)
-        bounds = as_limits(_given(lower, low[:n]), _given(upper, high[:n]), n)
-        changed = self._core.change(
-            self._sign, None if c is None else as_vector(c, "c", n), *row_limits, *bounds
-        )
+        given = (c, row_lower, row_upper, lower, upper)
+        vectors = [old if new is None else new for new, old in zip(given, self._vectors(), strict=True)]
+        m, n = self._model.shape
+        cost = as_vector(vectors[0], "c", n)
+        row_limits = as_limits(vectors[1], vectors[2], m, ("row_lower", "row_upper"))
+        changed = self._core.change(self._sign, cost, *row_limits, *as_limits(vectors[3], vectors[4], n))
         assert changed
+
+    def _vectors(self) -> tuple[FloatArray, ...]:
+        """The present costs and limits, in the order of the arguments of `solve`."""
+        cost, lower, upper = program_vectors(self._core.program)
+        n = len(cost)
+        return self._sign * cost, lower[n:], upper[n:], lower[:n], upper[:n]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return PreparedProgram, (self._model,), self._vectors()
+
+    def __setstate__(self, vectors: tuple[FloatArray, ...]) -> None:
+        self._convert_and_change(*vectors)
 
     def __repr__(self) -> str:
         return f"<PreparedProgram: {self._core.program.rows} rows, {self._core.program.columns} variables>"
-
-
-def _given(new: Any, present: Any) -> Any:
-    return present if new is None else new

@@ -1,5 +1,6 @@
 """A prepared model answers as a fresh one would, in far fewer steps."""
 
+import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,6 +96,7 @@ def test_maximizing_with_an_offset_and_input_of_any_kind():
     first = solver.solve()
     assert solver.solve(np.array([[1], [2]], np.float32)).fun == 16.5
     assert solver.solve(np.array([1.0, 0, 0.5, 0])[::2], upper=[None, 1]).fun == 14
+    assert pickle.loads(pickle.dumps(solver)).solve().fun == 14
     assert solver.solve(lower=1, row_upper=np.inf).status is cd.Status.UNBOUNDED
     assert (first.fun, list(first.x), model.solve().fun) == (21, [3, 1], 21)
 
