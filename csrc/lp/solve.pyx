@@ -62,7 +62,9 @@ cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint o
     if not route.is_answered and sparse:
         route = follow(new_route(program, monitor, True, False), vertex, only_simplex)
     if not route.is_answered:
-        route = follow(new_route(program, monitor, False, False), vertex, only_simplex)
+        route = new_route(program, monitor, False, False)
+        route.verifier.doubts_units = True
+        follow(route, vertex, only_simplex)
     cdef Solution solution = route.finish()
     if solution.status == UNBOUNDED and not route.is_feasible:
         return with_feasible_point(solution, program, monitor)

@@ -14,6 +14,7 @@ cdef enum Grade:
 @cython.final
 cdef class Verifier:
     cdef Scaling scaling
+    cdef bint doubts_units  # one may be far from the natural size, so each limit and cost sets its own
     cdef double* size
     cdef double* product
     cdef double primal_residual, dual_residual, gap  # in the caller's units

@@ -48,7 +48,7 @@ cdef class Verifier:
             violation, unit = max(lower[j] - value[j], value[j] - upper[j]), self.scaling.unit[j]
             self.primal_residual = max(self.primal_residual, violation * unit)
             sharp = VERTEX_NOISE if solution.has_basis else tol * (fabs(value[j]) + min(1.0, CALLER_SLACK / unit))
-            if not violation <= tol * (self.size[j] + 1.0):
+            if not violation <= tol * (self.size[j] + floor_for(self, lower[j] if value[j] < lower[j] else upper[j])):
                 grade = WRONG
             elif not solution.has_basis and hides_violation(violation, value[j], self.size[j], tol):
                 grade = WRONG
@@ -87,7 +87,7 @@ cdef class Verifier:
             reach = 1.0 + fabs(solution.value[j])
             if solution.has_basis and distance > tol * reach and fabs(dual[j]) > VERTEX_NOISE + ROUNDING * terms:
                 grade = ACCEPTABLE if grade == SHARP else grade
-            if fabs(dual[j]) <= tol * (terms + 1.0) and distance > reach:
+            if fabs(dual[j]) <= tol * (terms + floor_for(self, cost[j] if j < n else 0.0)) and distance > reach:
                 self.dual_residual = max(self.dual_residual, fabs(dual[j]) * worth / self.scaling.unit[j])
                 distance = fabs(solution.value[j])
             self.gap += worth * fabs(dual[j]) * distance
@@ -179,6 +179,11 @@ cdef Verifier new_verifier(Scaling scaling):
     verifier.size = scaling.memory.doubles(scaling.original.size)
     verifier.product = scaling.memory.doubles(scaling.original.size)
     return verifier
+
+
+cdef inline double floor_for(Verifier verifier, double constant) noexcept nogil:
+    """The size below which the terms beside a limit or a cost do not matter."""
+    return 0.0 if verifier.doubts_units and constant != 0.0 else 1.0
 
 
 cdef inline bint hides_violation(double violation, double value, double size, double tol) noexcept nogil:
