@@ -126,7 +126,9 @@ def _column_lines(lp: LinearProgram, rows: list[str], columns: list[str]) -> Ite
         part = slice(start, start + _LINES_AT_ONCE)
         distinct, which = np.unique(value[part], return_inverse=True)
         third = np.array([f"{number!r}\n" for number in distinct.tolist()], object)
-        yield "".join(np.column_stack([first[column[part]], second[row[part]], third[which]]).ravel().tolist())
+        yield "".join(
+            np.column_stack([first[column[part]], second[row[part]], third[which]]).ravel().tolist()
+        )
 
 
 def _bound_lines(name: str, lower: float, upper: float) -> str:

@@ -117,6 +117,7 @@ def test_the_result_is_mutable_and_owns_its_data():
         lambda a: np.broadcast_to(a, a.shape),
         lambda a: a.reshape(len(a), -1),
         lambda a: np.ma.array(a),
+        lambda a: a.view(np.matrix),
         lambda a: (pd.DataFrame if a.ndim == 2 else pd.Series)(a).astype("Int64"),
         lambda a: sparse.coo_matrix(a) if a.ndim == 2 else a,
         lambda a: sparse.csr_array(a.astype(np.int8)) if a.ndim == 2 else a,

@@ -75,6 +75,14 @@ def test_a_contradiction_at_the_end_of_a_chain(unit):
     assert_proved(lp, result)
 
 
+def test_a_ray_behind_a_substitution_needs_no_iteration():
+    A = sparse.csc_array([[1.0, -2, 0], [0, 1, -1]])
+    lp = cd.LinearProgram([-1, 0, 1], A, [1, 0], [1, 0], 0, None)
+    result = through_presolve(lp)
+    assert (reduced_shape(lp), result.status) == ((0, 0), cd.Status.UNBOUNDED)
+    assert_proved(lp, result)
+
+
 def test_a_long_shuffled_chain_collapses():
     n, rng = 20_000, np.random.default_rng(0)
     chain = sparse.eye_array(n - 1, n) - sparse.eye_array(n - 1, n, k=1)

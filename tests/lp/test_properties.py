@@ -20,7 +20,7 @@ def assert_same_answer(problem, changed, as_sparse, cost=1.0):
 
 
 def test_random_problems_of_every_family_are_proved():
-    tally = sweep(1400, largest=30)
+    tally = sweep(980, largest=100)
     assert {outcome for _, outcome in tally} == {"optimal", "infeasible", "unbounded"}
 
 
