@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class NotNumbersError(TypeError, ValueError):
-    """Text in place of numbers: a ``TypeError`` in SciPy, and a ``ValueError`` in the rest of this library."""
+    """Text in place of numbers: a ``TypeError`` in SciPy, and a ``ValueError`` everywhere else here."""
 
 
 def converted_program(c: Any, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any) -> Program | str:
@@ -63,7 +63,8 @@ def _constraints(A: Any, b: Any, matrix_name: str, vector_name: str, n: int) -> 
     entries = 0 if vector is None else len(vector)
     if entries != rows:
         raise ValueError(
-            f"{vector_name} must have an entry for each of the {rows} rows of {matrix_name}, but has {entries}"
+            f"{vector_name} must have an entry for each of the {rows} rows of {matrix_name}, "
+            f"but has {entries}"
         )
     return matrix, vector
 

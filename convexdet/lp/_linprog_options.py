@@ -44,7 +44,7 @@ def own_options(options: Mapping[str, Any] | None, callback: Callable[[Any], obj
         elif not _is_valid(_RENAMED[name], value):
             _warn(f"Option {name} cannot be {value!r}; using its default")
         else:  # of several tolerances or limits, the strictest
-            own[_RENAMED[name]] = min(value, own.get(_RENAMED[name], value))
+            own[_RENAMED[name]] = min(value, own.setdefault(_RENAMED[name], value))
     if callback is not None:
         if not callable(callback):
             raise ValueError(f"callback must be callable, not {callback!r}")

@@ -119,5 +119,5 @@ def _derived_fields(packed: bytes | None, n: int) -> dict[str, Any]:
     fields: dict[str, Any] = {"slack": residuals[0], "con": residuals[1]}
     for k, name in enumerate(["ineqlin", "eqlin", "lower", "upper"]):
         fields[name] = Fields(residual=residuals[k], marginals=marginals[k])
-    # SciPy also reports these of HiGHS. Here `nit` counts every kind of iteration, and nothing is branched on.
+    # SciPy also reports these of HiGHS. Here `nit` counts every kind of iteration, and nothing branches.
     return fields | {"crossover_nit": 0, "mip_node_count": 0, "mip_dual_bound": 0.0, "mip_gap": 0.0}

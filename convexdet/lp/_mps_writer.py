@@ -105,7 +105,7 @@ def _entries(lp: LinearProgram) -> tuple[Any, Any, Any]:
         column, row = np.nonzero(matrix.T)
         value = matrix[row, column]
     else:
-        value, row = matrix[:2]
+        value, row = matrix[0], matrix[1].astype(np.intp)
         column = np.repeat(np.arange(len(lp.c)), np.diff(matrix[2]))
     is_empty = np.bincount(column, minlength=len(lp.c)) == 0  # a column exists only through its entries
     priced = np.flatnonzero((lp.c != 0) | is_empty)

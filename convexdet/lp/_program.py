@@ -146,7 +146,7 @@ class LinearProgram(Result):
         from scipy.sparse import csc_array
 
         for part in entries:
-            part.setflags(False)
+            part.setflags(write=False)
         return csc_array(entries, shape=self.shape)
 
     @cached_property

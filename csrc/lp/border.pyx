@@ -101,7 +101,9 @@ cdef Matrix stack(object A_ub, object A_eq, Py_ssize_t inequalities, Py_ssize_t 
     cdef Block top, bottom
     if not (view_optional(A_ub, 2, n, &top) and view_optional(A_eq, 2, n, &bottom)):
         matrix = stack_compressed([A for A in (A_ub, A_eq) if A is not None], n)
-        return matrix if matrix is not None and inequalities == (0 if A_ub is None else A_ub.shape[0]) else None
+        if matrix is None or inequalities != (0 if A_ub is None else A_ub.shape[0]):
+            return None
+        return matrix
     if top.rows != inequalities:
         return None
     if top.rows and not bottom.rows:
@@ -127,7 +129,9 @@ def linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds):
     if stacked is None or stacked.rows != limits.rows + targets.rows:
         return None
     cdef Program program = new_program(stacked)
-    if not (read_bounds(bounds, n, program.lower, program.upper) and are_ordered(n, program.lower, program.upper)):
+    if not read_bounds(bounds, n, program.lower, program.upper):
+        return None
+    if not are_ordered(n, program.lower, program.upper):
         return None
     copy(n, cost.entries, program.cost)
     if limits.rows:
@@ -185,8 +189,8 @@ def owned_program(double sign, c, A, row_lower, row_upper, lower, upper):
 
 def program_vectors(Program program):
     """Copies of the costs, and of the lower and the upper limits of the columns and then the rows."""
-    cdef Py_ssize_t size = program.size
-    return new_array(program.cost, program.columns), new_array(program.lower, size), new_array(program.upper, size)
+    cdef Py_ssize_t n = program.columns, size = program.size
+    return new_array(program.cost, n), new_array(program.lower, size), new_array(program.upper, size)
 
 
 def program_matrix(Program program):

@@ -27,8 +27,8 @@ cdef Program in_sparse_storage(Program program):
 
 
 cdef bint is_mostly_bounds(Program program) noexcept:
-    """Whether half the rows of a small dense program hold at most one entry: presolve often finishes those."""
-    if not isinstance(program.A, DenseMatrix) or <double>program.rows * program.columns > SPARSE_SETUP_ENTRIES:
+    """Whether half the rows of a small dense program have one entry or none, which suits presolve."""
+    if not isinstance(program.A, DenseMatrix) or program.rows * program.columns > SPARSE_SETUP_ENTRIES:
         return False
     cdef const double* entries = (<DenseMatrix>program.A).entries
     cdef Py_ssize_t i, j, count, long_rows = 0

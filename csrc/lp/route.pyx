@@ -139,7 +139,7 @@ cdef class Route:
         return self.is_sharp
 
     cdef bint clean_up(self) except -1:
-        """Go on from a restored basis on the whole program, since presolve's substitutions can lose digits."""
+        """Go on from a restored basis on the whole program: presolve's substitutions can lose digits."""
         if self.is_sharp or self.working is self.verifier.scaling.scaled or self.best is None:
             return self.is_sharp
         if not self.best.has_basis or self.best.status not in (OPTIMAL, NUMERICAL):

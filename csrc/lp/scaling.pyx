@@ -32,7 +32,7 @@ cdef class Scaling:
     cdef double spread(self) noexcept nogil:
         """By how many bits, on average, the scaling has moved the costs or the row limits apart.
 
-        Where it has drawn others of them together, the caller's units were arbitrary, and that is set against it.
+        Any that it has drawn together count against that: they show that the caller's units were arbitrary.
         """
         cdef Spread after = spread_of(self.scaled, self.work), before
         if max(after.costs, after.lower, after.upper) <= TORN_BITS:
@@ -92,6 +92,7 @@ cdef struct Votes:  # for each variable, or each block
 cdef void count_votes(Scaling scaling, Votes votes, Py_ssize_t voters, double* result) noexcept nogil:
     """Give every variable the weighted mean of its block's votes."""
     cdef Py_ssize_t j, k, start = 0, run, blocks = scaling.blocks
+    cdef double mean, near
     cdef Votes sums = Votes(scaling.tally, scaling.tally + blocks, scaling.tally + 2 * blocks)
     clear(2 * blocks, sums.exponent)
     fill(blocks, -INFINITY, sums.binding)
@@ -104,9 +105,10 @@ cdef void count_votes(Scaling scaling, Votes votes, Py_ssize_t voters, double* r
         sums.binding[k] = max(sums.binding[k], maximum(run, votes.binding + start))
         start += run
     for k in range(blocks):
-        sums.exponent[k] = power_of_two(max(
-            sums.exponent[k] / sums.weight[k] if sums.weight[k] else 0.0, sums.binding[k] - MOST_BITS_BELOW
-        ))
+        mean = sums.exponent[k] / sums.weight[k] if sums.weight[k] else 0.0
+        mean = max(mean, sums.binding[k] - MOST_BITS_BELOW)
+        near = power_of_two(mean)  # which reaches only half of the range of doubles
+        sums.exponent[k] = near * power_of_two(mean - exponent_of(near))
     for j in range(scaling.original.size):
         result[j] = sums.exponent[scaling.block[j]]
 

@@ -1,4 +1,4 @@
-"""SciPy's CSR and CSC matrices, read from their arrays: its own conversions take longer than a small solve."""
+"""SciPy's CSR and CSC matrices, read from their arrays: its conversions take longer than a small solve."""
 
 from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t

@@ -25,7 +25,7 @@ cdef double[3] RAY_CUTS = [0.0, 1e-13, 1e-8]  # a ray is tried with its entries 
 @cython.final
 cdef class Verifier:
     cdef Grade grade(self, Solution solution, double tol) noexcept nogil:
-        """Clip x and y to their bounds, recompute z and the reduced costs, and grade the result as optimal."""
+        """Clip x and y to their bounds, recompute z and the reduced costs, and grade them as an optimum."""
         if not (all_finite(solution.columns, solution.value) and all_finite(solution.size, solution.dual)):
             return WRONG
         cdef Grade primal = self.grade_primal(solution, tol), dual = self.grade_dual(solution, tol)
@@ -33,29 +33,17 @@ cdef class Verifier:
 
     cdef Grade grade_primal(self, Solution solution, double tol) noexcept nogil:
         cdef Py_ssize_t j, n = solution.columns
+        cdef Grade row, grade = SHARP
         cdef const double* lower = self.scaling.scaled.lower
         cdef const double* upper = self.scaling.scaled.upper
-        cdef double* value = solution.value
-        cdef double violation, sharp, unit
-        cdef bint is_vertex = solution.has_basis and solution.status != UNBOUNDED
-        cdef Grade grade = SHARP
         for j in range(n):
-            value[j] = min(max(value[j], lower[j]), upper[j])
-        self.scaling.scaled.A.multiply(value, value + n)
-        self.scaling.scaled.A.multiply_abs(value, self.size + n)
+            solution.value[j] = min(max(solution.value[j], lower[j]), upper[j])
+        self.scaling.scaled.A.multiply(solution.value, solution.value + n)
+        self.scaling.scaled.A.multiply_abs(solution.value, self.size + n)
         self.primal_residual = 0.0
         for j in range(n, solution.size):
-            violation, unit = max(lower[j] - value[j], value[j] - upper[j]), self.scaling.unit[j]
-            self.primal_residual = max(self.primal_residual, violation * unit)
-            sharp = VERTEX_NOISE if solution.has_basis else tol * (fabs(value[j]) + min(1.0, CALLER_SLACK / unit))
-            if not violation <= tol * (self.size[j] + floor_for(self, lower[j] if value[j] < lower[j] else upper[j])):
-                grade = WRONG
-            elif not solution.has_basis and hides_violation(violation, value[j], self.size[j], tol):
-                grade = WRONG
-            if is_vertex and solution.state[j] in (AT_LOWER, AT_UPPER):  # clipping x can move it off
-                violation = fabs(value[j] - (lower[j] if solution.state[j] == AT_LOWER else upper[j]))
-            if violation > sharp + ROUNDING * self.size[j] and grade == SHARP:
-                grade = ACCEPTABLE
+            row = grade_row(self, solution, j, tol)
+            grade = row if row < grade else grade
         return grade
 
     cdef Grade grade_dual(self, Solution solution, double tol) noexcept nogil:
@@ -66,7 +54,7 @@ cdef class Verifier:
         cdef const double* cost = self.scaling.scaled.cost
         cdef double* dual = solution.dual
         cdef double worth, terms, distance, reach, term_sum = 0.0, least_worth = INFINITY
-        cdef double least_cost = INFINITY
+        cdef double floor, least_cost = INFINITY
         cdef Grade grade = SHARP
         for j in range(n, solution.size):
             if (lower[j] if dual[j] > 0.0 else -upper[j]) == -INFINITY:
@@ -85,9 +73,10 @@ cdef class Verifier:
                 continue
             distance = fabs(solution.value[j] - (lower[j] if dual[j] > 0.0 else upper[j]))
             reach = 1.0 + fabs(solution.value[j])
-            if solution.has_basis and distance > tol * reach and fabs(dual[j]) > VERTEX_NOISE + ROUNDING * terms:
-                grade = ACCEPTABLE if grade == SHARP else grade
-            if fabs(dual[j]) <= tol * (terms + floor_for(self, cost[j] if j < n else 0.0)) and distance > reach:
+            if solution.has_basis and fabs(dual[j]) > VERTEX_NOISE + ROUNDING * terms:
+                grade = ACCEPTABLE if distance > tol * reach else grade
+            floor = floor_for(self, cost[j] if j < n else 0.0)
+            if fabs(dual[j]) <= tol * (terms + floor) and distance > reach:
                 self.dual_residual = max(self.dual_residual, fabs(dual[j]) * worth / self.scaling.unit[j])
                 distance = fabs(solution.value[j])
             self.gap += worth * fabs(dual[j]) * distance
@@ -100,9 +89,10 @@ cdef class Verifier:
         cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
         solution.objective += self.scaling.original.offset
         # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
-        if not gap <= tol * (magnitude + (least_worth if solution.has_basis else min(least_worth, least_cost))):
+        floor = least_worth if solution.has_basis else min(least_worth, least_cost)
+        if not gap <= tol * (magnitude + floor):
             return WRONG
-        cdef double floor = min(OBJECTIVE_FLOOR * least_worth, least_cost)
+        floor = min(OBJECTIVE_FLOOR * least_worth, least_cost)
         if gap > tol * max(min(magnitude, fabs(solution.objective)), floor):
             return ACCEPTABLE
         return grade
@@ -186,9 +176,21 @@ cdef inline double floor_for(Verifier verifier, double constant) noexcept nogil:
     return 0.0 if verifier.doubts_units and constant != 0.0 else 1.0
 
 
-cdef inline bint hides_violation(double violation, double value, double size, double tol) noexcept nogil:
-    """An interior point can run so far along a ray that a contradiction looks small beside its terms."""
-    return violation + DBL_EPSILON * size > tol * (fabs(value) + LARGEST_TERMS)
+cdef inline Grade grade_row(Verifier verifier, Solution solution, Py_ssize_t v, double tol) noexcept nogil:
+    cdef double lower = verifier.scaling.scaled.lower[v], upper = verifier.scaling.scaled.upper[v]
+    cdef double value = solution.value[v], size = verifier.size[v], unit = verifier.scaling.unit[v]
+    cdef double violation = max(lower - value, value - upper), allowed = VERTEX_NOISE
+    verifier.primal_residual = max(verifier.primal_residual, violation * unit)
+    if not violation <= tol * (size + floor_for(verifier, lower if value < lower else upper)):
+        return WRONG
+    if not solution.has_basis:
+        # An interior point can run so far along a ray that a contradiction looks small beside its terms.
+        if violation + DBL_EPSILON * size > tol * (fabs(value) + LARGEST_TERMS):
+            return WRONG
+        allowed = tol * (fabs(value) + min(1.0, CALLER_SLACK / unit))
+    elif solution.status != UNBOUNDED and solution.state[v] in (AT_LOWER, AT_UPPER):
+        violation = fabs(value - (lower if solution.state[v] == AT_LOWER else upper))  # clipping x moves it
+    return ACCEPTABLE if violation > allowed + ROUNDING * size else SHARP
 
 
 cdef bint normalize(Py_ssize_t size, double cut, double* ray) noexcept nogil:

@@ -231,7 +231,7 @@ cdef bint uses_set(Reader reader, const Line* line) except -1:
             restates = reader.model.has_limit(line.field[1], reader.section == RANGES)
         reader.last_set_used = reader.sets.setdefault(reader.last_set, not (reader.sets and restates))
         if not reader.last_set_used:
-            reader.model.warn(f"set {reader.section}", f"{quoted(name)} is an alternative set, and is left out")
+            reader.model.warn(f"set {reader.section}", f"{quoted(name)} is an alternative set, left out")
     return reader.last_set_used
 
 

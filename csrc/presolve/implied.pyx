@@ -32,7 +32,9 @@ cdef inline Bound room(double limit, const Extreme* extreme, double own, int row
     return Bound(limit - others, size, row)
 
 
-cdef inline void imply(Work work, const Variable* column, Entry entry, Bound* lower, Bound* upper) noexcept nogil:
+cdef inline void imply(
+    Work work, const Variable* column, Entry entry, Bound* lower, Bound* upper
+) noexcept nogil:
     """The bounds that an entry's row puts on the entry times its column, the column's lower one first."""
     cdef int row = entry.variable
     cdef const Activity* activity = work.activity(row)

@@ -31,7 +31,7 @@ cdef inline double constant(const Point* point, double value) noexcept nogil:
     return 0.0 if point.is_ray and not isinf(value) else value
 
 
-cdef inline double remainder(double total, int count, const Entry* terms, const double* vector) noexcept nogil:
+cdef double remainder(double total, int count, const Entry* terms, const double* vector) noexcept nogil:
     """total - terms . vector, where mere rounding becomes zero: it must not give a dual the wrong sign."""
     cdef double term, size = fabs(total)
     cdef int k

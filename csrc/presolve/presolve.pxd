@@ -7,7 +7,7 @@ from convexdet._core.presolve.work cimport Step
 
 @cython.final
 cdef class Presolved:
-    cdef readonly Program reduced  # the original itself if no rule applied; of size 0 if nothing is left to solve
+    cdef readonly Program reduced  # the original itself if no rule applied; of size 0 if nothing is left
     cdef Program original
     cdef Arena history
     cdef const Step* last_step
@@ -15,5 +15,5 @@ cdef class Presolved:
     cdef double* proof
     cdef bint has_ray
 
-    # `reduced_solution` may be None where `reduced` has size 0. The caller checks the answer on the original.
+    # The caller checks the answer on the original.
     cpdef Solution restore(self, Solution reduced_solution)

@@ -47,14 +47,10 @@ cdef class Presolved:
 
     cpdef Solution restore(self, Solution reduced_solution):
         """The original's solution, with its basis or certificate."""
-        if reduced_solution is None or self.reduced.size == 0:
-            reduced_solution = new_solution(self.reduced)
-            reduced_solution.status = OPTIMAL if self.proof == NULL else INFEASIBLE
-            reduced_solution.has_basis = True
         if self.reduced is self.original:
             return reduced_solution
         cdef Solution solution = new_solution(self.original)
-        solution.status = reduced_solution.status
+        solution.status = reduced_solution.status if self.proof == NULL else INFEASIBLE
         if self.has_ray and solution.status == OPTIMAL:
             solution.status = UNBOUNDED
         if solution.status == INFEASIBLE or solution.status == UNBOUNDED:
@@ -191,7 +187,8 @@ cdef void restore_point(Presolved presolved, Solution reduced, Solution solution
     undo_steps(presolved.last_step, &point)
     solution.has_basis = has_basis and rest_on_limits(presolved.original, solution)
     for k in range(n):
-        solution.value[k] = min(max(solution.value[k], presolved.original.lower[k]), presolved.original.upper[k])
+        solution.value[k] = max(solution.value[k], presolved.original.lower[k])
+        solution.value[k] = min(solution.value[k], presolved.original.upper[k])
     presolved.original.A.multiply(solution.value, solution.value + n)
     solution.objective = presolved.original.offset + dot(n, presolved.original.cost, solution.value)
 
@@ -204,10 +201,10 @@ cdef bint rest_on_limits(Program program, Solution solution) noexcept nogil:
     for v in range(program.size):
         if state[v] == BASIC:
             continue
-        if program.lower[v] == program.upper[v] or (state[v] == AT_ZERO and solution.value[v] == program.lower[v]):
+        if program.lower[v] == program.upper[v]:
             state[v] = AT_LOWER
-        elif state[v] == AT_ZERO and solution.value[v] == program.upper[v]:
-            state[v] = AT_UPPER
+        elif state[v] == AT_ZERO and solution.value[v] in (program.lower[v], program.upper[v]):
+            state[v] = AT_LOWER if solution.value[v] == program.lower[v] else AT_UPPER
         if state[v] == AT_ZERO:
             is_basis &= solution.value[v] == 0
         else:

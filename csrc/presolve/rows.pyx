@@ -102,7 +102,8 @@ cdef int reduce_parallel_rows(Work work, int kept, int gone, double factor) exce
     cdef const Variable* limits = work.variables + gone
     cdef const Variable* other = work.variables + kept
     cdef double size = fabs(factor) * other.size
-    cdef double low = weighted(factor, other.lower, other.upper), high = weighted(factor, other.upper, other.lower)
+    cdef double low = weighted(factor, other.lower, other.upper)
+    cdef double high = weighted(factor, other.upper, other.lower)
     cdef Extreme least = Extreme(low, 0.0, fabs(low), size), most = Extreme(high, 0.0, fabs(high), size)
     cdef bint too_high = excess(&least, limits.upper, limits.size) > CONTRADICTION
     if not too_high and excess(&most, limits.lower, limits.size) >= -CONTRADICTION:

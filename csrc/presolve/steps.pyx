@@ -44,13 +44,13 @@ cdef int fix_column(Work work, int column, int side) except -1 nogil:
     """
     cdef Variable* variable = work.variables + column
     cdef Step* step = record(work, FIX, column, variable.count)
-    cdef double a, value = variable.lower if side == AT_LOWER else variable.upper if side == AT_UPPER else 0.0
-    cdef int k
+    cdef double value = variable.lower if side == AT_LOWER else variable.upper if side == AT_UPPER else 0.0
+    cdef double size = fabs(value) + variable.size
+    cdef Entry term
     step.side, step.value, step.cost = side, value, work.cost[column]
     step.count = work.extract(column, step.terms)
-    for k in range(step.count):
-        a = step.terms[k].value
-        shift_limits(work.variables + step.terms[k].variable, a * value, fabs(a) * (fabs(value) + variable.size))
+    for term in step.terms[:step.count]:
+        shift_limits(work.variables + term.variable, term.value * value, fabs(term.value) * size)
     work.offset += step.cost * value
     return 0
 

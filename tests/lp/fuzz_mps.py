@@ -15,7 +15,7 @@ from tests.lp.checks import assert_same_model
 from tests.lp.mps_samples import CLEAN, INTEGERS, SPELLINGS
 
 WORDS = """NAME OBJSENSE OBJNAME ROWS COLUMNS RHS RANGES BOUNDS ENDATA QUADOBJ MAX MIN 'MARKER' 'INTORG'
-'INTEND' UP LO FX FR MI PL BV LI UI SC 1e30 -1e30 1e308 4e-324 inf 1D5 1.000000000000000000000001""".split()
+'INTEND' UP LO FX FR MI PL BV LI UI SC 1e30 -1e30 1e308 4e-324 inf 1D5 1.000000000000000000000001"""
 MOST_ITERATIONS = 500
 
 
@@ -35,7 +35,7 @@ def write_seeds(corpus, dictionary):
     texts = [spell(CLEAN) for spell in SPELLINGS.values()] + [INTEGERS, INTEGERS + "\n"]
     for number, text in enumerate(texts):
         (corpus / f"seed-{number}").write_bytes(text if isinstance(text, bytes) else text.encode())
-    dictionary.write_text("".join(f'"{word}"\n' for word in WORDS))
+    dictionary.write_text("".join(f'"{word}"\n' for word in WORDS.split()))
 
 
 def main():

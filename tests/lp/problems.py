@@ -81,7 +81,7 @@ def optimal(rng, m, n, tight=0.4, zeros=0.0):
 
 
 def cut_off(rng, m, n, depth):
-    """A problem with a row that asks for an objective ``depth`` better than the best, relative to its size."""
+    """With a row that asks for an objective better than the best, by the share ``depth`` of its size."""
     problem, x = optimal(rng, m, n)
     best, size = problem.c @ x, abs(problem.c) @ abs(x) + 1
     return problem.with_row(problem.c, -np.inf, best - depth * size)._replace(c=rng.integers(-3, 4, n) + 0.0)

@@ -104,7 +104,7 @@ def test_faults_are_named_with_their_line(read, old, new, message):
 
 
 def test_a_fault_in_a_fixed_format_file_is_not_blamed_on_its_names(read):
-    with pytest.raises(ValueError, match="line 28: '2.x' is not a number"):
+    with pytest.raises(ValueError, match=r"line 28: '2\.x' is not a number"):
         read(with_spaces(CLEAN).replace("2.5", "2.x"))
 
 

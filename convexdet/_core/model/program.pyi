@@ -17,6 +17,8 @@ class Program:
     ) -> None: ...
 
 class Solution:
+    columns: int
+    size: int
     code: int
     objective: float
     has_basis: bool
