@@ -108,7 +108,7 @@ class Model:
     def solve(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> Solution:
         """Minimize cost' x + term(x). Without a term or curves, the answer is a vertex."""
         if term is None and not self.curves:
-            return solve_linear(self.program(cost), monitor)
+            return solve_linear(self.program(cost), monitor, geometric=False)
         tangents = self.copy()
         curves = [tangents._make_room(curve) for curve in self.curves]
         program = tangents.program(cost)

@@ -18,10 +18,13 @@ from convexdet._core.model.program cimport new_solution, with_matrix
 cdef int MOST_RECONCILIATIONS = 8  # each settles one contradiction, and costs a solve
 
 
-cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True):
-    """Solve a linear program whose limits do not cross. Every status but LIMIT and NUMERICAL is checked."""
+cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True, bint geometric=True):
+    """Solve a linear program whose limits do not cross. Every status but LIMIT and NUMERICAL is checked.
+
+    Without ``geometric``, small entries are taken to be small by nature, and not by a choice of units.
+    """
     program = in_sparse_storage(program) if is_mostly_bounds(program) else in_best_storage(program)
-    cdef Solution solution = solve_stored(program, monitor, vertex, False)
+    cdef Solution solution = solve_stored(program, monitor, vertex, False, geometric)
     return reconciled(solution, program, monitor, vertex) if solution.status == INFEASIBLE else solution
 
 
@@ -53,10 +56,10 @@ cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=Non
     return solution
 
 
-cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint only_simplex):
+cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint only_simplex, bint geometric=True):
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
     cdef bint sparse = isinstance(program.A, SparseMatrix)
-    cdef Route route = follow(new_route(program, monitor, True, sparse), vertex, only_simplex)
+    cdef Route route = follow(new_route(program, monitor, geometric, sparse), vertex, only_simplex)
     if sparse:
         route.clean_up()
     if not route.is_answered and sparse:
