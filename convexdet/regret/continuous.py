@@ -8,7 +8,7 @@ import numpy as np
 
 from convexdet._errors import not_converged
 from convexdet._inputs import FloatArray
-from convexdet.regret.criteria import Criterion, Custom, Mean, Worst
+from convexdet.regret.criteria import Criterion, Custom, Mean, Worst, expectation
 from convexdet.regret.panels import Panels, density
 from convexdet.regret.study import Study, Truths
 
@@ -18,6 +18,7 @@ _STARTS = 4  # the best local minima of the scan that are followed
 _ZOOM = np.linspace(-1, 1, 33)  # a bracket, which shrinks sixteenfold a round
 _FINEST = 1e-12  # bracket, as a share of the interval
 _MOST_ROUNDS = 60
+_SHARED_ROUNDS = 12  # of quadrature: a smooth cost needs one, and a kinked one about six
 _ROUNDING = 64 * np.finfo(float).eps  # of a cost, relatively
 
 
@@ -60,30 +61,39 @@ class IntervalSearch:
         raise not_converged(None, design)
 
     def _least_mean(self, weights: Any) -> tuple[float, float]:
-        """Refine the quadrature for each design's regret, until it is already fine enough."""
-        panels = Panels.between(self._lower, self._upper).refined(partial(density, weights))
-        design, mean = None, np.inf
-        for _ in range(_MOST_ROUNDS):
-            self._study.step(design, mean, np.inf)
-            truths, previous = self._study.truths(panels.nodes()), mean
-            design, mean = self._best_against(truths, Mean(panels.probabilities(weights)))
-            noise = self._noise * density(weights, truths.points).max()
-            finer = panels.refined(partial(self._weighted_regret, design, weights), noise)
-            if len(finer.edges) == len(panels.edges) or abs(mean - previous) <= _FINEST * mean:
-                self._study.monitor.gap = 0.0
+        """Refine a shared quadrature for each best design, until that no longer changes the design's mean."""
+        panels = first_panels = Panels.between(self._lower, self._upper).resolving(weights)
+        design, mean, gap = None, np.inf, np.inf
+        for _ in range(_SHARED_ROUNDS):
+            self._study.step(design, mean, gap)
+            truths = self._study.truths(panels.nodes())
+            design, estimate = self._best_against(truths, Mean(panels.probabilities(weights)))
+            mean, panels = self._mean_regret(design, panels, weights)
+            gap = self._study.monitor.gap = 0.0 if mean == estimate else abs(mean - estimate)
+            if gap <= _FINEST * estimate + self._noise:
                 return design, mean
-            panels = finer
-        raise not_converged(None, design)
+        # The cost has a jump that moves with the design, so each design needs a quadrature of its own.
+        self._study.monitor.gap = 0.0
+        return self._best(np.vectorize(lambda design: self._mean_regret(design, first_panels, weights)[0]))
+
+    def _mean_regret(self, design: float, panels: Panels, weights: Any) -> tuple[float, Panels]:
+        """The design's expected regret, and the panels refined for it."""
+        noise = self._noise * density(weights, panels.edges).max()
+        panels = panels.refined(partial(self._weighted_regret, design, weights), noise)
+        regret = self._curve(design, Worst(of_regret=True), panels.nodes())
+        return expectation(regret, panels.probabilities(weights)), panels
 
     def _best_against(self, truths: Truths, criterion: Criterion) -> tuple[float, float]:
         def values(designs: FloatArray) -> FloatArray:
             return np.concatenate([criterion(block) for _, block in self._study.blocks(designs, truths)])
 
-        designs, least = (
-            self._minima(values, self._shown.points[::_DESIGN_STRIDE])
-            if self._designs is None
-            else (self._designs, values(self._designs))
-        )
+        return self._best(values)
+
+    def _best(self, values: Callable[[FloatArray], FloatArray]) -> tuple[float, float]:
+        if self._designs is None:
+            designs, least = self._minima(values, self._shown.points[::_DESIGN_STRIDE])
+        else:
+            designs, least = self._designs, values(self._designs)
         return float(designs[least.argmin()]), float(least.min())
 
     def _minima(
@@ -97,6 +107,7 @@ class IntervalSearch:
         centres, least, ends = points[chosen], values[chosen], [(points[k], values[k]) for k in (0, -1)]
         reach = spacing = points[1] - points[0]
         while reach > _FINEST * (self._upper - self._lower):
+            self._study.proceed()
             points = np.clip(centres[:, None] + reach * _ZOOM, self._lower, self._upper)
             values = function(points.ravel()).reshape(points.shape)
             improved = values.min(axis=1) < least

@@ -96,9 +96,16 @@ class ModelSweep:
     The cost is the inner product of a design's charges, Σᵢ Tᵢₖ priorⱼ lossᵢⱼ, with the truth's Pₖⱼ.
     """
 
-    def __init__(self, cost: ModelCost, components: int, executor: Executor | None = None) -> None:
+    def __init__(
+        self,
+        cost: ModelCost,
+        components: int,
+        executor: Executor | None = None,
+        before_calls: Callable[[], None] = lambda: None,
+    ) -> None:
         self._cost, self._parameter_shape = cost, (components,) if components else ()
         self._map: Any = map if executor is None else executor.map
+        self._before_calls = before_calls
         self._known: dict[bytes, FloatArray] = {}
         self._matrix_shape: tuple[int, ...] | None = None
 
@@ -138,6 +145,8 @@ class ModelSweep:
         """For each parameter, its flattened charges and its flattened P."""
         keys = [parameter.tobytes() for parameter in parameters]
         new = {key: value for key, value in zip(keys, parameters, strict=True) if key not in self._known}
+        if new:
+            self._before_calls()
         matrices = self._map(self._cost.model, new.values())
         found = {key: self._charges_and_matrix(P, new[key]) for key, P in zip(new, matrices, strict=True)}
         pairs = np.array([found[key] if key in found else self._known[key] for key in keys])

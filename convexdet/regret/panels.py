@@ -1,6 +1,7 @@
 """Functions on an interval as piecewise polynomials: adaptive quadrature, and interpolation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _FIRST_PANELS = 64
 _MOST_PANELS = 20_000
 _PARTS = 4  # of a panel that is split
 _ACCURACY = 1e-12  # of each panel's integral, relative to the whole
+_HIDDEN_MASS = 1e-7  # above the error of a CDF that is itself a quadrature
 
 
 class Panels(NamedTuple):
@@ -37,7 +39,13 @@ class Panels(NamedTuple):
         """Each node's share of a distribution with a ``pdf``, or of the uniform one for ``None``."""
         return normalized(np.outer(np.diff(self.edges), _WEIGHTS).ravel() * density(weights, self.nodes()))
 
-    def refined(self, function: Callable[[FloatArray], FloatArray], noise: float = 0.0) -> "Panels":
+    def resolving(self, weights: Any) -> "Panels":
+        """Refined for a density. Its ``cdf``, if it has one, gives away peaks that lie between the nodes."""
+        return self.refined(partial(density, weights), cdf=getattr(weights, "cdf", None))
+
+    def refined(
+        self, function: Callable[[FloatArray], FloatArray], noise: float = 0.0, cdf: Any = None
+    ) -> "Panels":
         """Split panels until on each a polynomial matches the function, or is within ``noise`` of it."""
         edges, left, right, total = self.edges, self.edges[:-1], self.edges[1:], 0.0
         while len(left):
@@ -46,6 +54,8 @@ class Panels(NamedTuple):
             integrals = np.abs(values) @ _WEIGHTS * (right - left)
             misfit = np.abs(values @ _TO_COEFFICIENTS[:, -2:]).sum(axis=1)
             rough = (misfit * (right - left) > _ACCURACY * (total + integrals.sum())) & (misfit > noise)
+            if cdf is not None:
+                rough |= np.abs(cdf(right) - cdf(left) - integrals) > _HIDDEN_MASS
             rough &= right - left > _PARTS * _DEGREE * np.spacing(np.maximum(np.abs(left), np.abs(right)))
             total += integrals[~rough].sum()
             cuts = np.linspace(left[rough], right[rough], _PARTS + 1, axis=1)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from convexdet._inputs import FloatArray
+from convexdet._inputs import FloatArray, as_number
 from convexdet._result import Result, read_only
 from convexdet.regret.criteria import expectation, grid_probabilities, regrets_of
 
@@ -71,7 +71,7 @@ class RobustDesign(Result):
 
     def monte_carlo(self, weights: Any = None, draws: int = 10_000, rng: Any = None) -> Estimate:
         """`expected_cost` from random draws of the truth, with its standard error."""
-        if not (draws >= 2 and draws == int(draws)):
+        if as_number(draws, "draws") < 2 or draws != int(draws):
             raise ValueError(f"draws must be a whole number, 2 or more, not {draws!r}")
         costs, probabilities = self._distribution(weights)
         sample = np.random.default_rng(rng).choice(costs, size=int(draws), p=probabilities)
@@ -87,10 +87,8 @@ class RobustDesign(Result):
         """Costs, and the probability of each."""
         if self._polynomials is None or not (weights is None or hasattr(weights, "pdf")):
             return self.cost_curve, grid_probabilities(self.grid, weights)
-        from convexdet.regret.panels import density
-
         known, costs = self._polynomials
-        panels = known.refined(partial(density, weights))
+        panels = known.resolving(weights)
         return known.interpolate(costs, panels.nodes()), panels.probabilities(weights)
 
 

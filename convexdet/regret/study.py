@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BLOCK = 2**16  # costs evaluated in one call: half a megabyte for each of the cost function's temporaries
 _TASKS = 32  # for an executor, from each block
-_ROUNDING = 1e-12  # of a cost, relative to the largest beside it
+_ROUNDING = 1e-12  # of a cost, relatively
 # A study asks several questions of one table of costs, so each immutable cost's last block is kept.
 _MEMORIES: WeakKeyDictionary[Result, dict[str, Any]] = WeakKeyDictionary()
 
@@ -52,17 +52,21 @@ class Study:
             raise ValueError(f"cost must be a function of (design, truth), not {type(cost).__name__}")
         if isinstance(cost, ModelCost):
             # The costly part is the model, so the executor runs that, once for each parameter.
-            cost, executor = ModelSweep(cost, sum(parameter_shape), executor), None
+            cost, executor = ModelSweep(cost, sum(parameter_shape), executor, self.proceed), None
         self._cost, self._executor, self._parameter_axes = cost, executor, len(parameter_shape)
         self.is_costly = executor is not None
-        self.monitor = Monitor(options)
+        self.monitor, self._best = Monitor(options), None
         self._memory = _MEMORIES.setdefault(cost, {}) if isinstance(cost, Result) else None
 
     def step(self, best: Any, value: float, gap: float) -> None:
         """Report progress before more work, and raise if the caller's limits say to stop at ``best``."""
-        self.monitor.objective, self.monitor.gap = value, gap
+        self._best, self.monitor.objective, self.monitor.gap = best, value, gap
+        self.proceed()
+
+    def proceed(self) -> None:
+        """As `step`, within long work that has no new figures yet."""
         if self.monitor.should_stop():
-            raise not_converged(self.monitor.stop_reason, best)
+            raise not_converged(self.monitor.stop_reason, self._best)
 
     def truths(self, points: FloatArray) -> Truths:
         return self._recall(self._truths, points)
@@ -100,11 +104,12 @@ class Study:
         return block
 
     def _refuse_negative_regret(self, designs: FloatArray, points: FloatArray, block: Block) -> None:
-        gain, allowed = -block.least_regret, self.monitor.tol * np.abs(block.optimal).max()
-        if gain <= allowed:
+        gain, rounding = -block.least_regret, _ROUNDING * np.abs(block.optimal).max()
+        if gain <= rounding:
             return
         regrets = block.costs - block.optimal
-        if gain > allowed + _ROUNDING * regrets[np.isfinite(regrets)].max():
+        spread = max(np.ptp(block.optimal), regrets[np.isfinite(regrets)].max())
+        if gain > rounding + self.monitor.tol * spread:
             row, column = np.unravel_index(np.argmin(regrets), regrets.shape)
             raise ValueError(
                 f"cost(θ, θ) must be the least cost at θ, but at θ = {points[column]} the design "
@@ -129,6 +134,8 @@ class Study:
 
     def _checked(self, answer: Any, designs: FloatArray, truths: FloatArray) -> FloatArray:
         costs, expected = np.asarray(answer), self._outer_shape(designs, truths)
+        if self._parameter_axes and costs.shape == (*expected, 1) and designs.shape[-1] == 1:
+            return self._checked(costs[..., 0], designs, truths)  # a grid of numbers, given as a column
         if costs.shape != expected:
             raise ValueError(
                 f"cost must broadcast: for a design of shape {designs.shape} and a truth of shape "

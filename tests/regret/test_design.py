@@ -68,7 +68,7 @@ def test_a_continuous_parameter_in_any_units(criterion, design, value, offset, u
     assert result.value == pytest.approx(value, rel=1e-8)
 
 
-@pytest.mark.parametrize("weights", [stats.norm(0.3137, 1e-4), stats.uniform(0.2, 0.13), stats.beta(0.5, 2)])
+@pytest.mark.parametrize("weights", [stats.norm(0.3137, 1e-7), stats.uniform(0.2, 0.13), stats.beta(0.5, 2)])
 def test_narrow_broken_and_infinite_densities(weights):
     result = cd.globally_robust(squared, bounds=(0, 1), criterion="med", weights=weights)
     assert result.design == pytest.approx(weights.mean(), abs=1e-6)
@@ -84,6 +84,22 @@ def test_the_worst_truth_may_lie_between_grid_points():
     result, truths = cd.globally_robust(cost, bounds=(0, 1)), np.linspace(0, 1, 400_001)
     assert result.value == pytest.approx(cost(result.design, truths).max(), rel=1e-7)
     assert all(cost(result.design + step, truths).max() > result.value for step in (-1e-6, 1e-6))
+
+
+def test_the_mean_of_a_cost_with_a_kink_or_a_jump():
+    median = cd.globally_robust(
+        lambda d, t: abs(d - t), bounds=(0, 1), criterion="med", weights=stats.beta(2, 5)
+    )
+    assert median.design == pytest.approx(stats.beta(2, 5).median(), abs=1e-6)
+    window = cd.globally_robust(
+        lambda d, t: abs(d - t) > 0.1, bounds=(0, 1), criterion="med", weights=stats.norm(0.43, 0.05)
+    )
+    assert window.design == pytest.approx(0.43, abs=1e-5)
+    assert window.value == pytest.approx(2 * stats.norm.sf(2), rel=1e-8)
+
+
+def test_a_column_serves_as_a_grid_of_numbers():
+    assert cd.globally_robust(squared, GRID[:, None]).design.tolist() == [0.5]
 
 
 def test_designs_apart_from_the_truths():
@@ -138,6 +154,18 @@ def test_limits_stop_a_sweep(options, criterion):
         cd.globally_robust(squared, np.linspace(0, 1, 1000) ** 2, criterion=criterion, **options)
 
 
+def test_limits_stop_a_slow_model_early():
+    calls = []
+
+    def model(flip):
+        calls.append(flip)
+        return [[0.6, flip], [0.4, 1 - flip]]
+
+    with pytest.raises(cd.ConvergenceError):
+        cd.globally_robust(cd.detection_cost(model), np.linspace(0, 1, 1000), callback=lambda progress: calls)
+    assert 0 < len(calls) < 200
+
+
 def test_verbose_shows_progress(capsys):
     result = cd.globally_robust(squared, np.linspace(0, 1, 1000), criterion="mad", verbose=True)
     assert len(capsys.readouterr().out.splitlines()) == 1 + result.report.iterations > 10
@@ -162,6 +190,7 @@ def test_results_are_immutable_and_pickle():
         ({"cost": lambda d, t: abs(d - t).ravel()}, "must broadcast.*shape"),
         ({"cost": lambda d, t: (d - t) * 1j}, "cost must be real"),
         ({"cost": lambda d, t: -abs(d - t)}, "beats it"),
+        ({"cost": lambda d, t: 1.7e9 - abs(d - t)}, "beats it"),
         ({"cost": 3}, "cost must be a function"),
         ({"grid": []}, "grid is empty"),
         ({"grid": [0, np.nan]}, r"grid\[1\]"),
