@@ -16,6 +16,7 @@ cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
 cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with ordinary units will accept
 cdef double LARGEST_TERMS = 100.0  # in a row of an interior point, larger ones excuse no more violation
+cdef double GLARING = 100.0  # times tol: an error that no method leaves, and a value that is no noise
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
 cdef double RAY_MARGIN = 1e4  # times that share: the least fall in cost that the noise cannot explain
@@ -44,6 +45,8 @@ cdef class Verifier:
         for j in range(n, solution.size):
             row = grade_row(self, solution, j, tol)
             grade = row if row < grade else grade
+        if self.primal_residual > CALLER_SLACK * tol and has_glaring_row(self, solution, tol):
+            return WRONG
         return grade
 
     cdef Grade grade_dual(self, Solution solution, double tol) noexcept nogil:
@@ -88,6 +91,8 @@ cdef class Verifier:
             return SHARP
         cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
         solution.objective += self.scaling.original.offset
+        if self.dual_residual > CALLER_SLACK * tol and has_glaring_column(self, solution, tol):
+            return WRONG
         # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
         floor = least_worth if solution.has_basis else min(least_worth, least_cost)
         if not gap <= tol * (magnitude + floor):
@@ -191,6 +196,51 @@ cdef inline Grade grade_row(Verifier verifier, Solution solution, Py_ssize_t v, 
     elif solution.status != UNBOUNDED and solution.state[v] in (AT_LOWER, AT_UPPER):
         violation = fabs(value - (lower if solution.state[v] == AT_LOWER else upper))  # clipping x moves it
     return ACCEPTABLE if violation > allowed + ROUNDING * size else SHARP
+
+
+cdef bint has_glaring_row(Verifier verifier, Solution solution, double tol) noexcept nogil:
+    """Whether a row is plainly broken, which scaling can hide if some entries are small by nature."""
+    cdef const double* lower = verifier.scaling.scaled.lower
+    cdef const double* upper = verifier.scaling.scaled.upper
+    cdef double* noise = verifier.scaling.work
+    cdef double violation
+    cdef Py_ssize_t v, n = solution.columns
+    keep_noise(n, solution.value, tol, noise)
+    verifier.scaling.scaled.A.multiply_abs(noise, noise + n)
+    for v in range(n, solution.size):
+        violation = max(lower[v] - solution.value[v], solution.value[v] - upper[v])
+        if is_glaring(violation, verifier.size[v], noise[v], verifier.scaling.unit[v], tol):
+            return True
+    return False
+
+
+cdef bint has_glaring_column(Verifier verifier, Solution solution, double tol) noexcept nogil:
+    """The same for a reduced cost that leans on a bound that the column does not have."""
+    cdef const double* lower = verifier.scaling.scaled.lower
+    cdef const double* upper = verifier.scaling.scaled.upper
+    cdef double* noise = verifier.scaling.work
+    cdef double unit, terms
+    cdef Py_ssize_t j, n = solution.columns
+    keep_noise(solution.rows, solution.dual + n, tol, noise + n)
+    verifier.scaling.scaled.A.multiply_abs_transposed(noise + n, noise)
+    for j in range(n):
+        if (lower[j] if solution.dual[j] > 0.0 else -upper[j]) == -INFINITY:
+            unit = verifier.scaling.worth[j] / verifier.scaling.unit[j]
+            terms = fabs(verifier.scaling.scaled.cost[j]) + verifier.size[j]
+            if is_glaring(fabs(solution.dual[j]), terms, noise[j], unit, tol):
+                return True
+    return False
+
+
+cdef inline bint is_glaring(double error, double terms, double noise, double unit, double tol) noexcept nogil:
+    """Large in the caller's units, large beside its terms, and more than the terms that are noise explain."""
+    return error * unit > CALLER_SLACK * tol and error > GLARING * tol * terms + noise
+
+
+cdef void keep_noise(Py_ssize_t size, const double* x, double tol, double* noise) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        noise[k] = x[k] if fabs(x[k]) <= GLARING * tol else 0.0
 
 
 cdef bint normalize(Py_ssize_t size, double cut, double* ray) noexcept nogil:
