@@ -1,4 +1,4 @@
-"""Queries of a set of distributions, and detectors over such sets. Every set is built inside the timed call."""
+"""Queries of a set of distributions, and detectors over such sets. Building the sets is timed too."""
 
 from functools import partial
 

@@ -1,7 +1,7 @@
 """The game between a detector and the worst members of its sets, as one program.
 
-Each risk or limit c is a loss vector l_c and a set. Weighting its worst member p_c by a multiplier λ_c gives a
-point q_c = λ_c p_c of the cone over the set, and the design is the dual of
+Each risk or limit c is a loss vector l_c and a set. Weighting its worst member p_c by a multiplier λ_c gives
+a point q_c = λ_c p_c of the cone over the set, and the design is the dual of
 
     maximize  Σ_k u_k − Σ_limits λ_c bound_c    subject to  u_k ≤ Σ_c l_c[i] q_c[k]  for each decision i,
 
@@ -37,11 +37,12 @@ _TIE = 1e-9  # the relative difference within which two decisions cost the same
 
 
 class Saddle(NamedTuple):
-    """A best detector; the weight of each hypothesis; and in columns, their worst members times the weights."""
+    """A best detector, and the worst members against it."""
 
     T: FloatArray
-    weights: FloatArray
-    masses: FloatArray
+    weights: FloatArray  # of the hypotheses
+    masses: FloatArray  # in columns, the worst members times their weights
+    value: float | None = None  # the least objective that they allow, where a solver has claimed it
 
 
 class _Risk(NamedTuple):
@@ -81,7 +82,7 @@ class _Game:
             np.ones(1) if goal.prior is None else goal.prior,
         )
         sums = self.model.add_rows(len(shares), weight * shares, weight * shares)
-        self.levels = sums, shares
+        self.levels, self.unit = (sums, shares), float(unit)
         for j in range(len(self.regions)):
             for loss in goal.losses if shares[j % len(shares)] else ():
                 self.model.put(sums[j % len(shares)], self.add_risk(j, loss[:, j] / unit), 1.0)
@@ -111,7 +112,7 @@ class _Game:
     def rule(self, solution: Solution) -> FloatArray:
         T: FloatArray = solution.row_duals[self.decisions]
         T[T < _SPECK] = 0.0
-        return T / T.sum(axis=0)
+        return np.asarray(T / T.sum(axis=0))
 
     def saddle(self, solution: Solution) -> Saddle:
         x, T = solution.x, self.rule(solution)
@@ -119,7 +120,7 @@ class _Game:
         for j, _, (mass, columns, floor) in self.risks:
             weights[j] += max(x[mass], 0.0)
             masses[:, j] += (x[mass] * floor + x[columns])[: len(masses)]
-        return Saddle(T, weights, masses)
+        return Saddle(T, weights, masses, -solution.objective * self.unit)
 
     def pins_both_errors(self, solution: Solution) -> bool:
         """Whether there are two hypotheses, and a smaller error of either would lower the optimum."""
@@ -131,9 +132,8 @@ class _Game:
     def ties(self, solution: Solution) -> NDArray[np.bool_]:
         """The decisions that an optimal detector may take."""
         excess, least = solution.row_values[self.decisions], solution.x[self.outcomes]
-        return np.asarray(excess <= _TIE * abs(least) + _SPECK * abs(least).mean()) | (
-            self.rule(solution) > 0
-        )
+        is_tied = excess <= _TIE * abs(least) + _SPECK * abs(least).mean()
+        return np.asarray(is_tied | (self.rule(solution) > 0))
 
 
 def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:

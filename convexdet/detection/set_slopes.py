@@ -25,18 +25,23 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet.distributions._region import Region
 
-_ROUNDING = 1e-14  # of a sum of probabilities
+_SUM_ROUNDING = 1e-13  # of a sum of probabilities
 _MOST_TRIES = 3  # of the choice between a band's two slopes
 
 
 class _Slope(NamedTuple):
-    """A worst member is ``slope``, less ``loss`` where the decision is right, plus ``gain`` where it is wrong."""
+    """A worst member is ``slope``, less ``loss`` on its right decisions, plus ``gain`` on its wrong ones."""
 
     slope: FloatArray
     loss: float
     gain: float
     lower: FloatArray | float  # how far an entry can fall, and rise
     upper: FloatArray | float
+
+
+class _Rule(NamedTuple):
+    T: FloatArray
+    prior: FloatArray
 
 
 def minimax_by_slopes(regions: list[Region], monitor: Monitor) -> Saddle | None:
@@ -48,11 +53,6 @@ def alarm_by_slopes(regions: list[Region], false_alarm: float) -> Saddle | None:
         return _threshold(chosen, 0.0, false_alarm - chosen[0].gain) if false_alarm > chosen[0].gain else None
 
     return _search(regions, test)
-
-
-class _Rule(NamedTuple):
-    T: FloatArray
-    prior: FloatArray
 
 
 def _search(regions: list[Region], solve: Callable[[list[_Slope]], _Rule | None]) -> Saddle | None:
@@ -100,15 +100,12 @@ def _threshold(chosen: list[_Slope], slope: float, level: float) -> _Rule | None
     if not (P[:, 1].any() and -slope * P[:, 1].sum() < level):
         return None
     T, _, (false_alarm, miss), prior = threshold_test(P, slope, level)
-    return (
-        _Rule(T, prior)
-        if abs(level + slope * miss - false_alarm) <= _ROUNDING * (abs(level) + miss * slope)
-        else None
-    )
+    is_met = abs(level + slope * miss - false_alarm) <= _SUM_ROUNDING * (abs(level) + slope * miss)
+    return _Rule(T, prior) if is_met else None
 
 
 def _prove(rule: _Rule, chosen: list[_Slope]) -> Saddle | None:
-    """Move the losses and gains, each spread over all the room that leaves the Bayes decisions as they are."""
+    """Spread each loss and gain over all the room that leaves the Bayes decisions as they are."""
     T, prior = rule
     masses = np.array([weight * line.slope for weight, line in zip(prior, chosen, strict=True)])
     runner_up = np.where(T > 0, 0.0, masses).max(axis=0)
@@ -130,4 +127,4 @@ def _spread(masses: FloatArray, amount: float, room: FloatArray) -> bool:
     total = room.sum()
     if total > 0:
         masses += amount / total * room
-    return bool(abs(amount) <= total * (1 + _ROUNDING))
+    return bool(abs(amount) <= total * (1 + _SUM_ROUNDING))

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._errors import not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_game import Saddle, find_saddle
-from convexdet.detection.set_slopes import minimax_by_slopes, alarm_by_slopes
+from convexdet.detection.set_slopes import alarm_by_slopes, minimax_by_slopes
 from convexdet.distributions import DistributionSet
 from convexdet.distributions._emptiness import flattened
 from convexdet.distributions._knowledge import Band, Curved
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _CALLER = 5  # frames from a warning up to the code that called a design
 _WEIGHTY = 1e-6  # a smaller weight in a least favourable prior is the residue of a barrier
 _MEMBER_TOL = 1e-8
+_AGREEMENT = 100  # in tols: a detector and its saddle, each as inexact as its solves, differ by less
 
 
 def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Detector:
@@ -34,16 +36,16 @@ def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Det
     regions = _regions(sets)
     if not goal.is_minimax:
         _refuse_curved(regions)
-        return _detector(find_saddle(regions, goal, monitor).T, sets, goal, monitor)
+        return _detector(find_saddle(regions, goal, monitor), sets, goal, monitor)
     saddle = minimax_by_slopes(regions, monitor) or find_saddle(regions, goal, monitor)
     m, prior = len(sets), saddle.weights / saddle.weights.sum()
     overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
-    P, T = _least_favorable(saddle, regions, monitor), saddle.T
+    P = _least_favorable(saddle, regions, monitor)
     if len(overlapping) > 1 and abs(P[:, overlapping] - P[:, overlapping[:1]]).sum(axis=0).max() <= _WEIGHTY:
         _warn_of_overlap(overlapping, m, _CALLER)
         if len(overlapping) == m:
-            T = np.full(T.shape, 1 / m)
-    return _detector(T, sets, goal, monitor, least_favorable_prior=prior, least_favorable_P=P)
+            saddle = saddle._replace(T=np.full(saddle.T.shape, 1 / m))
+    return _detector(saddle, sets, goal, monitor, least_favorable_prior=prior, least_favorable_P=P)
 
 
 def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor: Monitor) -> Detector:
@@ -60,7 +62,7 @@ def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor:
     elif 0 < false_alarm < (reached := _worst(regions[0], alarm, monitor)):
         alarm = alarm * (false_alarm / reached)  # the guarantee is kept to the last digit
     T = np.array([np.where(saddle.T[1] == alarm, saddle.T[0], 1 - alarm), alarm])
-    return _detector(T, sets, goal, monitor, least_favorable_P=P)
+    return _detector(saddle._replace(T=T), sets, goal, monitor, least_favorable_P=P)
 
 
 def worst_case(T: FloatArray, sets: Sequence[DistributionSet]) -> FloatArray:
@@ -129,10 +131,10 @@ def _warn_of_overlap(hypotheses: list[int], m: int, stacklevel: int) -> None:
 
 
 def _detector(
-    T: FloatArray, sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor, **proof: Any
+    saddle: Saddle, sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor, **proof: Any
 ) -> Detector:
     """Judge T by its own worst cases, and not by the solve that found it."""
-    regions, figures = _regions(sets), (monitor.gap, monitor.primal_residual, monitor.dual_residual)
+    T, regions, residuals = saddle.T, _regions(sets), (monitor.primal_residual, monitor.dual_residual)
     D, errors = _worst_entries(T, regions, monitor)
     is_error = len(goal.losses) == 1 and np.array_equal(goal.losses[0], error_loss(len(T)))
     risks = (
@@ -140,12 +142,14 @@ def _detector(
         if is_error
         else np.max([_worst_risks(T, regions, loss, monitor) for loss in goal.losses], axis=0)
     )
-    objective = risks.max() if goal.prior is None else (risks * goal.prior).sum()
-    monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
-    return new_detector(
-        T=T, D=D, error_probabilities=errors, objective=float(objective), report=monitor.report(),
-        _sets=tuple(sets), **proof,
-    )  # fmt: skip
+    objective = float(risks.max() if goal.prior is None else (risks * goal.prior).sum())
+    monitor.primal_residual, monitor.dual_residual = residuals
+    monitor.gap = 0.0 if saddle.value is None else abs(objective - saddle.value)
+    fields = {"T": T, "D": D, "error_probabilities": errors, "objective": objective, "_sets": tuple(sets)}
+    detector = new_detector(**fields, **proof, report=monitor.report())
+    if monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.losses).max():
+        raise not_converged(None, detector)
+    return detector
 
 
 def _worst_entries(T: FloatArray, regions: list[Region], monitor: Monitor) -> tuple[FloatArray, FloatArray]:

@@ -51,7 +51,7 @@ def settle(region: Region, monitor: Monitor) -> Region:
 
 
 def error(region: Region, monitor: Monitor) -> InfeasibleError:
-    """The error for an empty region. It names knowledge that conflicts, and would not without any one part."""
+    """The error for an empty region. It names knowledge that conflicts, of which no piece is spare."""
     model, spans = region.statement
     multipliers = _margin(region, monitor).multipliers
     used = [

@@ -55,7 +55,8 @@ class SparseLimits(Knowledge):
     """lower ≤ A p ≤ upper, with each row of A scaled to a largest entry near 1."""
 
     def __init__(self, name: str, A: AnyMatrix, lower: FloatArray, upper: FloatArray) -> None:
-        self.name, (self.i, self.j) = name, A.nonzero()
+        self.name = name
+        self.i, self.j = np.array(A.nonzero(), np.intp)
         values = A[self.i, self.j] if len(self.i) else np.empty(0)
         largest = np.zeros(len(lower))
         np.maximum.at(largest, self.i, abs(values))
@@ -67,9 +68,8 @@ class SparseLimits(Knowledge):
         model.put(rows[self.i], self.j, self.values)
 
     def holds(self, p: FloatArray, tol: float) -> bool:
-        return _within(
-            np.bincount(self.i, self.values * p[self.j], len(self.lower)), self.lower, self.upper, tol
-        )
+        products = np.asarray(np.bincount(self.i, self.values * p[self.j], len(self.lower)), np.float64)
+        return _within(products, self.lower, self.upper, tol)
 
 
 class Band(Knowledge):
@@ -124,7 +124,7 @@ class Curved(Knowledge):
     """Knowledge whose boundary is not flat."""
 
     def pinned(self, p: FloatArray) -> Knowledge:
-        """The flat knowledge that this amounts to, if the rest of the set only touches it, as it does at p."""
+        """The flat knowledge that this amounts to, if the rest of the set only touches it, at p."""
         raise NotImplementedError
 
 

@@ -142,7 +142,7 @@ class Model:
             (base.row_lower, ~equal & (base.row_lower > -np.inf), 0.0, np.inf),
             (base.row_upper, ~equal & (base.row_upper < np.inf) & flat, -np.inf, 0.0),
         ):
-            place[stated] = self.add_rows(np.count_nonzero(stated), lower, upper)
+            place[stated] = self.add_rows(int(stated.sum()), lower, upper)
             chosen = stated[i]
             self.put(place[i[chosen]], columns[j[chosen]], values[chosen])
             self.put(place[stated], mass, _difference(at_floor[stated], limit[stated]))
@@ -154,7 +154,8 @@ class Model:
             return self.dense
         listed = sum(len(values) for _, _, values in self.blocks)
         if shape[0] * shape[1] > _DENSE_EXCESS * (self.dense.size + listed):
-            return sparse_from_entries(*shape, *self.entries())
+            i, j, values = self.entries()
+            return sparse_from_entries(*shape, i, j, values)
         A = np.zeros(shape)
         A[: len(self.dense), : self.dense.shape[1]] = self.dense
         for i, j, values in self.blocks:

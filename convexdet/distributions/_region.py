@@ -132,7 +132,7 @@ class Region:
         return (lower, upper) if is_met else None
 
     def _fill_cheapest(self, cost: FloatArray) -> FloatArray | None:
-        """In a box, the spare mass goes to the cheapest points with room. In a ball, only the cheapest gains."""
+        """In a box, spare mass goes to the cheapest points with room; in a ball, to the cheapest."""
         if self.ball is not None:
             p, room = np.zeros(len(cost)), self.ball.nominal.copy()
             room[cost.argmin()] += self.ball.radius

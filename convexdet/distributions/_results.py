@@ -79,12 +79,12 @@ class _Pair(tuple[Any, Any]):
         pair = super().__new__(cls, (lower, upper))
         for value in (lower, upper, *fields.values()):
             if type(value) is np.ndarray:
-                value.setflags(False)
+                value.setflags(write=False)
         pair.__dict__.update(fields, lower=lower, upper=upper)
         return pair
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, Any, dict[str, Any]]]:
-        return type(self), (*self, self.__dict__)
+        return type(self), (self[0], self[1], self.__dict__)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} are immutable")

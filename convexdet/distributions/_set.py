@@ -28,8 +28,8 @@ class DistributionSet:
     """The distributions on a finite support that agree with what is known about them.
 
     A new set holds every distribution. Each ``with_…`` method returns a smaller set, and takes a ``name`` by
-    which errors refer to it. A function or an event is a callable on the support, or an array of its n values.
-    A limit of ``None`` is open. Every query works on every set, takes the `Options`, and raises
+    which errors refer to it. A function or an event is a callable on the support, or an array of its n
+    values. A limit of ``None`` is open. Every query works on every set, takes the `Options`, and raises
     `InfeasibleError` if the set is empty.
 
     Parameters

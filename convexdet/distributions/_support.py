@@ -32,7 +32,7 @@ def as_support(support: ArrayLike) -> FloatArray:
     if not points.size:
         raise ValueError("support must hold at least one point")
     own: FloatArray = points.copy()
-    own.setflags(False)
+    own.setflags(write=False)
     return own
 
 

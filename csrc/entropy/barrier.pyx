@@ -101,7 +101,8 @@ cdef class CurvedBarrier(Objective):
         self.rounding = ROUNDING * (1.0 + fabs(self.iterate.objective) + largest_multiplier)
 
     cdef bint is_solved(self, double tol) noexcept nogil:
-        return self.least_error <= EXTRA_ACCURACY * tol or (self.is_acceptable and self.idle > MOST_IDLE_NEAR_END)
+        cdef bint has_stopped = self.idle > MOST_IDLE_NEAR_END
+        return self.least_error <= EXTRA_ACCURACY * tol or (has_stopped and self.is_acceptable)
 
     cdef double longest_step(self) noexcept nogil:
         cdef double room = min(self.stepper.direction.primal_room, self.stepper.direction.dual_room)
@@ -118,7 +119,9 @@ cdef class CurvedBarrier(Objective):
         copy(self.best.columns, point.value, self.trial.point)
         axpy(self.best.columns, step, change.value, self.trial.point)
         if self.iterate.is_smooth:
-            self.iterate.evaluate_terms(self.trial.point, self.trial.value, self.trial.slope, self.trial.curvature)
+            self.iterate.evaluate_terms(
+                self.trial.point, self.trial.value, self.trial.slope, self.trial.curvature
+            )
             loss = excess_over_tangent(self.iterate.program.column_term.count, &here, &self.trial)
         for c in range(self.curve_count):
             measure_remainder(self.curves + c, self.trial.point)
@@ -194,13 +197,14 @@ cdef class CurvedBarrier(Objective):
         monitor.dual_residual = max_abs(self.best.size, left)
 
     cdef void keep_best(self, Monitor monitor) noexcept nogil:
-        cdef double residual = max(monitor.primal_residual, monitor.dual_residual), size = fabs(monitor.objective)
+        cdef double residual = max(monitor.primal_residual, monitor.dual_residual)
+        cdef double size = fabs(monitor.objective)
         self.error = max(monitor.gap / max(size, OBJECTIVE_FLOOR), residual)
         self.idle += 1
         if self.error < PROGRESS * self.record:
             self.record, self.idle = self.error, 0
         cdef bint acceptable = max(monitor.gap / max(size, ACCEPTED_FLOOR), residual) <= monitor.tol
-        if acceptable > self.is_acceptable or (acceptable == self.is_acceptable and self.error < self.least_error):
+        if self.error < self.least_error if acceptable == self.is_acceptable else acceptable:
             self.least_error, self.is_acceptable = self.error, acceptable
             self.figures[:] = [monitor.gap, monitor.primal_residual, monitor.dual_residual]
             self.best.objective = monitor.objective
@@ -223,7 +227,8 @@ cdef class CurvedBarrier(Objective):
             if status == NUMERICAL and self.is_acceptable:
                 status = OPTIMAL
             self.pace += 1
-        monitor.gap, monitor.primal_residual, monitor.dual_residual = self.figures[0], self.figures[1], self.figures[2]
+        monitor.gap, monitor.primal_residual = self.figures[0], self.figures[1]
+        monitor.dual_residual = self.figures[2]
         return status
 
     cdef int start(self, const double* guess) except -1 nogil:

@@ -43,8 +43,8 @@ cdef int write_tangent(Curve* curve, const double* x) except -1 nogil:
     sample(curve, x, &curve.here)
     for i in range(count):
         write(curve.homes[i], curve.here.slope[i])
-    cdef double mass_slope = total(count, curve.here.value) - per_mass * dot(count, curve.here.slope, x + curve.first)
-    write(curve.homes[count], mass_slope - curve.limit)
+    cdef double from_x = per_mass * dot(count, curve.here.slope, x + curve.first)
+    write(curve.homes[count], total(count, curve.here.value) - from_x - curve.limit)
     return 0
 
 
@@ -103,7 +103,9 @@ cdef inline void write(Home home, double value) noexcept nogil:
     home.by_row[0] = home.by_column[0] = value
 
 
-cdef vectorized form_arguments(Py_ssize_t size, Source shift, Source x, double factor, Target out) noexcept nogil:
+cdef vectorized form_arguments(
+    Py_ssize_t size, Source shift, Source x, double factor, Target out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
         out[i] = shift[i] + factor * x[i]

@@ -190,7 +190,7 @@ cdef Limits read_limits(Arena memory, object rows, Py_ssize_t points) except *:
 
 
 cdef void drop_forbidden(Limits* limits, Py_ssize_t points, double* logit) noexcept nogil:
-    """A limit at a function's extreme leaves mass only where that is reached: the other logits become -inf."""
+    """A limit at a function's extreme leaves mass only where that is reached: other logits become -inf."""
     cdef Py_ssize_t i, j = 0, settled = 0
     cdef const double* f
     cdef double low, high
@@ -225,7 +225,9 @@ cdef vectorized replace_impossible(Py_ssize_t size, Source logit, Target out) no
         out[i] = logit[i] if logit[i] > -INFINITY else 0.0
 
 
-cdef vectorized square(Py_ssize_t size, double factor, Source change, double negligible, Target p) noexcept nogil:
+cdef vectorized square(
+    Py_ssize_t size, double factor, Source change, double negligible, Target p
+) noexcept nogil:
     cdef Py_ssize_t i
     cdef double value
     for i in range(size):

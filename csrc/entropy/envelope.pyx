@@ -20,7 +20,8 @@ def sweep_costs(Program program, order, least, Monitor monitor):
     cdef double* out = write_doubles(least, count)
     cdef Simplex simplex = Simplex(program)
     cdef Solution solution = new_solution(program)
-    simplex.feasibility_tol, simplex.optimality_tol = FEASIBILITY_SHARE * monitor.tol, OPTIMALITY_SHARE * monitor.tol
+    simplex.feasibility_tol = FEASIBILITY_SHARE * monitor.tol
+    simplex.optimality_tol = OPTIMALITY_SHARE * monitor.tol
     with nogil:
         solved = 0
         while solved < count and raise_cost(simplex, solution, columns[solved], monitor) == OPTIMAL:

@@ -25,7 +25,7 @@ cdef double LEAST_DEVIATION = 1e-100  # for a function that is constant wherever
 cdef class Family:
     """A distribution held by its logarithms, with the mean and covariance of ``count`` functions under it.
 
-    The functions are read in place, and centred block by block on their last mean, so offsets cost no digits.
+    The functions are read in place, and centred block by block on their last mean: offsets cost no digits.
     """
 
     cdef int allocate(
@@ -35,8 +35,9 @@ cdef class Family:
         cdef Py_ssize_t chunks = min(max(points // CHUNK, 1), MOST_CHUNKS), order = count + 1
         self.sweep = Sweep(
             points, count, chunks, functions, memory.doubles(count), output, memory.doubles(points),
-            memory.doubles(points), NULL, 0.0, 0.0, False, memory.doubles(chunks * order * min(points, BLOCK)),
-            memory.doubles(chunks * order * order), memory.doubles(chunks * order),
+            memory.doubles(points), NULL, 0.0, 0.0, False,
+            memory.doubles(chunks * order * min(points, BLOCK)), memory.doubles(chunks * order * order),
+            memory.doubles(chunks * order),
         )
         self.excess, self.deviation = memory.doubles(count), memory.doubles(count)
         self.factor = memory.doubles(count * count)
@@ -167,14 +168,15 @@ cdef void measure_chunk(void* context, Py_ssize_t chunk) noexcept nogil:
 
 cdef void aim_chunk(void* context, Py_ssize_t chunk) noexcept nogil:
     cdef Sweep* sweep = <Sweep*>context
+    cdef double* change = sweep.change
     cdef Py_ssize_t j, size, first = chunk_start(sweep, chunk), last = chunk_start(sweep, chunk + 1)
     while first < last:
         size = min(last - first, 8 * BLOCK)
-        clear(size, sweep.change + first)
+        clear(size, change + first)
         for j in range(sweep.count):
             if sweep.direction[j] != 0.0:
                 add_centred(
-                    size, sweep.direction[j], sweep.functions[j] + first, sweep.centre[j], sweep.change + first
+                    size, sweep.direction[j], sweep.functions[j] + first, sweep.centre[j], change + first
                 )
         first += size
 
@@ -207,7 +209,9 @@ cdef vectorized weigh(Py_ssize_t size, Source f, double centre, Source amplitude
         out[i] = (f[i] - centre) * amplitude[i]
 
 
-cdef vectorized add_centred(Py_ssize_t size, double factor, Source f, double centre, Target out) noexcept nogil:
+cdef vectorized add_centred(
+    Py_ssize_t size, double factor, Source f, double centre, Target out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
         out[i] += factor * (f[i] - centre)

@@ -20,7 +20,8 @@ cdef class ModelStep:
 
     cdef int allocate(self, Arena memory, Py_ssize_t count) except -1:
         self.count = count
-        self.below, self.above, self.noise = memory.doubles(count), memory.doubles(count), memory.doubles(count)
+        self.below, self.above = memory.doubles(count), memory.doubles(count)
+        self.noise = memory.doubles(count)
         self.step, self.target = memory.doubles(count), memory.doubles(count)
         self.image, self.scratch = memory.doubles(count), memory.doubles(count)
         self.order, self.side = memory.indices(count), memory.flags(count)

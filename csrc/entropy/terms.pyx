@@ -23,7 +23,7 @@ cdef class WeightedTerm(SmoothTerm):
 
 @cython.final
 cdef class Divergence(WeightedTerm):
-    """p log(p / q) - p + q. These sum to KL(p || q), and being nonnegative they do so without cancellation."""
+    """p log(p / q) - p + q. These sum to KL(p || q), and being nonnegative they cannot cancel."""
 
     cdef int evaluate(
         self, Py_ssize_t first, Py_ssize_t size, const double* point, double* value, double* slope,

@@ -75,7 +75,7 @@ def test_cdf_bounds(case):
     lower, upper = known.cdf_bounds()
     assert lower[13] == near(least(cp.sum(p[:14]), constraints(p)))
     assert upper[6] == near(-least(-cp.sum(p[:7]), constraints(p)))
-    assert np.transpose([lower, upper]) == near(np.array([known.bound(X <= x) for x in X]))
+    assert np.transpose([lower, upper]) == near(np.array([known.bound(x >= X) for x in X]))
 
 
 @needs_public_data
