@@ -80,6 +80,16 @@ def huge_limits(rng, m, n):
     return problem
 
 
+def moments(rng, m, n):
+    """A distribution under limits on its moments, on a grid with a point very near zero."""
+    t = np.linspace(-1, 1, 2 * n + 1) + 10.0 ** rng.uniform(-17, -3)
+    powers, q = t ** np.arange(1, min(m, 8) + 1)[:, None], rng.dirichlet(np.full(len(t), 5.0))
+    widths = 0.01 * abs(powers) @ q * (rng.random(len(powers)) < 0.6)
+    A = np.vstack([powers, np.ones(len(t))])
+    limits = np.append(powers @ q - widths, 1), np.append(powers @ q + widths, 1)
+    return Problem(np.sin(3 * t + rng.normal()), A, *limits, 0 * t, np.full(len(t), np.inf))
+
+
 HOSTILE = {
     "wide range": wide_range,
     "penalty costs": penalty_costs,
@@ -88,6 +98,7 @@ HOSTILE = {
     "tiny entries": tiny_entries,
     "nearly parallel": nearly_parallel,
     "huge limits": huge_limits,
+    "moments": moments,
 }
 
 
