@@ -6,6 +6,7 @@ from convexdet._core.simplex.lines cimport Line, Store
 cdef enum:
     ACTIVE = -1  # in place of a step: not yet a pivot's row or column
     DROPPED = -2
+    DEFERRED = -3
 
 
 # The rows, or the columns, of the matrix that is being eliminated.
@@ -25,6 +26,7 @@ cdef class Elimination:
     cdef Side rows, columns
     cdef Py_ssize_t steps
     cdef double* pivot  # of each step
+    cdef int* pivot_row
     cdef Line lower  # multipliers, at (row, step)
     cdef Line upper  # the pivots' rows, at (row, column)
     cdef double least_pivot, work

@@ -1,7 +1,7 @@
 """Sparse Gaussian elimination: singletons, then Markowitz's rule with a threshold, then a dense remainder."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.linalg.simd cimport larger
 from convexdet._core.linalg.vectors cimport axpy, clear, max_abs, scale
@@ -11,6 +11,7 @@ cdef double THRESHOLD = 0.1  # the least share of its column's largest entry tha
 cdef double SINGLETON_THRESHOLD = 1e-3  # a singleton changes no other entry, so it can be smaller
 cdef double CANCELLED = 1e-14  # a difference under this share of its terms is zero
 cdef double DENSE_SHARE = 0.3  # of nonzeros, from which vector instructions beat index lists
+cdef double LONG_COLUMN = 3.0  # times the square root of the active entries, so that few can be long
 cdef double DENSE_ENTRY_WORK = 0.1  # in sparse entries
 
 cdef enum:
@@ -30,24 +31,21 @@ cdef class Elimination:
 
         The caller has filled the columns' lines, and each row's ``count`` and ``step``.
         """
-        cdef Choice choice
         self.least_pivot = least_pivot
         list_rows(self)
         peel_singletons(self, &self.columns, &self.rows, True)
         peel_singletons(self, &self.rows, &self.columns, False)
-        gather_kernel(self)
-        while self.active_columns > 0:
-            if self.active_columns >= LEAST_DENSE_COLUMNS and self.active_entries > (
-                DENSE_SHARE * self.active_columns * (self.rows.size - self.steps)
-            ):
-                return eliminate_densely(self)
-            choice = choose_pivot(self)
-            if choice.column < 0:
-                break
-            if choice.row < 0:
-                drop_column(self, choice.column)
-            else:
-                eliminate_pivot(self, choice.row, choice.column)
+        cdef Py_ssize_t c, first_step = self.steps, first_multiplier = self.lower.count
+        cdef bint has_deferred = defer_long_columns(self)
+        eliminate_kernel(self)
+        if has_deferred:
+            for c in range(self.columns.size):
+                if self.columns.step[c] == DEFERRED:
+                    catch_up(self, c, first_step, first_multiplier)
+                elif self.columns.step[c] == ACTIVE:
+                    self.columns.step[c] = DROPPED
+            gather_kernel(self)
+            eliminate_densely(self)
         return 0
 
 
@@ -55,7 +53,7 @@ cdef Elimination new_elimination(Py_ssize_t rows, Arena memory, Store store):
     cdef Elimination e = Elimination.__new__(Elimination)
     e.store, e.rows, e.columns = store, new_side(rows, memory), new_side(rows, memory)
     e.pivot, e.largest, e.multiplier = memory.doubles(rows), memory.doubles(rows), memory.doubles(rows)
-    e.seen = memory.ints(rows)
+    e.seen, e.pivot_row = memory.ints(rows), memory.ints(rows)
     return e
 
 
@@ -68,7 +66,7 @@ cdef Side new_side(Py_ssize_t size, Arena memory) except *:
 
 cdef inline void record_pivot(Elimination e, int row, int column, double pivot) noexcept nogil:
     e.rows.step[row] = e.columns.step[column] = e.steps
-    e.pivot[e.steps] = pivot
+    e.pivot[e.steps], e.pivot_row[e.steps] = pivot, row
     e.steps += 1
 
 
@@ -128,6 +126,58 @@ cdef inline double largest_in(Line line) noexcept nogil:
     for entry in line.entries[:line.count]:
         largest = larger(largest, fabs(entry.value))
     return largest
+
+
+cdef bint defer_long_columns(Elimination e) noexcept nogil:
+    """A long column would be swept by nearly every pivot, so it waits until the others are done."""
+    cdef Py_ssize_t c
+    cdef double entries = 0.0
+    cdef bint has_deferred = False
+    for c in range(e.columns.size):
+        entries += e.columns.lines[c].count if e.columns.step[c] == ACTIVE else 0
+    cdef double longest = LONG_COLUMN * sqrt(entries)
+    for c in range(e.columns.size):
+        if e.columns.step[c] == ACTIVE and e.columns.lines[c].count > longest:
+            e.columns.step[c], has_deferred = DEFERRED, True
+    return has_deferred
+
+
+cdef int catch_up(Elimination e, int c, Py_ssize_t first_step, Py_ssize_t first_multiplier) except -1 nogil:
+    """Apply to a deferred column the steps that it missed, and make it active."""
+    cdef Line* line = &e.columns.lines[c]
+    cdef double* x = e.multiplier
+    cdef Py_ssize_t i
+    cdef Entry entry
+    for entry in line.entries[:line.count]:
+        x[entry.index] = entry.value
+    for entry in e.lower.entries[first_multiplier:e.lower.count]:
+        x[entry.index] -= entry.value * x[e.pivot_row[entry.other]]
+    line.count, e.columns.step[c] = 0, ACTIVE
+    for i in range(e.rows.size):
+        if x[i] != 0.0 and e.rows.step[i] == ACTIVE:
+            push(e.store, line, i, x[i], 0)
+        elif x[i] != 0.0 and e.rows.step[i] >= first_step:
+            push(e.store, &e.upper, i, x[i], c)
+        x[i] = 0.0
+    return 0
+
+
+cdef int eliminate_kernel(Elimination e) except -1 nogil:
+    cdef Choice choice
+    gather_kernel(e)
+    while e.active_columns > 0:
+        if e.active_columns >= LEAST_DENSE_COLUMNS and e.active_entries > (
+            DENSE_SHARE * e.active_columns * (e.rows.size - e.steps)
+        ):
+            return eliminate_densely(e)
+        choice = choose_pivot(e)
+        if choice.column < 0:
+            break
+        if choice.row < 0:
+            drop_column(e, choice.column)
+        else:
+            eliminate_pivot(e, choice.row, choice.column)
+    return 0
 
 
 cdef void gather_kernel(Elimination e) noexcept nogil:

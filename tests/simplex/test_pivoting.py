@@ -130,6 +130,19 @@ def test_the_two_bases_take_the_same_path():
     assert 2 <= factored.report.factorizations <= 30
 
 
+def test_a_chain_with_full_columns():
+    """The basis has no singletons, and the work of factoring it must not grow with the square of its size."""
+    size, rng = 3000, np.random.default_rng(0)
+    chain = sparse.diags([1.0, -1.0], [0, -1], (size, size - 3))
+    A = sparse.hstack([chain, rng.random((size, 3))], format="csc")
+    x = rng.normal(size=size)
+    simplex = Simplex(cd.LinearProgram(np.zeros(size), A, A @ x, A @ x, None, None)._program)
+    start = simplex.run(Monitor())
+    fresh = Simplex(simplex.program)
+    np.testing.assert_allclose(fresh.run(Monitor(), start).x, x, atol=1e-8)
+    assert fresh.work <= 50 * A.nnz
+
+
 def test_a_budget_ends_the_call_and_the_next_goes_on():
     problem, x = optimal(np.random.default_rng(0), 60, 90)
     simplex = Simplex(problem.model(as_sparse=True)._program)
