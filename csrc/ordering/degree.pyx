@@ -97,10 +97,10 @@ cdef void open_next_stage(Quotient* q) noexcept nogil:
 
 
 cdef inline void enqueue(Quotient* q, int v, int in_clique) noexcept nogil:
-    """Rank v by the root of its fill per node, given that ``in_clique`` of its neighbors are joined."""
+    """Rank v by its fill, discounted by its weight, given that ``in_clique`` of its neighbors are joined."""
     cdef Node* node = q.nodes + v
     cdef double degree = node.degree, joined = min(in_clique, node.degree)
-    node.bucket = <int>sqrt((degree * degree - joined * joined) / node.weight)
+    node.bucket = <int>sqrt((degree * degree - joined * joined) / sqrt(node.weight))
     node.previous, node.next = NONE, q.queue[node.bucket]
     if node.next != NONE:
         q.nodes[node.next].previous = v

@@ -24,7 +24,9 @@ cdef struct Dissection:
 cdef int order_by_dissection(Graph graph, int seed, int* order) except -1:
     cdef Arena memory = Arena.__new__(Arena)
     cdef Level whole = Level(graph.size, graph.start, graph.neighbor, NULL, NULL, NULL)
-    cdef Dissection dissection = Dissection(memory.ints(graph.size), max(LEAST_PART, graph.size // PARTS), seed)
+    cdef Dissection dissection = Dissection(
+        memory.ints(graph.size), max(LEAST_PART, graph.size // PARTS), seed
+    )
     cdef int* node = memory.ints(graph.size)
     cdef signed char* is_dense = memory.flags(graph.size)
     cdef int v

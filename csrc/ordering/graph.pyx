@@ -94,7 +94,9 @@ cdef Graph contract(Graph graph, const int* label, int size):
     return result
 
 
-cdef inline int list_earlier_neighbors(Graph graph, const int* label, int v, int* seen, int* found) noexcept nogil:
+cdef inline int list_earlier_neighbors(
+    Graph graph, const int* label, int v, int* seen, int* found
+) noexcept nogil:
     cdef int k, other, between, count = 0, node = label[v]
     cdef const int* member
     for k in range(graph.start[v], graph.start[v + 1]):

@@ -1,7 +1,7 @@
 """A small set of nodes that cuts a graph in two, by the multilevel method (Karypis and Kumar, 1998).
 
 A separator is grown on a much coarser graph, and improved on each finer one by passes in the manner of
-Fiduccia and Mattheyses. A pass moves separator nodes to one side, which draws their neighbors out of the other.
+Fiduccia and Mattheyses. A pass moves separator nodes to one side, and draws in their neighbors on the other.
 """
 
 from libc.math cimport INFINITY

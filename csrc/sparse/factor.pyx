@@ -13,7 +13,7 @@ from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.cholesky cimport factor_rows
 from convexdet._core.linalg.vectors cimport clear
-from convexdet._core.sparse.layout cimport Place, lay_out_factor
+from convexdet._core.sparse.layout cimport OVERRUN, Place, lay_out_factor
 from convexdet._core.sparse.substitute cimport substitute
 from convexdet._core.sparse.tree cimport NONE, EliminationTree
 from convexdet._core.sparse.update cimport CHUNK, Receiver, apply_updates
@@ -28,7 +28,7 @@ cdef double SIGNAL_FLOPS = 1e9  # between looks for Ctrl-C
 
 @cython.final
 cdef class SparseFactor:
-    """For the matrix of a tree's graph, with a diagonal that is positive on the first nodes, then negative."""
+    """For the matrix of a tree's graph, with a diagonal positive on the first nodes, then negative."""
 
     def __init__(self, EliminationTree tree, int positive):
         cdef Layout layout = lay_out_factor(tree, positive)
@@ -44,7 +44,7 @@ cdef class SparseFactor:
         for k in range(layout.block_count):
             tallest, widest = max(tallest, layout.blocks[k].rows), max(widest, layout.blocks[k].width)
         self.inverse, self.permuted = memory.doubles(layout.thin), memory.doubles(layout.size)
-        self.gathered = memory.doubles(widest)
+        self.gathered = memory.doubles(widest + OVERRUN)
         self.subtree_flops = share_subtrees(work)
         for k in range(LANES if self.subtree_flops > 0 else 1):
             work.offsets[k], work.products[k] = memory.ints(layout.size), memory.doubles(tallest * CHUNK)
@@ -190,7 +190,10 @@ cdef inline int factor_block(Work* work, Block* block) noexcept nogil:
     for k in range(block.rows):
         block.values[k * (block.width + 1)] += sign[k] * PIVOT_LIFT * floor[k]
         floor[k] *= PIVOT_FLOOR
-    return factor_rows(block.rows, block.width, block.values, block.width, sign, floor)
+    cdef int dropped = factor_rows(block.rows, block.width, block.values, block.width, sign, floor)
+    for k in range(block.rows):
+        block.values[k * (block.width + 1)] = 1.0 / block.values[k * (block.width + 1)]
+    return dropped
 
 
 cdef double share_subtrees(Work* work) except -1:

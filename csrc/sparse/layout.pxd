@@ -7,6 +7,7 @@ ctypedef unsigned int Place  # of an entry among the factor's values
 
 cdef enum:
     BLOCK_ROWS = 192  # a taller supernode is cut up, so that little of its unused triangle is stored
+    OVERRUN = 8  # vector loops read this far past the end of a row
 
 
 # A dense row-major piece of U. Its first `rows` columns are its own pivots, from `first` on.
@@ -41,7 +42,7 @@ cdef class Layout:
     cdef Block* blocks
     cdef Update* updates
 
-    # Each matrix entry's place, and its edge in the graph. The first lie in thin leaves, which no update changes.
+    # Each matrix entry's place and edge. The first lie in thin leaves, which no update changes.
     cdef Py_ssize_t entry_count, leaf_entries
     cdef Place* entry_place
     cdef int* entry_edge

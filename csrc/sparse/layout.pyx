@@ -21,7 +21,7 @@ cdef class Layout:
 
 
 cdef Layout lay_out_factor(EliminationTree tree, int positive):
-    """The first nodes have ``positive`` pivots. Raises ``MemoryError`` before allocating what cannot be held."""
+    """The first nodes have ``positive`` pivots. Raises ``MemoryError`` before allocating too much."""
     cdef Supernodes supernodes = find_supernodes(tree, positive)
     cdef Layout layout = Layout.__new__(Layout)
     cdef Arena scratch = Arena.__new__(Arena)
@@ -59,7 +59,7 @@ cdef int allocate(Layout layout, Supernodes supernodes, Py_ssize_t entries) exce
         raise MemoryError(f"the sparse factor needs {layout.stored} entries, and is limited to {UINT_MAX}")
     cdef Arena memory = layout.memory
     layout.order, layout.start = memory.ints(layout.size), memory.ints(supernodes.count + 1)
-    layout.columns, layout.values = memory.ints(columns), memory.doubles(layout.stored)
+    layout.columns, layout.values = memory.ints(columns), memory.doubles(layout.stored + OVERRUN)
     layout.diagonal, layout.targets = <Place*>memory.ints(layout.size), <Place*>memory.ints(targets)
     layout.entry_place, layout.entry_edge = <Place*>memory.ints(entries), memory.ints(entries)
     layout.blocks = <Block*>memory.allocate(layout.block_count, sizeof(Block))
@@ -88,6 +88,8 @@ cdef int list_columns(
                 columns[end[s]] = j
                 end[s] += 1
                 s = supernodes.parent[s]
+    for s in range(layout.thin, supernodes.count):
+        supernodes.width[s] = end[s] - layout.start[s]
     return 0
 
 
@@ -109,6 +111,7 @@ cdef void cut_blocks(Layout layout, Supernodes supernodes) noexcept nogil:
                 layout.diagonal[block.first + k] = place + k
                 place += block.width
             block += 1
+    layout.stored = place
 
 
 cdef int list_updates(Layout layout, Arena scratch) except -1:
@@ -183,7 +186,8 @@ cdef inline void place_entries(
     for k in range(graph.start[node], graph.start[node + 1]):
         column = position[graph.neighbor[k]]
         if column > row:
-            layout.entry_place[layout.entry_count], layout.entry_edge[layout.entry_count] = base + offset[column], k
+            layout.entry_place[layout.entry_count] = base + offset[column]
+            layout.entry_edge[layout.entry_count] = k
             layout.entry_count += 1
 
 

@@ -19,10 +19,10 @@ from convexdet._core.sparse.tree cimport elimination_tree
 cdef double DENSE_FLOP_COST = 0.1
 cdef double ENTRY_COST = 6.0  # of the factor, to clear and fill it
 cdef double NODE_COST = 50.0  # a pivot's typical share, before any order is known
-cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.0  # with the loop's vector work
+cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.0  # with the loop's part
 cdef double SOLVES = 4.0  # in an iteration
 # An ordering's cost for each edge, divided among the iterations that share it and by the likely gain.
-cdef double DEGREE_COST = 15.0, DISSECTION_COST = 60.0, EDGES_PER_NODE = 10.0
+cdef double DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
 cdef int MOST_DISSECTIONS = 4
 cdef double DEARER = 3.0  # each further dissection is this much less likely to gain
 cdef int SHORT = 12  # a line of up to this length always goes first
@@ -49,9 +49,9 @@ cdef class Plan:
 
     cpdef int dissect(self) except -1:
         """Try nested dissection, and with other seeds for as long as the stakes are high."""
-        cdef double price = DISSECTION_COST * (self.rest.start[self.rest.size] + EDGES_PER_NODE * self.rest.size)
+        cdef int seed, size = self.rest.size
+        cdef double price = DISSECTION_COST * (self.rest.start[size] + EDGES_PER_NODE * size)
         cdef EliminationTree by_degree = self.tree
-        cdef int seed
         for seed in range(1, MOST_DISSECTIONS + 1):
             if DENSE_FLOP_COST * self.tree.flops <= price or (seed > 2 and self.tree is by_degree):
                 break
@@ -60,7 +60,7 @@ cdef class Plan:
         return 0
 
     cdef int consider(self, Opening opening, Graph rest, int seed) except -1:
-        """Order the ``rest`` (None: not yet formed) by degree, or given a seed by dissection; keep the best."""
+        """Order the ``rest`` (None: unformed) by degree, or with a seed by dissection. Keep the best."""
         cdef Arena scratch = Arena.__new__(Arena)
         cdef int k, size = self.graph.size, early = size - opening.remaining
         cdef int* label = scratch.ints(size)
@@ -77,11 +77,11 @@ cdef class Plan:
             order[k] = node[order[k]]
         cdef EliminationTree tree = elimination_tree(self.graph, order)
         cdef double factor = DENSE_FLOP_COST * tree.flops + ENTRY_COST * tree.entries + opening.pairs
-        cdef double solve = (
-            SOLVE_ENTRY_COST * tree.entries + SOLVE_EDGE_COST * self.graph.start[size] + SOLVE_NODE_COST * (size + 1)
-        )
+        cdef double solve = SOLVE_ENTRY_COST * tree.entries + SOLVE_EDGE_COST * self.graph.start[size]
+        solve += SOLVE_NODE_COST * (size + 1)
         if factor + SOLVES * solve < self.factor_cost + SOLVES * self.solve_cost:
-            self.opening, self.rest, self.tree, self.factor_cost, self.solve_cost = opening, rest, tree, factor, solve
+            self.opening, self.rest, self.tree = opening, rest, tree
+            self.factor_cost, self.solve_cost = factor, solve
         return 0
 
 

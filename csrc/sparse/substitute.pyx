@@ -1,9 +1,19 @@
-"""Forward and back substitution with a sparse factor."""
+"""Forward and back substitution with a sparse factor, whose blocks hold their diagonals inverted."""
 
-from convexdet._core.linalg.blas cimport gemv, gemv_transposed
-from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed
-from convexdet._core.linalg.vectors cimport clear
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport clear, copy
 from convexdet._core.sparse.layout cimport Block
+
+cdef extern from "sparse/lanes.h" nogil:
+    void subtract_rows "cd_subtract_rows"(
+        Py_ssize_t first, Py_ssize_t end, const double** row, const double* factor, double* y
+    )
+    void dot_rows "cd_dot_rows"(
+        Py_ssize_t first, Py_ssize_t end, const double** row, const double* x, double* out
+    )
+
+cdef enum:
+    GROUP = 4
 
 
 cdef void substitute(
@@ -44,36 +54,51 @@ cdef inline void back_thin(
         x[row] = value * inverse[row]
 
 
-cdef inline void forward_block(const Block* block, const double* sign, double* x, double* gathered) noexcept nogil:
-    cdef Py_ssize_t k, rows = block.rows, beyond = block.width - rows
-    cdef double* own = x + block.first
-    cdef double value
-    if rows == 1:
-        value = own[0] / block.values[0]
-        for k in range(1, block.width):
-            x[block.columns[k]] -= value * block.values[k]
-        own[0] = value * sign[block.first]
-        return
-    solve_upper_transposed(rows, block.values, block.width, own)
-    clear(beyond, gathered)
-    gemv_transposed(rows, beyond, 1.0, block.values + rows, block.width, own, gathered)
-    for k in range(beyond):
-        x[block.columns[rows + k]] -= gathered[k]
-    for k in range(rows):
-        own[k] *= sign[block.first + k]
+cdef vectorized forward_block(const Block* block, Source sign, double* x, Target work) noexcept nogil:
+    cdef Py_ssize_t i, j, count, top = 0
+    cdef const double* row[GROUP]
+    cdef double[GROUP] solved
+    copy(block.rows, x + block.first, work)
+    clear(block.width - block.rows + GROUP, work + block.rows)
+    while top < block.rows:
+        count = point_at_rows(block, top, row)
+        for i in range(GROUP):
+            solved[i] = work[top + i]
+            for j in range(i):
+                solved[i] -= row[j][top + i] * solved[j]
+            solved[i] = solved[i] * row[i][top + i] if i < count else 0.0
+        for i in range(count):
+            x[block.first + top + i] = sign[block.first + top + i] * solved[i]
+        top += count
+        subtract_rows(top, block.width, row, solved, work)
+    for j in range(block.rows, block.width):
+        x[block.columns[j]] += work[j]
 
 
-cdef inline void back_block(const Block* block, double* x, double* gathered) noexcept nogil:
-    cdef Py_ssize_t k, rows = block.rows, beyond = block.width - rows
-    cdef double* own = x + block.first
-    cdef double value
-    if rows == 1:
-        value = own[0]
-        for k in range(1, block.width):
-            value -= block.values[k] * x[block.columns[k]]
-        own[0] = value / block.values[0]
-        return
-    for k in range(beyond):
-        gathered[k] = x[block.columns[rows + k]]
-    gemv(rows, beyond, -1.0, block.values + rows, block.width, gathered, own)
-    solve_upper(rows, block.values, block.width, own)
+cdef vectorized back_block(const Block* block, double* x, Target work) noexcept nogil:
+    cdef Py_ssize_t i, j, count, top = (block.rows - 1) // GROUP * GROUP
+    cdef const double* row[GROUP]
+    cdef double[GROUP] known, solved
+    for j in range(block.rows, block.width):
+        work[j] = x[block.columns[j]]
+    clear(GROUP, work + block.width)
+    while top >= 0:
+        count = point_at_rows(block, top, row)
+        dot_rows(top + count, block.width, row, work, known)
+        for i in range(GROUP - 1, -1, -1):
+            solved[i] = 0.0
+            if i < count:
+                solved[i] = x[block.first + top + i] - known[i]
+                for j in range(GROUP - 1, i, -1):
+                    solved[i] -= row[i][top + j] * solved[j]
+                solved[i] *= row[i][top + i]
+                x[block.first + top + i] = work[top + i] = solved[i]
+        top -= GROUP
+
+
+cdef inline Py_ssize_t point_at_rows(const Block* block, Py_ssize_t top, const double** row) noexcept nogil:
+    """Returns how many rows the group has; its last one stands in for any that are missing."""
+    cdef Py_ssize_t i, count = min(block.rows - top, GROUP)
+    for i in range(GROUP):
+        row[i] = block.values + (top + min(i, count - 1)) * block.width
+    return count

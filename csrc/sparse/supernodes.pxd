@@ -14,7 +14,7 @@ cdef class Supernodes:
     cdef int thin, leaves  # the first supernodes are thin single pivots, and the first of those have no child
     cdef int* order  # the node of each pivot
     cdef int* first  # supernode s has the pivots from first[s] to first[s + 1]
-    cdef int* width  # of its first row
+    cdef int* width  # of its first row; a bound until the columns are listed
     cdef int* parent
 
 

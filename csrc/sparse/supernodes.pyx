@@ -12,9 +12,10 @@ from convexdet._core.sparse.tree cimport NONE, rank_in_postorder
 
 # Costs in units of one scattered update, which is about a cycle.
 cdef double SUPERNODE_COST = 400.0  # the calls and loop starts of one supernode, with its solves
-cdef double STORED_ZERO_COST = 3.0  # one more entry in each solve of an iteration
+cdef double STORED_ZERO_COST = 1.5  # one more entry in each solve of an iteration
 cdef double DENSE_UPDATE_COST = 0.1  # a multiplication and addition within a matrix product
 cdef double MOST_ZEROS = 0.4  # of a supernode's entries: this bounds the memory
+cdef double BUNDLED_SHARE = 0.25, MOST_BUNDLED = 32  # beyond these, a bundle holds too many zeros
 
 cdef struct Group:
     int rows, width
@@ -38,6 +39,7 @@ cdef Supernodes find_supernodes(EliminationTree tree, int positive):
     result.memory = memory
     number_thin_pivots(result, tree, height, supernode, scratch)
     merge_groups(tree, positive, height, groups)
+    bundle_leaves(tree, height, groups, scratch.ints(size))
     number_groups(result, tree, height, groups, supernode, scratch)
 
     result.order, result.first = memory.ints(size), memory.ints(result.count + 1)
@@ -77,6 +79,7 @@ cdef void merge_groups(
     EliminationTree tree, int positive, const int* height, Group* groups
 ) noexcept nogil:
     cdef int pivot, child
+    cdef bint same_sign
     for pivot in range(tree.size):
         groups[pivot] = Group(1, tree.width[pivot], pivot, NONE, NONE, 0.0)
     for pivot in range(tree.size):
@@ -85,7 +88,8 @@ cdef void merge_groups(
         child = groups[pivot].child
         while child != NONE:
             # A leaf of the other sign makes up the diagonal by which this pivot's rounding is judged.
-            if groups[child].child != NONE or (tree.order[child] < positive) == (tree.order[pivot] < positive):
+            same_sign = (tree.order[child] < positive) == (tree.order[pivot] < positive)
+            if same_sign or groups[child].child != NONE:
                 merge_if_cheaper(groups + child, groups + pivot)
             child = groups[child].sibling
         if tree.parent[pivot] != NONE:
@@ -96,8 +100,8 @@ cdef void merge_groups(
 
 cdef inline void add_child(Group* groups, int parent, int child) noexcept nogil:
     cdef int* link = &groups[parent].child
-    cdef int widest = link[0]
-    if widest != NONE and groups[widest].width - groups[widest].rows > groups[child].width - groups[child].rows:
+    cdef int widest = link[0], beyond = groups[child].width - groups[child].rows
+    if widest != NONE and groups[widest].width - groups[widest].rows > beyond:
         link = &groups[widest].sibling
     groups[child].sibling = link[0]
     link[0] = child
@@ -112,6 +116,30 @@ cdef inline void merge_if_cheaper(Group* child, Group* parent) noexcept nogil:
     if cost <= SUPERNODE_COST + beyond * beyond / 2 and zeros <= MOST_ZEROS * rows * (width - rows / 2):
         parent.rows, parent.width, parent.zeros = <int>rows, <int>width, zeros
         child.leader = parent.leader
+
+
+cdef void bundle_leaves(EliminationTree tree, const int* height, Group* groups, int* latest) noexcept nogil:
+    """Join leaves that fill much of one parent's row, so that their updates form a matrix product.
+
+    A bundle is given that row's width, which is a bound on its own.
+    """
+    cdef int pivot, parent, width
+    cdef bint is_lone_leaf
+    cdef Group* bundle
+    for pivot in range(tree.size - 1, -1, -1):
+        parent = tree.parent[pivot]
+        is_lone_leaf = groups[pivot].child == NONE and groups[pivot].leader == pivot
+        if height[pivot] != NONE or parent == NONE or not is_lone_leaf:
+            continue
+        bundle, width = groups + latest[parent], tree.width[parent]
+        if tree.width[pivot] < BUNDLED_SHARE * width:
+            continue
+        if latest[parent] == 0 or bundle.rows >= min(BUNDLED_SHARE * width, MOST_BUNDLED):
+            latest[parent] = pivot
+        else:
+            groups[pivot].leader = latest[parent]
+            bundle.rows += 1
+            bundle.width = bundle.rows + width
 
 
 cdef int number_groups(

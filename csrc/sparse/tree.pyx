@@ -5,6 +5,8 @@ from libc.string cimport memcpy, memset
 
 from convexdet._core.base.arrays cimport new_int_array, read_ints
 
+import numpy as np
+
 
 @cython.final
 cdef class EliminationTree:
@@ -17,7 +19,7 @@ cdef class EliminationTree:
 
 def analyse(Graph graph, order):
     """The tree of an ordering that is given as an array."""
-    if sorted(order) != list(range(graph.size)):
+    if not np.array_equal(np.sort(order), np.arange(graph.size)):
         raise ValueError("an ordering must list each node once")
     return elimination_tree(graph, read_ints(order, graph.size))
 
@@ -28,7 +30,8 @@ cdef EliminationTree elimination_tree(Graph graph, const int* order):
     cdef int k, size = graph.size
     cdef int* position = scratch.ints(size)
     tree.memory, tree.graph, tree.size = Arena.__new__(Arena), graph, size
-    tree.order, tree.parent, tree.width = tree.memory.ints(size), tree.memory.ints(size), tree.memory.ints(size)
+    tree.order = tree.memory.ints(size)
+    tree.parent, tree.width = tree.memory.ints(size), tree.memory.ints(size)
     memcpy(tree.order, order, size * sizeof(int))
     for k in range(size):
         position[order[k]] = k

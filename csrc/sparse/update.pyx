@@ -3,11 +3,22 @@
 from libc.math cimport fabs
 
 from convexdet._core.linalg.blas cimport gemm
-from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.simd cimport Source, vectorized
 from convexdet._core.linalg.vectors cimport clear
 
+cdef extern from "sparse/lanes.h" nogil:
+    void small_product "cd_small_product"(
+        Py_ssize_t depth, const double* A, const double* sign, const double* B, Py_ssize_t ld, double* out
+    )
+    void subtract_eight "cd_subtract_eight"(const double* x, double* y)
+
 cdef enum:
-    SHALLOW = 4  # rows of a source up to which packing it for a matrix product costs more than it saves
+    TILE_ROWS = 4
+    TILE_COLUMNS = 8
+    BAND = 8  # rows of the target that are written at a time
+
+# Up to so many rows of the source, or of the target, packing for a matrix product costs more than it saves.
+cdef int SHALLOW = 24, FEW = 12
 
 
 cdef void apply_updates(
@@ -41,7 +52,9 @@ cdef inline int first_column_from(const Block* block, int low, int column) noexc
     return low
 
 
-cdef inline void track_peaks(const Receiver* receiver, const int* columns, int left, int right) noexcept nogil:
+cdef inline void track_peaks(
+    const Receiver* receiver, const int* columns, int left, int right
+) noexcept nogil:
     cdef const Block* target = receiver.block
     cdef Py_ssize_t k, pivot
     for k in range(left, right):
@@ -57,82 +70,88 @@ cdef inline void subtract(
 ) noexcept nogil:
     """Apply the part of an update that the source's columns from ``left`` to ``right`` make."""
     cdef const Block* target = receiver.block
-    cdef int[CHUNK] place
-    cdef int j, count, rows, begin = update.begin
+    cdef int count, begin = update.begin, rows = min(update.end, right) - begin
     cdef Py_ssize_t top = receiver.offset[source.columns[begin]]
-    if source.rows > SHALLOW and receiver.offset[source.columns[right - 1]] - top == right - 1 - begin:
+    if source.rows <= SHALLOW or rows <= FEW:
+        subtract_small(receiver, source, sign, begin, rows, left, right)
+    elif receiver.offset[source.columns[right - 1]] - top == right - 1 - begin:
         gemm(  # the columns lie side by side in the target too
-            True, False, min(update.end, right) - begin, right - left, source.rows, -1.0,
-            source.values + begin, source.width, sign, source.values + left, source.width,
-            target.values + top * target.width + top + left - begin, target.width, left == begin,
+            True, False, rows, right - left, source.rows, -1.0, source.values + begin, source.width, sign,
+            source.values + left, source.width, target.values + top * target.width + top + left - begin,
+            target.width, left == begin,
         )
-        return
+    else:
+        while left < right:
+            count = min(right - left, CHUNK)
+            rows = min(update.end, left + count) - begin
+            clear(rows * CHUNK, receiver.product)
+            gemm(
+                True, False, rows, count, source.rows, 1.0, source.values + begin, source.width, sign,
+                source.values + left, source.width, receiver.product, CHUNK, left == begin,
+            )
+            subtract_product(receiver, source.columns + begin, rows, source.columns + left, count)
+            left += count
+
+
+cdef vectorized subtract_small(
+    const Receiver* receiver, const Block* source, Source sign, int begin, int rows, int left, int right
+) noexcept nogil:
+    """Form the product a tile at a time, straight from the source."""
+    cdef double[TILE_ROWS * TILE_COLUMNS] tile
+    cdef int[TILE_COLUMNS] place
+    cdef int top, count
     while left < right:
-        count = min(right - left, CHUNK)
-        rows = min(update.end, left + count) - begin
-        for j in range(count):
-            place[j] = receiver.offset[source.columns[left + j]]
-        if source.rows == 1:
-            subtract_rank_one(target, source, sign[0], begin, rows, left, count, place)
-        else:
-            form_product(source, sign, begin, rows, left, count, receiver.product)
-            scatter(target, source.columns + begin, rows, left - begin, count, place, receiver.product)
+        count, top = find_places(receiver, source.columns + left, right - left, place), begin
+        while top < min(begin + rows, left + count):
+            small_product(source.rows, source.values + top, sign, source.values + left, source.width, tile)
+            scatter(
+                receiver.block, source.columns + top, min(begin + rows - top, TILE_ROWS), place, count, tile,
+                TILE_COLUMNS,
+            )
+            top += TILE_ROWS
         left += count
 
 
-cdef inline void subtract_rank_one(
-    const Block* target, const Block* source, double sign, int begin, int rows, int left, int count,
-    const int* place,
+cdef vectorized subtract_product(
+    const Receiver* receiver, const int* pivots, int rows, const int* columns, int width
 ) noexcept nogil:
-    cdef const double* values = source.values + left
-    cdef double* row
-    cdef double factor
-    cdef Py_ssize_t i, j
-    for i in range(begin, begin + rows):
-        row = target.values + <Py_ssize_t>(source.columns[i] - target.first) * target.width
-        factor = sign * source.values[i]
-        for j in range(max(i - left, 0), count):
-            row[place[j]] -= factor * values[j]
+    cdef int[TILE_COLUMNS] place
+    cdef int left, count, top = 0
+    while top < rows:
+        left = 0
+        while left < width:
+            count = find_places(receiver, columns + left, width - left, place)
+            scatter(
+                receiver.block, pivots + top, min(rows - top, BAND), place, count,
+                receiver.product + top * CHUNK + left, CHUNK,
+            )
+            left += count
+        top += BAND
 
 
-cdef inline void form_product(
-    const Block* source, const double* sign, int begin, int rows, int left, int count, double* product
+cdef inline int find_places(
+    const Receiver* receiver, const int* columns, int count, int* place
 ) noexcept nogil:
-    if source.rows <= SHALLOW:
-        multiply_shallow(
-            rows, count, source.rows, source.values + begin, sign, source.values + left, source.width, product
-        )
-        return
-    clear(rows * count, product)
-    gemm(
-        True, False, rows, count, source.rows, 1.0, source.values + begin, source.width, sign,
-        source.values + left, source.width, product, count, left == begin,
-    )
-
-
-cdef vectorized multiply_shallow(
-    Py_ssize_t rows, Py_ssize_t count, Py_ssize_t depth, Source A, Source sign, Source B, Py_ssize_t ld,
-    Target product,
-) noexcept nogil:
-    """product = A' diag(sign) B for a depth from two to four."""
-    cdef Py_ssize_t i, j, third = ld * min(2, depth - 1), fourth = ld * (depth - 1)
-    cdef double a, b, c, d
-    for i in range(rows):
-        a, b = sign[0] * A[i], sign[1] * A[ld + i]
-        c = sign[2] * A[third + i] if depth > 2 else 0.0
-        d = sign[3] * A[fourth + i] if depth > 3 else 0.0
-        for j in range(count):
-            product[i * count + j] = a * B[j] + b * B[ld + j] + c * B[third + j] + d * B[fourth + j]
+    cdef int j
+    for j in range(TILE_COLUMNS):
+        place[j] = receiver.offset[columns[min(j, count - 1)]]
+    return min(count, TILE_COLUMNS)
 
 
 cdef inline void scatter(
-    const Block* target, const int* pivots, int rows, int skipped, int count, const int* place,
-    const double* product,
+    const Block* target, const int* pivots, int rows, const int* place, int count, const double* tile, int ld
 ) noexcept nogil:
-    """Subtract the upper part of a product whose first column is ``skipped`` right of the diagonal."""
+    """What falls below the target's diagonal does no harm."""
+    cdef bint is_run = place[TILE_COLUMNS - 1] - place[0] == TILE_COLUMNS - 1 and count == TILE_COLUMNS
     cdef double* row
     cdef Py_ssize_t i, j
     for i in range(rows):
         row = target.values + <Py_ssize_t>(pivots[i] - target.first) * target.width
-        for j in range(max(i - skipped, 0), count):
-            row[place[j]] -= product[i * count + j]
+        if is_run:
+            subtract_eight(tile + i * ld, row + place[0])
+        elif count == TILE_COLUMNS:
+            for j in range(TILE_COLUMNS):
+                row[place[j]] -= tile[i * ld + j]
+        else:
+            for j in range(count):
+                row[place[j]] -= tile[i * ld + j]
