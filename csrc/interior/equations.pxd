@@ -26,7 +26,8 @@ cdef class NewtonEquations:
     cdef double* inverse_multiplier
     cdef double* kink_weight
     cdef double column_goal, row_goal
-    cdef double least_regularization
+    cdef double strength, least_regularization, widest  # the last is the largest size that counts
+    cdef double ruined  # a refined solve that misses its goal by this factor is of no use
     cdef bint needs_refinement
 
     cdef Direction new_direction(self) except *
@@ -35,5 +36,6 @@ cdef class NewtonEquations:
     cdef void solve(self, Direction* direction) noexcept nogil
     cdef void solve_reduced(self, Direction* direction, const double* row_residual) noexcept nogil
     cdef void refine(self, Direction* direction) noexcept nogil
+    cdef bint stiffen(self) noexcept nogil
     cdef void recover_values(self, Direction* direction) noexcept nogil
     cdef void recover_pairs(self, Direction* direction) noexcept nogil

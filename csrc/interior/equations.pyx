@@ -12,7 +12,7 @@ cimport cython
 from libc.math cimport fabs
 
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport copy, minimum, multiply_entries
+from convexdet._core.linalg.vectors cimport copy, max_abs, minimum, multiply_entries
 from convexdet._core.model.program cimport Kinks
 
 # A variable's weight is at least that of a bound REACH times its own size away, and an equality's likewise:
@@ -22,19 +22,24 @@ cdef double MOST_REGULARIZATION = 1e-6
 cdef double LEAST_REGULARIZATION = 1e-13
 cdef double RIGID = 1e30  # the weight of a fixed column
 cdef double SOLVE_ACCURACY = 0.02  # the share of a residual, or of tol, that an inexact solve may add to it
+# A solve that misses that share by this factor would make the residual grow tenfold. Under a smaller tol than
+# ROUNDED, that is to be expected.
+cdef double RUINED = 500.0, ROUNDED = 1e-8
+# Then variables that have drifted past an ORDINARY size count as smaller; if none has, all weights grow.
+cdef double ORDINARY = 1e3, NARROWING = 30.0, STIFFENING = 100.0, STIFFEST = 1e-8
 
 
 @cython.final
 cdef class NewtonEquations:
     def __init__(self, Iterate iterate, NewtonSystem system):
         self.iterate, self.system, self.refinement = iterate, system, Refinement(iterate.program.A, system)
-        self.least_regularization = LEAST_REGULARIZATION
         self.hessian = iterate.memory.doubles(iterate.program.size)
         self.diagonal = iterate.memory.doubles(iterate.program.size)
         self.row_compliance = iterate.memory.doubles(iterate.program.rows)
         self.inverse_slack = iterate.memory.doubles(iterate.pairs)
         self.inverse_multiplier = iterate.memory.doubles(iterate.pairs)
         self.kink_weight = iterate.memory.doubles(iterate.kinks)
+        self.least_regularization, self.widest = LEAST_REGULARIZATION, RIGID
 
     cdef Direction new_direction(self) except *:
         cdef Py_ssize_t size = self.iterate.program.size
@@ -47,29 +52,36 @@ cdef class NewtonEquations:
     cdef int factor(self, double tol) except -1 nogil:
         cdef Py_ssize_t k, right, left, bounds = self.iterate.bounds, kinks = self.iterate.kinks
         cdef Point point = self.iterate.point
-        invert_pairs(self.iterate.pairs, point.slack, point.multiplier, self.inverse_slack, self.inverse_multiplier)
+        invert_pairs(
+            self.iterate.pairs, point.slack, point.multiplier, self.inverse_slack, self.inverse_multiplier
+        )
         copy(self.iterate.program.size, self.iterate.curvature, self.hessian)
         for k in range(bounds):
             self.hessian[self.iterate.bounded[k]] += point.multiplier[k] * self.inverse_slack[k]
         for k in range(kinks):
             right, left = bounds + k, bounds + kinks + k
             self.kink_weight[k] = 1.0 / (
-                point.slack[right] * self.inverse_multiplier[right] + point.slack[left] * self.inverse_multiplier[left]
+                point.slack[right] * self.inverse_multiplier[right]
+                + point.slack[left] * self.inverse_multiplier[left]
             )
             self.hessian[self.iterate.program.kinks.variable[k]] += self.kink_weight[k]
         self.column_goal = SOLVE_ACCURACY * max(self.iterate.dual_norm, tol)
         self.row_goal = SOLVE_ACCURACY * max(self.iterate.primal_norm, tol)
+        self.ruined = RUINED * max(1.0, ROUNDED / tol)
         return self.factor_hessian()
 
     cdef int factor_hessian(self) except -1 nogil:
         cdef Py_ssize_t n = self.iterate.program.columns, m = self.iterate.program.rows
-        cdef double strength = min(
+        self.strength = min(
             max(self.iterate.mu / (REACH * REACH), self.least_regularization), MOST_REGULARIZATION
         )
-        regularize(n + m, strength, self.iterate.point.value, self.iterate.moves, self.hessian)
+        regularize(
+            n + m, self.strength, self.widest, self.iterate.point.value, self.iterate.moves, self.hessian
+        )
         copy(n, self.hessian, self.diagonal)
         form_row_diagonal(
-            m, strength, self.hessian + n, self.iterate.moves + n, self.iterate.point.y, self.row_compliance,
+            m, self.strength, self.widest, self.hessian + n, self.iterate.moves + n, self.iterate.point.y,
+            self.row_compliance,
             self.diagonal + n,
         )
         return self.system.factor(self.diagonal)
@@ -82,7 +94,8 @@ cdef class NewtonEquations:
         cdef double* work = self.iterate.work
         negate(self.iterate.program.size, self.iterate.dual_residual, direction.pull)
         pull_of_bounds(
-            bounds, self.iterate.side, target, self.iterate.point.multiplier, residual, self.inverse_slack, work
+            bounds, self.iterate.side, target, self.iterate.point.multiplier, residual, self.inverse_slack,
+            work,
         )
         for k in range(bounds):
             direction.pull[self.iterate.bounded[k]] += work[k]
@@ -103,7 +116,9 @@ cdef class NewtonEquations:
         copy(n + m, direction.rhs, direction.answer)
         self.system.solve(direction.answer)
         if self.needs_refinement:
-            self.refinement.improve(self.diagonal, direction.rhs, direction.answer, self.column_goal, self.row_goal)
+            self.refinement.improve(
+                self.diagonal, direction.rhs, direction.answer, self.column_goal, self.row_goal
+            )
         self.recover_values(direction)
 
     cdef void refine(self, Direction* direction) noexcept nogil:
@@ -114,6 +129,22 @@ cdef class NewtonEquations:
             self.needs_refinement = True
             self.recover_values(direction)
             self.recover_pairs(direction)
+
+    cdef bint stiffen(self) noexcept nogil:
+        """If rounding has ruined the refined direction, regularize more from now on. Says whether it did."""
+        if self.refinement.error <= self.ruined:
+            return False
+        cdef double extent = min(self.widest, max(
+            max_abs(self.iterate.program.size, self.iterate.point.value),
+            max_abs(self.iterate.program.rows, self.iterate.point.y),
+        ))
+        if extent > ORDINARY:
+            self.widest = extent / NARROWING
+        elif self.strength < STIFFEST:
+            self.least_regularization = STIFFENING * self.strength
+        else:
+            return False
+        return True
 
     cdef void recover_values(self, Direction* direction) noexcept nogil:
         cdef Py_ssize_t n = self.iterate.program.columns, m = self.iterate.program.rows
@@ -128,6 +159,7 @@ cdef class NewtonEquations:
         cdef Point point = self.iterate.point, change = direction.change
         cdef Kinks kinks = self.iterate.program.kinks
         cdef const double* target = direction.target
+        cdef const double* over_w = self.inverse_multiplier
         cdef double stretch, slope_change
         recover_bounds(
             bounds, self.iterate.bounded, self.iterate.side, change.value, self.iterate.pair_residual, target,
@@ -137,11 +169,11 @@ cdef class NewtonEquations:
             right, left = bounds + k, bounds + kinks.count + k
             stretch = change.value[kinks.variable[k]] + self.iterate.pair_residual[right]
             slope_change = self.kink_weight[k] * (
-                stretch - target[right] * self.inverse_multiplier[right] + target[left] * self.inverse_multiplier[left]
+                stretch - target[right] * over_w[right] + target[left] * over_w[left]
             )
             change.multiplier[right], change.multiplier[left] = -slope_change, slope_change
-            change.slack[right] = (target[right] + point.slack[right] * slope_change) * self.inverse_multiplier[right]
-            change.slack[left] = (target[left] - point.slack[left] * slope_change) * self.inverse_multiplier[left]
+            change.slack[right] = (target[right] + point.slack[right] * slope_change) * over_w[right]
+            change.slack[left] = (target[left] - point.slack[left] * slope_change) * over_w[left]
         multiply_entries(pairs, change.slack, self.inverse_slack, self.iterate.work)
         direction.primal_room = room(minimum(pairs, self.iterate.work))
         multiply_entries(pairs, change.multiplier, self.inverse_multiplier, self.iterate.work)
@@ -152,30 +184,33 @@ cdef inline double room(double least_relative_change) noexcept nogil:
     return 1.0 / max(-least_relative_change, 1.0 / RIGID)
 
 
-cdef vectorized invert_pairs(Py_ssize_t size, Source s, Source w, Target over_s, Target over_w) noexcept nogil:
+cdef vectorized invert_pairs(
+    Py_ssize_t size, Source s, Source w, Target over_s, Target over_w
+) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
         over_s[k], over_w[k] = 1.0 / s[k], 1.0 / w[k]
 
 
 cdef vectorized regularize(
-    Py_ssize_t size, double strength, Source value, Source moves, Target hessian
+    Py_ssize_t size, double strength, double widest, Source value, Source moves, Target hessian
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double extent
     for j in range(size):
-        extent = 1.0 + fabs(value[j])
+        extent = smaller(1.0 + fabs(value[j]), widest)
         extent = smaller(hessian[j] + larger(strength / (extent * extent), 1.0 / RIGID), RIGID)
         hessian[j] = extent if moves[j] != 0.0 else RIGID
 
 
 cdef vectorized form_row_diagonal(
-    Py_ssize_t size, double strength, Source hessian, Source moves, Source y, Target compliance, Target diagonal
+    Py_ssize_t size, double strength, double widest, Source hessian, Source moves, Source y,
+    Target compliance, Target diagonal,
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double extent
     for i in range(size):
-        extent = 1.0 + fabs(y[i])
+        extent = smaller(1.0 + fabs(y[i]), widest)
         compliance[i] = moves[i] / hessian[i]
         diagonal[i] = compliance[i] + larger(strength / (extent * extent), 1.0 / RIGID)
 

@@ -36,7 +36,9 @@ cdef class Iterate:
 
     cdef Point new_point(self) except *
     cdef bint has_term(self, Py_ssize_t variable) noexcept nogil
-    cdef int evaluate_terms(self, const double* at, double* value, double* slope, double* curvature) except -1 nogil
+    cdef int evaluate_terms(
+        self, const double* at, double* value, double* slope, double* curvature
+    ) except -1 nogil
     cdef int update_residuals(self) except -1 nogil
     cdef void measure(self) noexcept nogil
     cdef void move(self, const Point* direction, double primal_step, double dual_step) noexcept nogil

@@ -56,11 +56,14 @@ cdef class Iterate:
         )
 
     cdef bint has_term(self, Py_ssize_t variable) noexcept nogil:
-        if variable < self.program.columns:
+        cdef Py_ssize_t row = variable - self.program.columns
+        if row < 0:
             return self.program.column_term is not None and variable < self.program.column_term.count
-        return self.program.row_term is not None and variable - self.program.columns < self.program.row_term.count
+        return self.program.row_term is not None and row < self.program.row_term.count
 
-    cdef int evaluate_terms(self, const double* at, double* value, double* slope, double* curvature) except -1 nogil:
+    cdef int evaluate_terms(
+        self, const double* at, double* value, double* slope, double* curvature
+    ) except -1 nogil:
         """Evaluate the smooth terms into arrays with an entry per variable; the slopes include the cost."""
         cdef Py_ssize_t n = self.program.columns
         if self.program.column_term is not None:
@@ -94,7 +97,9 @@ cdef class Iterate:
             self.dual_residual[j] -= self.side[k] * point.multiplier[k]
         for k in range(self.kinks):
             j = kinks.variable[k]
-            self.pair_residual[self.bounds + k] = point.value[j] - kinks.position[k] - right_slack[k] + left_slack[k]
+            self.pair_residual[self.bounds + k] = (
+                point.value[j] - kinks.position[k] - right_slack[k] + left_slack[k]
+            )
             self.dual_residual[j] += kinks.right[k] - point.multiplier[self.bounds + k]
         self.objective += dot(self.kinks, kinks.right, right_slack) - dot(self.kinks, kinks.left, left_slack)
         self.measure()
@@ -106,7 +111,8 @@ cdef class Iterate:
         cdef Point point = self.point
         cdef double primal_floor = 1.0 + INHERITED * max_abs(n, point.value)
         judge_dual(
-            n + m, self.moves, self.slope, 1.0 + INHERITED * max_abs(m, point.y), self.dual_residual, self.work
+            n + m, self.moves, self.slope, 1.0 + INHERITED * max_abs(m, point.y), self.dual_residual,
+            self.work,
         )
         self.dual_norm, self.dual_error = max_abs(n + m, self.dual_residual), max_abs(n + m, self.work)
         judge(m, self.row_residual, point.value + n, primal_floor, self.work)
@@ -140,7 +146,9 @@ cdef Py_ssize_t list_bounds(Iterate iterate, const double* limits, double side, 
     return k
 
 
-cdef vectorized judge(Py_ssize_t size, Source residual, Source entry, double floor, Target out) noexcept nogil:
+cdef vectorized judge(
+    Py_ssize_t size, Source residual, Source entry, double floor, Target out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
         out[i] = residual[i] / (floor + fabs(entry[i]))

@@ -14,8 +14,6 @@ cdef class InteriorPoint:
     cdef Iterate iterate
     cdef NewtonEquations equations
     cdef Stepper stepper
-    cdef const double* shown_cost  # if set, the monitor sees the objective under these costs,
-    cdef double shown_offset  # plus this
     cdef double best_error  # the largest relative residual or gap of the point in the solution
     cdef double[3] records  # the least primal residual, dual residual and gap so far
     cdef int iterations, idle

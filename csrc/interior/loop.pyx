@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
 from convexdet._core.interior.start cimport choose_start
-from convexdet._core.linalg.vectors cimport copy, dot, max_abs, sum_abs
+from convexdet._core.linalg.vectors cimport copy, max_abs, sum_abs
 
 cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
 cdef double PROGRESS = 0.9  # an iteration is idle unless some residual falls to this share of its record
@@ -46,7 +46,9 @@ cdef class InteriorPoint:
             self.stepper.predict()
             self.stepper.correct()
             self.stepper.recenter()
-            self.stepper.take_step()
+            self.equations.refine(&self.stepper.direction)
+            if not self.equations.stiffen():
+                self.stepper.take_step()
             self.iterations, monitor.factorizations = self.iterations + 1, monitor.factorizations + 1
 
     cdef Status stopping_status(self, Solution solution, Monitor monitor, double tol) noexcept nogil:
@@ -58,9 +60,9 @@ cdef class InteriorPoint:
         if not self.iterate.gap + fabs(self.iterate.objective) < INFINITY:
             return NUMERICAL
         monitor.primal_residual, monitor.dual_residual, monitor.gap = errors[0], errors[1], errors[2]
-        monitor.objective = self.iterate.objective
-        if self.shown_cost != NULL:
-            monitor.objective = self.shown_offset + dot(n, self.shown_cost, self.iterate.point.value)
+        monitor.objective = self.iterate.program.shown_objective(
+            self.iterate.point.value, self.iterate.objective
+        )
         if error <= self.best_error:
             self.best_error, solution.objective, solution.has_basis = error, self.iterate.objective, False
             copy(solution.size, self.iterate.point.value, solution.value)
@@ -78,7 +80,7 @@ cdef class InteriorPoint:
         return NUMERICAL if self.iterations >= MOST_ITERATIONS else self.suspicion(solution)
 
     cdef Status suspicion(self, Solution solution) noexcept nogil:
-        """A dual objective that no x of this size could reach makes y nearly a Farkas ray, and the reverse."""
+        """A dual objective that no x of this size could reach makes y nearly a ray, and the reverse."""
         cdef Py_ssize_t n = solution.columns, m = solution.rows
         cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
         cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm

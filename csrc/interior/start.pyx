@@ -6,7 +6,7 @@ from convexdet._core.interior.iterate cimport Iterate, Point
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, fill, max_abs, minimum
 from convexdet._core.model.program cimport Kinks
 
-cdef double DISTANT = 1e3  # a bound this many times farther than the point is large has no say in the start
+cdef double DISTANT = 1e5  # a bound this many times farther than the point is large has no say in the start
 cdef double LEAST_SHIFT = 1e-2  # in the scaled units, where limits and costs are near one
 cdef double INSET = 0.1  # the least share of its range that lies between a smooth variable and a bound
 

@@ -1,11 +1,11 @@
-"""The direction of an iteration, by Mehrotra's predictor-corrector and Gondzio's correctors, and its length."""
+"""An iteration's direction, by Mehrotra's predictor-corrector and Gondzio's correctors, and its length."""
 
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport log2
 
 from convexdet._core.interior.iterate cimport Point
-from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
+from convexdet._core.linalg.simd cimport Target, larger, smaller, vectorized
 from convexdet._core.linalg.vectors cimport axpy, copy, dot, multiply_entries, sum_abs, total
 
 cdef double LEAST_CENTERING = 1e-6
@@ -14,7 +14,7 @@ cdef double LEAST_CENTERING = 1e-6
 cdef double ASPIRATION = 0.25, BAND = 10.0, LEAST_GAIN = 0.01
 cdef double LONG_ENOUGH = 0.9  # steps that no corrector is spent on
 cdef int MOST_CORRECTORS = 5
-# Mehrotra's step rule: the blocking product stays at this share of the mean, within these fractions of the room.
+# Mehrotra's rule: the blocking product keeps this share of the mean, within these fractions of the room.
 cdef double BLOCKING_SHARE = 0.01, LEAST_FRACTION = 0.9, MOST_FRACTION = 0.999999
 cdef double CURVED_FRACTION = 0.995  # near the end of its domain a curved term's model is poor
 cdef double MODEL_SHARE = 0.9  # one less Armijo's fraction
@@ -36,21 +36,23 @@ cdef class Stepper:
     cdef void predict(self) noexcept nogil:
         """Aim at s w = 0, and learn from the result how far mu can fall."""
         cdef Py_ssize_t pairs = self.iterate.pairs, size = self.iterate.program.size
-        cdef double mu = self.iterate.mu, reached
+        cdef double mu = self.iterate.mu, reached, decrement
         aim(pairs, 0.0, 0.0, &self.iterate.point, &self.direction.change, self.direction.target)
         self.equations.solve(&self.direction)
         if pairs == 0:
             return
         reached = mean_product(
-            self.iterate, &self.direction, min(self.direction.primal_room, 1.0), min(self.direction.dual_room, 1.0)
+            self.iterate, &self.direction, min(self.direction.primal_room, 1.0),
+            min(self.direction.dual_room, 1.0),
         )
         self.target_mu = mu * min(max((reached / mu) ** 3, LEAST_CENTERING), 1.0)
         if self.iterate.is_curved:
             # Pairs that settle before the smooth terms do would pin the point to the wrong bounds.
             multiply_entries(size, self.iterate.curvature, self.direction.change.value, self.iterate.work)
+            decrement = dot(size, self.iterate.work, self.direction.change.value)
             self.target_mu = max(
                 self.target_mu, mu * (1.0 - self.last_step) ** 2,
-                min(0.5 * mu, DECREMENT_SHARE * dot(size, self.iterate.work, self.direction.change.value) / pairs),
+                min(0.5 * mu, DECREMENT_SHARE * decrement / pairs),
             )
 
     cdef void correct(self) noexcept nogil:
@@ -66,29 +68,34 @@ cdef class Stepper:
 
     cdef void recenter(self) noexcept nogil:
         """Lengthen the step by correcting the products that would lie far from the target."""
-        cdef double primal, dual
+        cdef double primal, dual, reach
         for _ in range(self.most_correctors):
             primal, dual = min(self.direction.primal_room, 1.0), min(self.direction.dual_room, 1.0)
             if min(primal, dual) >= LONG_ENOUGH:
                 return
             aim_at_band(
-                self.iterate.pairs, self.target_mu, min(primal + ASPIRATION, 1.0), min(dual + ASPIRATION, 1.0),
+                self.iterate.pairs, self.target_mu, min(primal + ASPIRATION, 1.0),
+                min(dual + ASPIRATION, 1.0),
                 &self.iterate.point, &self.direction, self.trial.target,
             )
             self.equations.solve(&self.trial)
-            if not min(self.trial.primal_room, 1.0) + min(self.trial.dual_room, 1.0) >= primal + dual + LEAST_GAIN:
+            reach = min(self.trial.primal_room, 1.0) + min(self.trial.dual_room, 1.0)
+            if not reach >= primal + dual + LEAST_GAIN:
                 return
             self.direction, self.trial = self.trial, self.direction
 
     cdef int take_step(self) except -1 nogil:
-        self.equations.refine(&self.direction)
         cdef Py_ssize_t pairs = self.iterate.pairs
         cdef Point point = self.iterate.point, change = self.direction.change
         cdef double primal = self.direction.primal_room, dual = self.direction.dual_room
-        cdef double floor = BLOCKING_SHARE * mean_product(self.iterate, &self.direction, min(primal, 1.0), min(dual, 1.0))
-        primal, dual = (
-            safe_step(pairs, point.slack, change.slack, primal, point.multiplier, change.multiplier, dual, floor),
-            safe_step(pairs, point.multiplier, change.multiplier, dual, point.slack, change.slack, primal, floor),
+        cdef double floor = mean_product(self.iterate, &self.direction, min(primal, 1.0), min(dual, 1.0))
+        floor *= BLOCKING_SHARE
+        primal = safe_step(
+            pairs, point.slack, change.slack, primal, point.multiplier, change.multiplier, dual, floor
+        )
+        dual = safe_step(
+            pairs, point.multiplier, change.multiplier, dual, point.slack, change.slack,
+            self.direction.primal_room, floor,
         )
         if self.iterate.is_smooth:  # the dual residual then depends on the primal step
             primal = dual = min(primal, dual)
@@ -115,7 +122,9 @@ cdef class Stepper:
         for _ in range(MOST_BACKTRACKS):
             copy(size, self.iterate.point.value, self.trial_point)
             axpy(size, step, dv, self.trial_point)
-            self.iterate.evaluate_terms(self.trial_point, self.trial_value, self.trial_slope, self.trial_curvature)
+            self.iterate.evaluate_terms(
+                self.trial_point, self.trial_value, self.trial_slope, self.trial_curvature
+            )
             axpy(size, -1.0, self.iterate.term_value, self.trial_value)
             if total(size, self.trial_value) <= step * allowed + rounding:
                 return step
@@ -123,7 +132,9 @@ cdef class Stepper:
         return 0.0
 
 
-cdef double mean_product(Iterate iterate, const Direction* direction, double primal, double dual) noexcept nogil:
+cdef double mean_product(
+    Iterate iterate, const Direction* direction, double primal, double dual
+) noexcept nogil:
     products_after(iterate.pairs, primal, dual, &iterate.point, &direction.change, iterate.work)
     return max(total(iterate.pairs, iterate.work), 0.0) / max(iterate.pairs, 1)
 
@@ -141,7 +152,8 @@ cdef double safe_step(
         if own[k] * MOST_FRACTION + room * change[k] <= 0.0:
             fraction = 1.0 - floor / (own[k] * (partner[k] + min(partner_room, 1.0) * partner_change[k]))
             break
-    return min(room * (min(fraction, MOST_FRACTION) if LEAST_FRACTION < fraction <= 1.0 else LEAST_FRACTION), 1.0)
+    fraction = min(fraction, MOST_FRACTION) if LEAST_FRACTION < fraction <= 1.0 else LEAST_FRACTION
+    return min(room * fraction, 1.0)
 
 
 cdef vectorized aim(
@@ -157,7 +169,8 @@ cdef vectorized products_after(
 ) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(pairs):
-        out[k] = (point.slack[k] + primal * change.slack[k]) * (point.multiplier[k] + dual * change.multiplier[k])
+        out[k] = point.slack[k] + primal * change.slack[k]
+        out[k] *= point.multiplier[k] + dual * change.multiplier[k]
 
 
 cdef vectorized aim_at_band(

@@ -41,6 +41,7 @@ cdef SparseMatrix new_sparse(
     Py_ssize_t rows, Py_ssize_t columns, const int* start, const int* index, const double* value
 )
 cdef Py_ssize_t count_nonzeros(DenseMatrix dense) noexcept
+cdef DenseMatrix dense_copy(SparseMatrix sparse)
 cdef SparseMatrix sparse_copy(DenseMatrix dense)
 cdef void transpose_lines(const Lines* source, Lines* target) noexcept nogil
 cpdef Matrix as_core_matrix(object A)

@@ -165,6 +165,15 @@ cdef vectorized add_nonzeros(Py_ssize_t size, Source x, Py_ssize_t* count) noexc
     count[0] += found
 
 
+cdef DenseMatrix dense_copy(SparseMatrix sparse):
+    cdef DenseMatrix matrix = new_dense(sparse.rows, sparse.columns)
+    cdef Py_ssize_t i, k
+    for i in range(sparse.rows):
+        for k in range(sparse.by_row.start[i], sparse.by_row.start[i + 1]):
+            matrix.entries[i * sparse.columns + sparse.by_row.index[k]] = sparse.by_row.value[k]
+    return matrix
+
+
 cdef SparseMatrix sparse_copy(DenseMatrix dense):
     cdef Py_ssize_t i, j, count = 0
     cdef SparseMatrix matrix = allocate_sparse(dense.rows, dense.columns, count_nonzeros(dense))

@@ -27,14 +27,16 @@ cdef Program elastic_program(Program program):
     return elastic
 
 
-cdef inline void add_kink(Kinks* kinks, Py_ssize_t variable, double position, double left, double right) noexcept:
+cdef inline void add_kink(
+    Kinks* kinks, Py_ssize_t variable, double position, double left, double right
+) noexcept:
     cdef Py_ssize_t k = kinks.count
     kinks.variable[k], kinks.position[k], kinks.left[k], kinks.right[k] = variable, position, left, right
     kinks.count += 1
 
 
 cdef Program recession_program(Program program):
-    """The steepest descent, within the unit box, that no limit stops. If its cost is negative, it is a ray."""
+    """The steepest descent, within the unit box, that no limit stops. If it descends, it is a ray."""
     cdef Program recession = with_matrix(program, program.A, False)
     cdef Py_ssize_t j
     cdef double reach

@@ -37,7 +37,9 @@ cdef int center_logarithms(Matrix A, double* exponent, double* work) except -1:
     for _ in range(MOST_PASSES):
         clear(2 * n, work)
         if dense:
-            add_dense_logarithms(A.rows, n, (<DenseMatrix>A).entries, exponent, work + 2 * n, work + 3 * n, sums, counts)
+            add_dense_logarithms(
+                A.rows, n, (<DenseMatrix>A).entries, exponent, work + 2 * n, work + 3 * n, sums, counts
+            )
         else:
             add_sparse_logarithms(&(<SparseMatrix?>A).by_row, exponent, sums, counts)
         subtract_means(n, counts, sums, exponent)
@@ -67,7 +69,8 @@ cdef vectorized invert_sizes(Py_ssize_t n, Source largest, Target unit) noexcept
 
 
 cdef vectorized add_dense_logarithms(
-    Py_ssize_t m, Py_ssize_t n, Source A, Source exponent, Target logs, Target present, Target sums, Target counts
+    Py_ssize_t m, Py_ssize_t n, Source A, Source exponent, Target logs, Target present, Target sums,
+    Target counts,
 ) noexcept nogil:
     """Add to each column's sum the logarithms of its scaled nonzeros, less the means of their rows."""
     cdef Py_ssize_t i, j
@@ -114,7 +117,9 @@ cdef DenseMatrix equilibrate_dense(DenseMatrix A, double* unit, double* largest)
     return scaled
 
 
-cdef vectorized raise_to_largest(Py_ssize_t m, Py_ssize_t n, Source A, Source row_unit, Target largest) noexcept nogil:
+cdef vectorized raise_to_largest(
+    Py_ssize_t m, Py_ssize_t n, Source A, Source row_unit, Target largest
+) noexcept nogil:
     cdef Py_ssize_t i, j
     for i in range(m):
         for j in range(n):

@@ -1,9 +1,12 @@
 from convexdet._core.model.program cimport Program
+from convexdet._core.sparse.plan cimport Plan
 from convexdet._core.systems.system cimport NewtonSystem
 
 
 cdef Program in_best_storage(Program program)
 cdef Program in_sparse_storage(Program program)
+cdef Program dense_if_full(Program program)
 cdef bint is_mostly_bounds(Program program) noexcept
 cdef bint suits_simplex(Program program) noexcept
-cdef NewtonSystem newton_system(Program program)
+cdef double simplex_budget(Program program, Plan plan) except -1
+cdef NewtonSystem newton_system(Program program, Plan plan=*)

@@ -1,6 +1,9 @@
 """Choices that change the work of a solve, and not its answer."""
 
-from convexdet._core.linalg.matrix cimport DenseMatrix, count_nonzeros, sparse_copy
+from libc.math cimport isfinite, sqrt
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix, count_nonzeros, dense_copy, sparse_copy
 from convexdet._core.model.program cimport with_matrix
 from convexdet._core.systems.dense cimport DenseSystem
 from convexdet._core.systems.sparse cimport SparseSystem
@@ -11,6 +14,18 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 # The simplex method makes a few passes over the matrix for each line of the shorter side. The interior-point
 # loop makes some 150 in all.
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
+cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
+
+# A whole interior-point solve in the simplex method's units of work, from the costs of a plan.
+cdef double WORK_PER_FACTOR_COST = 1.5, WORK_PER_SOLVE_COST = 14.0
+# The bases of a network are nearly trees, so its pivots stay cheap however the factor fills in.
+cdef double NETWORK_ENTRIES = 2.5  # per column
+cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
+# Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
+cdef double COSTLY = 1000.0, HEDGE = 8.0
+cdef double MOST_STAKE = 1e4  # per entry: a factor that is too large is refused after no longer than this
+# Many rows, few of them broken at first: most will never enter a pivot.
+cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 0.3
 
 
 cdef Program in_best_storage(Program program):
@@ -24,6 +39,13 @@ cdef Program in_best_storage(Program program):
 
 cdef Program in_sparse_storage(Program program):
     return with_matrix(program, sparse_copy(<DenseMatrix>program.A), True)
+
+
+cdef Program dense_if_full(Program program):
+    """A sparse matrix that is so full that a dense one takes no more memory becomes one."""
+    if FULL_ENTRY_COST * (<SparseMatrix?>program.A).nonzeros < <double>program.rows * program.columns:
+        return program
+    return with_matrix(program, dense_copy(<SparseMatrix>program.A), True)
 
 
 cdef bint is_mostly_bounds(Program program) noexcept:
@@ -45,7 +67,38 @@ cdef bint suits_simplex(Program program) noexcept:
     return min(program.rows, program.columns) <= SIMPLEX_SHORT_SIDE
 
 
-cdef NewtonSystem newton_system(Program program):
+cdef double simplex_budget(Program program, Plan plan) except -1:
+    """The work to stake on the simplex method before factoring, which on some programs is far slower."""
+    cdef double nonzeros = (<SparseMatrix>program.A).nonzeros, entries = nonzeros + program.size
+    cdef double costliness = plan.factor_cost / entries
+    cdef double interior = WORK_PER_FACTOR_COST * plan.factor_cost + WORK_PER_SOLVE_COST * plan.solve_cost
+    if nonzeros <= NETWORK_ENTRIES * program.columns and (
+        costliness >= COSTLY_NETWORK or program.columns >= WIDE_NETWORK * program.rows
+    ):
+        return min(interior, MOST_STAKE * entries)
+    if costliness >= COSTLY:
+        return min(HEDGE * sqrt(costliness), MOST_STAKE) * entries
+    if program.rows >= TALL * program.columns and count_misplaced(program) <= NEAR_SHARE * program.rows:
+        return NEAR_STAKE * interior
+    return 0.0
+
+
+cdef Py_ssize_t count_misplaced(Program program) except -1:
+    """With each column at the bound that its cost prefers: the columns without one, and the rows broken."""
+    cdef Arena scratch = Arena.__new__(Arena)
+    cdef double* value = scratch.doubles(program.size)
+    cdef Py_ssize_t j, count = 0
+    for j in range(program.columns):
+        value[j] = program.upper[j] if program.cost[j] < 0.0 else program.lower[j]
+        if not isfinite(value[j]):
+            value[j], count = 0.0, count + 1
+    program.A.multiply(value, value + program.columns)
+    for j in range(program.columns, program.size):
+        count += not program.lower[j] <= value[j] <= program.upper[j]
+    return count
+
+
+cdef NewtonSystem newton_system(Program program, Plan plan=None):
     if isinstance(program.A, DenseMatrix):
         return DenseSystem(program)
-    return SparseSystem(program)
+    return SparseSystem(program, plan)

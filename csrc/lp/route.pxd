@@ -20,9 +20,10 @@ cdef class Route:
     cdef bint is_feasible  # its point lies within the limits
     cdef bint is_graded  # the verifier's figures are those of `best`
 
-    cdef bint run_interior(self, bint vertex) except -1
+    cdef bint run_cheapest(self, bint vertex) except -1
+    cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1
     cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1
-    cdef bint run_simplex(self, Solution interior) except -1
+    cdef bint run_simplex(self, Solution interior, double max_work=*) except -1
     cdef bint judge(self, Solution candidate) except -1
     cdef bint judge_point(self, Solution whole) except -1
     cdef bint clean_up(self) except -1

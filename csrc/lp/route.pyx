@@ -6,21 +6,23 @@ returns whether the matter is settled.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
 from convexdet._core.interior.loop cimport InteriorPoint
-from convexdet._core.linalg.matrix cimport DenseMatrix
-from convexdet._core.linalg.vectors cimport copy
+from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
+from convexdet._core.linalg.vectors cimport copy, dot
 from convexdet._core.lp.auxiliary cimport elastic_program, recession_program
-from convexdet._core.lp.choices cimport newton_system
-from convexdet._core.lp.scaling cimport new_scaling
+from convexdet._core.lp.choices cimport dense_if_full, newton_system, simplex_budget, suits_simplex
+from convexdet._core.lp.scaling cimport Scaling, new_scaling
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
 from convexdet._core.model.program cimport copy_solution, new_solution
 from convexdet._core.simplex.solver cimport Simplex
+from convexdet._core.sparse.plan cimport Plan
 
 cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
-cdef double CROSSOVER_ERROR = 1e-4  # an interior point with a larger error says little about the basis
+cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says little about the basis
 # On a dense matrix an iteration costs some twenty pivots, and from this error fewer than that remain.
 cdef double DENSE_CROSSOVER_ERROR = 5e-4
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
@@ -30,15 +32,26 @@ cdef double FORGIVEN_VIOLATION = 10.0
 
 @cython.final
 cdef class Route:
-    cdef bint run_interior(self, bint vertex) except -1:
-        cdef NewtonSystem system = newton_system(self.working)
+    cdef bint run_cheapest(self, bint vertex) except -1:
+        cdef Plan plan = None
+        cdef double budget
+        if suits_simplex(self.working):
+            if self.run_simplex(None) or self.is_answered:
+                return True
+        elif isinstance(self.working.A, SparseMatrix):
+            plan = Plan(self.working.A)
+            budget = simplex_budget(self.working, plan)
+            # Pivots count as iterations, and would use up a limit that was meant for the other method.
+            if budget > 0.0 and not 0 <= self.monitor.max_iter < self.working.size:
+                if self.run_simplex(None, budget) or self.is_answered:
+                    return True
+        return self.run_interior(newton_system(self.working, plan), vertex)
+
+    cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1:
         cdef InteriorPoint interior = InteriorPoint(self.working, system)
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
         cdef Status status
-        if self.presolved is None:
-            interior.shown_cost = self.verifier.scaling.shown_cost
-            interior.shown_offset = self.verifier.scaling.original.offset
         if vertex and isinstance(self.working.A, DenseMatrix):
             with nogil:
                 status = interior.run(solution, self.monitor, max(tol, DENSE_CROSSOVER_ERROR))
@@ -86,17 +99,20 @@ cdef class Route:
             tol *= TIGHTENING
         return False
 
-    cdef bint run_simplex(self, Solution interior) except -1:
+    cdef bint run_simplex(self, Solution interior, double max_work=INFINITY) except -1:
         """Cross over from ``interior``, or start afresh if it is None."""
         cdef Simplex simplex = Simplex(self.working)
         cdef Solution solution = new_solution(self.working) if interior is None else interior
         cdef int tightenings
+        simplex.max_work = max_work
         for tightenings in range(MOST_TIGHTENINGS + 1):
             with nogil:
                 if tightenings == 0 and interior is not None and not interior.has_basis:
                     simplex.cross_over(solution, self.monitor)
                 else:
                     simplex.solve(solution, self.monitor)
+            if solution.status == NUMERICAL and max_work < INFINITY:
+                break
             if self.judge(solution):
                 return True
             if solution.status == NUMERICAL:
@@ -164,5 +180,20 @@ cdef Route new_route(Program program, Monitor monitor, bint geometric, bint pres
     route.working = route.verifier.scaling.scaled
     if presolve:
         route.presolved = Presolved(route.working)
-        route.working = route.presolved.reduced
+        route.working = dense_if_full(route.presolved.reduced)
+    if monitor.observed:
+        show_original_objective(route, route.verifier.scaling)
     return route
+
+
+cdef int show_original_objective(Route route, Scaling scaling) except -1:
+    cdef Program working = route.working
+    cdef bint is_reduced = route.presolved is not None and route.presolved.reduced is not scaling.scaled
+    cdef double* cost = working.memory.doubles(working.columns)
+    cdef Py_ssize_t j
+    for j in range(working.columns):
+        cost[j] = working.cost[j] * scaling.worth[route.presolved.origin[j] if is_reduced else j]
+    working.shown_cost, working.shown_offset = cost, scaling.original.offset
+    if is_reduced:
+        working.shown_offset += dot(scaling.scaled.size, route.presolved.constant, scaling.worth)
+    return 0

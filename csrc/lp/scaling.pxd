@@ -9,7 +9,7 @@ cdef class Scaling:
     cdef Arena memory
     cdef Program original, scaled
     cdef double* unit  # value = unit * scaled value, for each variable
-    cdef double* worth  # dual = worth / unit * scaled dual; the unit of the objective in that variable's block
+    cdef double* worth  # dual = worth / unit * scaled dual; the objective's unit in that variable's block
     cdef double* shown_cost  # the original objective, as costs on the scaled columns
     cdef int* block
     cdef Py_ssize_t blocks

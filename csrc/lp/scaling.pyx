@@ -142,7 +142,8 @@ cdef vectorized vote_on_costs(
 
 
 cdef vectorized apply_units(
-    Py_ssize_t size, Source factor, Source lower, Source upper, Target unit, Target new_lower, Target new_upper
+    Py_ssize_t size, Source factor, Source lower, Source upper, Target unit, Target new_lower,
+    Target new_upper,
 ) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(size):
@@ -156,7 +157,9 @@ cdef vectorized divide(Py_ssize_t size, Source x, Source divisor, Target out) no
         out[j] = x[j] / divisor[j]
 
 
-cdef vectorized unscale_point(Py_ssize_t size, Source unit, Source worth, Target value, Target dual) noexcept nogil:
+cdef vectorized unscale_point(
+    Py_ssize_t size, Source unit, Source worth, Target value, Target dual
+) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(size):
         value[j] *= unit[j]

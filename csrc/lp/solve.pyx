@@ -9,7 +9,6 @@ from convexdet._core.lp.choices cimport (
     in_sparse_storage,
     is_mostly_bounds,
     newton_system,
-    suits_simplex,
 )
 from convexdet._core.lp.reconcile cimport give_way, share_needed
 from convexdet._core.lp.route cimport Route, new_route
@@ -56,7 +55,9 @@ cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=Non
     return solution
 
 
-cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint only_simplex, bint geometric=True):
+cdef Solution solve_stored(
+    Program program, Monitor monitor, bint vertex, bint only_simplex, bint geometric=True
+):
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
     cdef bint sparse = isinstance(program.A, SparseMatrix)
     cdef Route route = follow(new_route(program, monitor, geometric, sparse), vertex, only_simplex)
@@ -77,11 +78,10 @@ cdef Solution solve_stored(Program program, Monitor monitor, bint vertex, bint o
 cdef Route follow(Route route, bint vertex, bint only_simplex):
     if route.working.size == 0:
         route.judge(empty_solution(route.working))
-    elif only_simplex or suits_simplex(route.working):
-        if not route.run_simplex(None) and not route.is_answered:
-            route.run_interior(vertex)
-    else:
-        route.run_interior(vertex)
+    elif not only_simplex:
+        route.run_cheapest(vertex)
+    elif not route.run_simplex(None) and not route.is_answered:
+        route.run_interior(newton_system(route.working), vertex)
     return route
 
 

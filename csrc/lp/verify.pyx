@@ -8,7 +8,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport OPTIMAL, UNBOUNDED
-from convexdet._core.linalg.vectors cimport all_finite, clear, dot, dot_abs, max_abs
+from convexdet._core.linalg.vectors cimport all_finite, clear, copy, dot, dot_abs, max_abs
 from convexdet._core.lp.balance cimport exponent_of, power_of_two
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC
 
@@ -20,7 +20,7 @@ cdef double GLARING = 100.0  # times tol: an error that no method leaves, and a 
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
 cdef double RAY_MARGIN = 1e4  # times that share: the least fall in cost that the noise cannot explain
-cdef double[3] RAY_CUTS = [0.0, 1e-13, 1e-8]  # a ray is tried with its entries under these shares removed
+cdef double[4] RAY_CUTS = [1e-15, 0.0, 1e-13, 1e-8]  # a ray is tried without its entries under these shares
 
 
 @cython.final
@@ -111,8 +111,9 @@ cdef class Verifier:
         for j in range(m):
             if (lower[n + j] if y[j] > 0.0 else -upper[n + j]) == -INFINITY:
                 y[j] = 0.0
+        copy(m, y, self.scaling.work)
         for cut in RAY_CUTS:
-            if not normalize(m, cut, y):
+            if not normalize(m, cut, self.scaling.work, y):
                 return False
             self.scaling.scaled.A.multiply_transposed(y, self.product)
             self.scaling.scaled.A.multiply_abs_transposed(y, self.size)
@@ -142,8 +143,9 @@ cdef class Verifier:
         for j in range(n):
             if (upper[j] if direction[j] > 0.0 else -lower[j]) < INFINITY:
                 direction[j] = 0.0
+        copy(n, direction, self.scaling.work)
         for cut in RAY_CUTS:
-            if not normalize(n, cut, direction):
+            if not normalize(n, cut, self.scaling.work, direction):
                 return False
             self.scaling.scaled.A.multiply(direction, self.product)
             self.scaling.scaled.A.multiply_abs(direction, self.size)
@@ -243,13 +245,13 @@ cdef void keep_noise(Py_ssize_t size, const double* x, double tol, double* noise
         noise[k] = x[k] if fabs(x[k]) <= GLARING * tol else 0.0
 
 
-cdef bint normalize(Py_ssize_t size, double cut, double* ray) noexcept nogil:
+cdef bint normalize(Py_ssize_t size, double cut, const double* found, double* ray) noexcept nogil:
     """Scale to a largest entry near one, and remove entries under ``cut``; false if there is no ray."""
     cdef Py_ssize_t j
-    cdef double largest = max_abs(size, ray)
-    if largest == 0.0 or not all_finite(size, ray):
+    cdef double largest = max_abs(size, found)
+    if largest == 0.0 or not all_finite(size, found):
         return False
     largest = power_of_two(exponent_of(largest))
     for j in range(size):
-        ray[j] = ray[j] / largest if fabs(ray[j]) > cut * largest else 0.0
+        ray[j] = found[j] / largest if fabs(found[j]) > cut * largest else 0.0
     return True

@@ -26,8 +26,11 @@ cdef class Program:
     cdef public double offset
     cdef Kinks kinks
     cdef public SmoothTerm column_term, row_term  # on the first `count` columns, and rows; or None
+    cdef const double* shown_cost  # if set, these give the objective in the caller's units, for the log
+    cdef double shown_offset
 
     cdef int allocate_kinks(self, Py_ssize_t count) except -1
+    cdef double shown_objective(self, const double* x, double own_objective) noexcept nogil
 
 
 cdef enum:  # where a variable stands in a basis

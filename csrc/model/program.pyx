@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from convexdet._core.base.arrays cimport array_data, new_array, read_doubles
 from convexdet._core.base.status cimport INFEASIBLE, RUNNING, UNBOUNDED
 from convexdet._core.linalg.matrix cimport as_core_matrix
-from convexdet._core.linalg.vectors cimport copy, fill
+from convexdet._core.linalg.vectors cimport copy, dot, fill
 
 import numpy as np
 
@@ -26,6 +26,11 @@ cdef class Program:
             self.memory.doubles(count),
         )
         return 0
+
+    cdef double shown_objective(self, const double* x, double own_objective) noexcept nogil:
+        if self.shown_cost == NULL:
+            return own_objective
+        return self.shown_offset + dot(self.columns, self.shown_cost, x)
 
     def set_kinks(self, variable, position, left, right):
         """Add max(left (v - position), right (v - position)) for each listed variable; one may recur."""

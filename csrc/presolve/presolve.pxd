@@ -12,6 +12,7 @@ cdef class Presolved:
     cdef Arena history
     cdef const Step* last_step
     cdef int* origin  # for each variable of the reduced program, its number in the original
+    cdef const double* constant  # what the removal of each original variable added to the objective
     cdef double* proof
     cdef bint has_ray
 

@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, isfinite
 
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.matrix cimport SparseMatrix, allocate_sparse, transpose_lines
-from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale
+from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale, total
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
 from convexdet._core.presolve.columns cimport reduce_column
 from convexdet._core.presolve.dominance cimport Range, remove_dominated
@@ -41,6 +41,7 @@ cdef class Presolved:
             return
         self.origin = work.history.ints(program.size)
         cdef Program reduced = remaining_program(work, self.origin)
+        reduced.offset, self.constant = program.offset + total(program.size, work.constant), work.constant
         if is_representable(reduced):
             self.reduced, self.last_step, self.proof = reduced, work.last_step, work.proof
             self.has_ray = work.has_ray
@@ -133,7 +134,6 @@ cdef Program remaining_program(Work work, int* origin):
         program.lower[k], program.upper[k] = work.variables[origin[k]].lower, work.variables[origin[k]].upper
     for k in range(n):
         program.cost[k] = work.cost[origin[k]]
-    program.offset = work.offset
     return program
 
 

@@ -51,7 +51,7 @@ cdef int fix_column(Work work, int column, int side) except -1 nogil:
     step.count = work.extract(column, step.terms)
     for term in step.terms[:step.count]:
         shift_limits(work.variables + term.variable, term.value * value, fabs(term.value) * size)
-    work.offset += step.cost * value
+    work.constant[column] += step.cost * value
     return 0
 
 
@@ -153,7 +153,7 @@ cdef void subtract_from_costs(Work work, const Step* step) noexcept nogil:
     cdef double multiple = step.cost / step.factor
     cdef double size = (fabs(step.cost) + work.cost_size[step.gone]) / fabs(step.factor)
     cdef int k, j
-    work.offset += multiple * step.value
+    work.constant[step.gone] += multiple * step.value
     for k in range(step.row_count):
         j = terms[k].variable
         work.cost_size[j] += size * fabs(terms[k].value)

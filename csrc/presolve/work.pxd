@@ -72,7 +72,7 @@ cdef class Work:
     cdef double* cost_size  # of the terms that have cancelled in each cost
     cdef Activity* activities  # one per row
     cdef double* dense_line  # scratch, one per variable, zero between uses
-    cdef double offset
+    cdef double* constant  # what the removal of each variable has added to the objective
     cdef int* urgent  # variables to which a cheap rule may apply
     cdef int urgent_count
     cdef Py_ssize_t effort  # entries visited by searches, which could otherwise take quadratic time

@@ -153,7 +153,7 @@ cdef Work new_work(Program program):
     cdef Work work = Work.__new__(Work)
     cdef Arena memory = Arena.__new__(Arena)
     work.memory, work.history = memory, Arena.__new__(Arena)
-    work.columns, work.size, work.offset = program.columns, program.size, program.offset
+    work.columns, work.size, work.constant = program.columns, program.size, work.history.doubles(program.size)
     work.vacancies = min(SPARE_ENTRIES, INT_MAX - 1 - A.nonzeros)
     work.variables = <Variable*>memory.allocate(program.size, sizeof(Variable))
     work.activities = <Activity*>memory.allocate(program.rows, sizeof(Activity))

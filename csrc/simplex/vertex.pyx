@@ -146,7 +146,9 @@ cdef class Vertex:
         if self.pivots > self.max_pivots or self.basis.work > self.max_work or is_hopeless(self):
             return NUMERICAL
         if monitor.observed:
-            monitor.objective = self.program.offset + dot(self.columns, self.program.cost, self.value)
+            monitor.objective = self.program.shown_objective(
+                self.value, self.program.offset + dot(self.columns, self.program.cost, self.value)
+            )
             monitor.gap = 0.0
             monitor.primal_residual = self.primal_infeasibility()
             monitor.dual_residual = self.dual_infeasibility()

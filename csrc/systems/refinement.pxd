@@ -12,10 +12,12 @@ cdef class Refinement:
     cdef NewtonSystem system
     cdef double* residual
     cdef double* trial
+    cdef double error  # what the last call left of the residual, in goals
 
     cdef bint improve(
         self, const double* diagonal, const double* rhs, double* answer, double column_goal, double row_goal
     ) noexcept nogil
     cdef double measure(
-        self, const double* diagonal, const double* rhs, const double* answer, double column_goal, double row_goal
+        self, const double* diagonal, const double* rhs, const double* answer, double column_goal,
+        double row_goal,
     ) noexcept nogil

@@ -21,7 +21,8 @@ cdef class Refinement:
     ) noexcept nogil:
         """Refine until each block's residual is within its goal; say whether ``answer`` changed."""
         cdef Py_ssize_t size = self.A.columns + self.A.rows
-        cdef double error = self.measure(diagonal, rhs, answer, column_goal, row_goal), before
+        cdef double error, before
+        self.error = error = self.measure(diagonal, rhs, answer, column_goal, row_goal)
         cdef bint changed = False
         for _ in range(MOST_ROUNDS):
             if not error > 1.0:
@@ -32,13 +33,14 @@ cdef class Refinement:
             before, error = error, self.measure(diagonal, rhs, self.trial, column_goal, row_goal)
             if error < before:
                 copy(size, self.trial, answer)
-                changed = True
+                self.error, changed = error, True
             if not error < USEFUL_REDUCTION * before:
                 break
         return changed
 
     cdef double measure(
-        self, const double* diagonal, const double* rhs, const double* answer, double column_goal, double row_goal
+        self, const double* diagonal, const double* rhs, const double* answer, double column_goal,
+        double row_goal,
     ) noexcept nogil:
         cdef Py_ssize_t n = self.A.columns, m = self.A.rows
         self.A.multiply_transposed(answer + n, self.residual)
