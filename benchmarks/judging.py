@@ -23,6 +23,7 @@ class Standing(NamedTuple):
     misses: list[str]
     right: bool
     case_seconds: dict
+    case_iterations: dict
 
 
 def race(area, job_index, seed=0, size=None, *, with_peers=True, longest=LONGEST_SECONDS, note=print):
@@ -84,10 +85,14 @@ def _standing(job, variants, name, cap, timings, errors):
     seconds, right = np.array([timing.seconds for timing in timings]), errors <= TOLERANCE
     if not job.cases:
         finished = bool(np.isfinite(seconds[0]) or timings[0].problem)
-        return Standing(name, seconds[0] if finished else cap, finished, errors[0], [], bool(right[0]), {})
+        return Standing(
+            name, seconds[0] if finished else cap, finished, errors[0], [], bool(right[0]), {}, {}
+        )
     right &= seconds <= LONGEST_SECONDS
     seconds = np.where(right, seconds, LONGEST_SECONDS)
     mean = np.exp(np.log(seconds + SHIFT_SECONDS).mean()) - SHIFT_SECONDS
     misses = [case for case, solved in zip(variants, right, strict=True) if not solved]
     by_case = dict(zip(variants, seconds, strict=True))
-    return Standing(name, mean, True, errors[right].max(initial=0), misses, bool(right.any()), by_case)
+    iterations = {case: timing.iterations for case, timing in zip(variants, timings, strict=True)}
+    error = errors[right].max(initial=0)
+    return Standing(name, mean, True, error, misses, bool(right.any()), by_case, iterations)

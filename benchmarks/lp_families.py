@@ -90,7 +90,9 @@ def two_stage(rng, rows, plants=40, demands=20):
     routes = 3 * plants
     use, serve = sparse.kron(sparse.eye(plants), np.ones((1, 3))), scattered(rng, demands, routes, 1)
     recourse = sparse.bmat([[-use, None], [serve, sparse.eye(demands)]])
-    available = [sparse.diags(rng.uniform(0.5, 1, plants), 0, (plants + demands, plants)) for _ in range(scenarios)]
+    available = [
+        sparse.diags(rng.uniform(0.5, 1, plants), 0, (plants + demands, plants)) for _ in range(scenarios)
+    ]
     A = sparse.hstack([sparse.vstack(available), sparse.block_diag([recourse] * scenarios)]).tocsr()
     A.eliminate_zeros()
     needed = np.hstack([np.zeros((scenarios, plants)), rng.lognormal(3, 0.5, (scenarios, demands))])

@@ -29,6 +29,7 @@ class Timing(NamedTuple):
     score: Any = np.inf
     optimum: float | None = None
     problem: str = ""
+    iterations: int | None = None
 
 
 def run_contestant(area, job_index, contestant_index, seed, variants, cap):
@@ -65,7 +66,8 @@ def _work(sender, area, job_index, contestant_index, seed, variants, cap):
             data = job.data(seed, variant)
             seconds, result = run(call, data, cap, CASE_REPEAT_SECONDS if job.cases else REPEAT_SECONDS)
             score = job.score(data, call.answer(result, data))
-            sender.send(Timing(seconds, score, getattr(data, "optimum", None)))
+            iterations = getattr(getattr(result, "report", None), "iterations", None)
+            sender.send(Timing(seconds, score, getattr(data, "optimum", None), iterations=iterations))
         except UnavailableError as error:
             return sender.send(error)
         except subprocess.TimeoutExpired:
