@@ -6,9 +6,11 @@ from libc.string cimport memset
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix, new_dense, new_sparse
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
 from convexdet._core.linalg.vectors cimport clear, max_abs, max_abs_product, minimum, total
+from convexdet._core.lp.outliers cimport restrain_outliers
 
 cdef double SETTLED_BITS = 0.7  # a pass that moves no column's unit by more is the last
 cdef int MOST_PASSES = 20
+cdef int MOST_RESTRAINTS = 3  # one outlier can hide another
 
 
 cdef Matrix balanced_matrix(Matrix A, bint geometric, double* unit, double* work):
@@ -23,6 +25,15 @@ cdef Matrix balanced_matrix(Matrix A, bint geometric, double* unit, double* work
     if geometric:
         center_logarithms(A, unit, work)
     raise_two(n, unit)
+    cdef Matrix scaled = equilibrate(A, unit, work)
+    for _ in range(MOST_RESTRAINTS if geometric else 0):
+        if not restrain_outliers(scaled, unit, work):
+            break
+        scaled = equilibrate(A, unit, work)
+    return scaled
+
+
+cdef Matrix equilibrate(Matrix A, double* unit, double* work):
     if isinstance(A, DenseMatrix):
         return equilibrate_dense(<DenseMatrix>A, unit, work)
     return equilibrate_sparse(<SparseMatrix?>A, unit, work)

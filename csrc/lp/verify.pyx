@@ -207,7 +207,12 @@ cdef bint has_glaring_row(Verifier verifier, Solution solution, double tol) noex
     cdef double* noise = verifier.scaling.work
     cdef double violation
     cdef Py_ssize_t v, n = solution.columns
+    cdef const double* cost = verifier.scaling.shown_cost
+    cdef double objective_terms = dot_abs(n, cost, solution.value)
     keep_noise(n, solution.value, tol, noise)
+    for v in range(n):  # what moves the objective is no noise, however small its scaled value
+        if is_glaring(fabs(cost[v] * noise[v]), objective_terms, 0.0, 1.0, tol):
+            noise[v] = 0.0
     verifier.scaling.scaled.A.multiply_abs(noise, noise + n)
     for v in range(n, solution.size):
         violation = max(lower[v] - solution.value[v], solution.value[v] - upper[v])

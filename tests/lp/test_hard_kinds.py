@@ -108,6 +108,22 @@ def test_free_columns_that_repeat_and_rows_that_add_up(solve):
     assert solve([1, 1, 2 + 1e-6, 3], A, [5, 1, 6], [5, 1, 6], None).status == cd.Status.UNBOUNDED
 
 
+def test_a_grid_point_that_is_zero_but_for_rounding(solve):
+    """The largest overlap of two distributions under limits on their moments, whatever stands for zero."""
+    n = 41
+
+    def overlap(zero):
+        t = np.linspace(-1, 1, n)
+        t[n // 2] = zero
+        powers, one = t ** np.arange(5)[:, None], np.eye(n)
+        A = np.vstack([np.kron([[0, 1, 0], [0, 0, 1]], powers), np.kron([[-1, 1, 0], [-1, 0, 1]], one)])
+        moments = np.append(powers @ np.exp(-8 * t**2), powers @ np.exp(-8 * (t - 0.5) ** 2))
+        limits = np.append(moments, np.zeros(2 * n)), np.append(moments, np.full(2 * n, inf))
+        return solve(np.repeat([-1, 0, 0], n), A, *limits).fun
+
+    assert [overlap(1e-17), overlap(1e-9)] == pytest.approx([overlap(0)] * 2)
+
+
 @pytest.mark.parametrize("seed", [7, 33, 41, 88])
 def test_unpaid_penalties_do_not_blur_the_other_costs(solve, seed):
     rng = np.random.default_rng(seed)
@@ -124,6 +140,8 @@ def test_unpaid_penalties_do_not_blur_the_other_costs(solve, seed):
         ("penalty costs", 745),  # presolve substitutes a column with a huge cost
         ("big M", 449),  # a basic variable lies a hair past its bound
         ("tiny costs", 1735),  # arbitrary units happen to even out the costs
+        ("moments", 5),  # geometric means blow up the column of a point near zero
+        ("moments", 36),
     ],
 )
 def test_rare_paths(family, seed):
