@@ -15,6 +15,7 @@ from cpython.buffer cimport (
 )
 from libc.string cimport memcpy
 
+from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.vectors cimport all_finite
 
 import numpy as np
@@ -64,6 +65,32 @@ cdef object new_int_array(const int* values, Py_ssize_t size):
     return array
 
 
+cdef enum:
+    SCAN_PARTS = 4
+
+cdef struct Scan:
+    const double* values
+    Py_ssize_t size
+    bint[SCAN_PARTS] finite
+
+
+cdef void scan_part(void* context, Py_ssize_t part) noexcept nogil:
+    cdef Scan* scan = <Scan*>context
+    cdef Py_ssize_t first = scan.size * part // SCAN_PARTS, end = scan.size * (part + 1) // SCAN_PARTS
+    scan.finite[part] = all_finite(end - first, scan.values + first)
+
+
+cdef bint is_finite(Py_ssize_t size, const double* values) noexcept:
+    """A scan of a large matrix waits on memory, and so gains from more cores."""
+    cdef Scan scan
+    cdef int part, finite = 0
+    scan.values, scan.size = values, size
+    parallel_for(scan_part, &scan, SCAN_PARTS, 2.0 * size)
+    for part in range(SCAN_PARTS):
+        finite += scan.finite[part]
+    return finite == SCAN_PARTS
+
+
 def is_clean(value, int ndim, bint scan=True):
     """Whether ``value`` is already an aligned C-contiguous float64 array, and (with ``scan``) finite."""
     if type(value) is not ndarray or value.dtype != float64:
@@ -74,7 +101,7 @@ def is_clean(value, int ndim, bint scan=True):
         view.ndim == ndim
         and PyBuffer_IsContiguous(&view, b"C")
         and <size_t>view.buf % sizeof(double) == 0
-        and (not scan or all_finite(view.len // sizeof(double), <const double*>view.buf))
+        and (not scan or is_finite(view.len // sizeof(double), <const double*>view.buf))
     )
     PyBuffer_Release(&view)
     return clean
