@@ -10,6 +10,7 @@ import numpy as np
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray, as_array, as_number, column_names, is_sparse
 from convexdet._result import Result, read_only
+from convexdet.estimation._dependence import warn_of_dependence
 from convexdet.estimation._model import Estimate, Model, as_regressors
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Fit(Result):
         if status:
             raise not_converged(monitor.stop_reason if status == Status.LIMIT else None, fit)
         if dependent:
-            model.warn_of_dependence(dependent)
+            warn_of_dependence(model, dependent)
         return fit
 
     @property

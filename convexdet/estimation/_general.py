@@ -17,7 +17,7 @@ from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
 from convexdet.estimation._density import Numbers, Part
 from convexdet.estimation._matrices import centered, largest, power_of_two, scaled, stack, unit_columns
-from convexdet.estimation._model import Estimate, Model, join_kinks
+from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
@@ -104,7 +104,7 @@ class Form:
         groups = [(np.arange(p), *kink) for kink in self.columns.kinks]
         groups += [(np.arange(width, width + n), *kink) for kink in self.rows.kinks]
         if groups:
-            program.set_kinks(*join_kinks(groups))
+            program.set_kinks(*_joined(groups))
         solution = solve_convex(program, monitor, None, _EXTRA_ACCURACY)
         return solution.code, solution.x
 
@@ -176,3 +176,9 @@ def _pieces(part: Part) -> tuple[Any, list[tuple[Any, ...]]]:
         slope = slope + (right - left)
         pieces.append((slope, zero, edges[k + 1] - edges[k]))
     return edges[0], pieces
+
+
+def _joined(groups: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Four arrays from groups (variables, position, left, right), whose last three may be single numbers."""
+    fields = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
+    return tuple(np.concatenate(field) for field in fields)

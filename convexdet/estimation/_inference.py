@@ -99,8 +99,7 @@ def information(model: Model, curvatures: Numbers, coef: FloatArray) -> Informat
 
 def curvature_errors(model: Model, curvatures: Numbers, coef: FloatArray, source: str) -> Errors:
     """The usual large-sample errors, or with a smooth prior those of the posterior's normal approximation."""
-    has_prior = model.prior is not None and not model.prior._is_flat
-    note = f"Standard errors from the {source}{' and the curvature of the prior' * has_prior}."
+    note = f"Standard errors from the {source}{' and the curvature of the prior' * model.has_traded_prior}."
     return information(model, curvatures, coef).errors(note)
 
 

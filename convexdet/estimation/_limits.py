@@ -9,6 +9,7 @@ import numpy as np
 from convexdet._inputs import AnyMatrix, FloatArray, as_limits, as_matrix, is_sparse
 from convexdet.estimation._matrices import stack
 
+_NO_ROWS = np.empty(0)
 _ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
 
 
@@ -40,29 +41,35 @@ class Limits(NamedTuple):
 
 
 def no_limits(size: int) -> Limits:
-    return Limits(
-        np.full(size, -np.inf), np.full(size, np.inf), np.empty((0, size)), np.empty(0), np.empty(0)
-    )
+    return _box(-np.inf, np.inf, size)
+
+
+def _box(lower: Any, upper: Any, size: int) -> Limits:
+    sides, no_rows = np.empty((2, size)), np.empty((0, size))
+    sides[0], sides[1] = lower, upper
+    return Limits(sides[0], sides[1], no_rows, _NO_ROWS, _NO_ROWS)
 
 
 def read_limits(bounds: Any, constraints: Any, size: int) -> Limits:
-    limits = no_limits(size)
-    if bounds is not None:
-        lower, upper = _read_bounds(bounds, size)
-        limits = limits._replace(lower=lower.copy(), upper=upper.copy())
+    limits = no_limits(size) if bounds is None else _box(*_read_bounds(bounds, size), size)
     for constraint in reversed(_listed(constraints)):
         limits = limits.with_rows(*_read_constraint(constraint, size))
     return limits
 
 
-def _read_bounds(bounds: Any, size: int) -> tuple[FloatArray, FloatArray]:
+def _read_bounds(bounds: Any, size: int) -> tuple[Any, Any]:
     if hasattr(bounds, "lb"):
-        bounds = [
-            side.item() if np.size(side) == 1 else side for side in map(np.asarray, (bounds.lb, bounds.ub))
-        ]
+        bounds = [side.item() if side.size == 1 else side for side in map(np.asarray, (bounds.lb, bounds.ub))]
     if not hasattr(bounds, "__len__") or len(bounds) != 2:
         raise ValueError("bounds must be (lower, upper), each None, a number or one for each coefficient")
+    if size == 2 and isinstance(bounds, list) and all(isinstance(side, tuple) for side in bounds):
+        raise ValueError(
+            "bounds as a list of pairs is ambiguous: write the tuple (lower limits, upper limits)"
+        )
     lower, upper = bounds
+    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    if isinstance(lower, int | float) and isinstance(upper, int | float) and lower < upper:
+        return lower, upper
     return as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
 
 

@@ -63,7 +63,7 @@ class LinearFit(Fit):
         from convexdet.estimation import _inference as inference
 
         model, noise, coef = self._model, in_kept_rows(self.noise, self._model), self.coef
-        is_traded = model.prior is not None and not model.prior._is_flat
+        is_traded = model.has_traded_prior
         if isinstance(noise, Gaussian) and noise.cov is not None:
             return inference.curvature_errors(whitened(model, noise), 1.0, coef, "noise's given covariance")
         if isinstance(noise, Gaussian) and self._details.scale is None:

@@ -23,7 +23,8 @@ def dense(A: Any) -> FloatArray:
 def stack(blocks: list[list[Any]]) -> Any:
     """A new matrix of blocks, which is sparse if any of them is."""
     if all(is_dense(block) for row in blocks for block in row):
-        return np.ascontiguousarray(np.block(blocks))
+        rows = [np.concatenate(row, axis=1) if len(row) > 1 else row[0] for row in blocks]
+        return np.ascontiguousarray(np.concatenate(rows))
     from scipy.sparse import bmat, csc_array
 
     return csc_array(bmat([[csc_array(block) for block in row] for row in blocks], format="csc"))

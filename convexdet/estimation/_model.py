@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,10 +31,6 @@ _COPIED_BYTES = 2**20
 _MOST_NAMED = 12
 
 
-class DependentColumnsWarning(UserWarning):
-    """Some columns are combinations of others: the fitted values are right, but the coefficients not unique."""
-
-
 class Estimate(NamedTuple):
     """What a solver found. ``residuals`` is the target, or zero where there is none, less the predictor."""
 
@@ -44,16 +39,6 @@ class Estimate(NamedTuple):
     intercept: float
     residuals: FloatArray
     dependent: tuple[int, ...]
-
-
-class HingeArrays(NamedTuple):
-    """max(left (v - position), right (v - position)) for each listed variable: a coefficient, or then a row of C."""
-
-    variable: NDArray[np.intp]
-    position: FloatArray
-    left: FloatArray
-    right: FloatArray
-    C: FloatArray
 
 
 class Model:
@@ -75,6 +60,7 @@ class Model:
         other = Model(self.A, self.intercept)
         other.__dict__.update(self.__dict__, **changes)
         other.__dict__.pop("column_part", None)
+        other.__dict__.pop("all_limits", None)
         return other
 
     def select(self, values: Any) -> Any:
@@ -95,10 +81,15 @@ class Model:
         return self.prior is None and self.limits is None
 
     @property
+    def has_traded_prior(self) -> bool:
+        """Whether there is a prior that does more than bound the coefficients."""
+        return self.prior is not None and not self.prior._is_flat
+
+    @property
     def is_wide(self) -> bool:
         return self.A.shape[1] + self.intercept > self.A.shape[0]
 
-    @property
+    @cached_property
     def all_limits(self) -> Limits:
         return self.limits or no_limits(self.A.shape[1])
 
@@ -107,31 +98,24 @@ class Model:
         """The prior, within the bounds. Its lower limits may lie above its upper ones."""
         part = Part() if self.prior is None else self.prior._part(self.A.shape[1], self.prior.loc, 1.0, 1.0)
         limits = self.all_limits
-        return part._replace(
-            lower=np.maximum(part.lower, limits.lower), upper=np.minimum(part.upper, limits.upper)
-        )
+        lower, upper = np.maximum(part.lower, limits.lower), np.minimum(part.upper, limits.upper)
+        return Part(part.term, part.kinks, lower, upper, part.spread)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.but().__dict__
 
     def origin(self) -> FloatArray:
         """The coefficients that the prior and the bounds alone suggest."""
-        mode = 0.0 if self.prior is None else self.prior.loc + self.prior._mode
-        return np.clip(np.broadcast_to(mode, self.A.shape[1]), self.column_part.lower, self.column_part.upper)
+        part, mode = self.column_part, 0.0 if self.prior is None else self.prior.loc + self.prior._mode
+        return np.minimum(np.maximum(mode, part.lower), part.upper)
 
-    def hinges(self) -> HingeArrays | None:
+    def hinges(self) -> tuple[Any, ...] | None:
         """The kinks of the prior, the bounds and the constraints. A smooth prior keeps its own domain."""
-        part, limits, p = self.column_part, self.all_limits, self.A.shape[1]
+        part, limits = self.column_part, self.all_limits
+        if self.limits is None and (self.prior is None or part.term is not None):
+            return None
         bounds = part if part.term is None else limits
-        lower, upper = np.append(bounds.lower, limits.row_lower), np.append(bounds.upper, limits.row_upper)
-        below, above = np.flatnonzero(lower > -np.inf), np.flatnonzero((upper < np.inf) & (upper != lower))
-        groups = [
-            *((np.arange(p), *kink) for kink in part.kinks),
-            (below, lower[below], -np.inf, np.where(lower[below] == upper[below], np.inf, 0.0)),
-            (above, upper[above], 0.0, np.inf),
-        ]
-        variable, position, left, right = join_kinks(groups)
-        return HingeArrays(variable, position, left, right, dense(limits.C)) if len(variable) else None
+        return part.kinks, bounds.lower, bounds.upper, dense(limits.C), limits.row_lower, limits.row_upper
 
     def predictor(self, coef: FloatArray, intercept: float) -> FloatArray:
         return self.A @ coef + intercept * (1.0 if self.ones is None else self.ones)  # type: ignore[no-any-return]
@@ -144,16 +128,6 @@ class Model:
         shown = [str(j) if self.names is None else repr(self.names[j]) for j in columns[:_MOST_NAMED]]
         more = f" and {len(columns) - _MOST_NAMED} more" if len(columns) > _MOST_NAMED else ""
         return f"column{'s' * (len(columns) > 1)} {', '.join(shown)}{more}"
-
-    def warn_of_dependence(self, columns: tuple[int, ...]) -> None:
-        """To be called from a function that the public one calls."""
-        if self.prior is None or self.prior._is_flat:
-            others = "the intercept and earlier columns" if self.intercept else "earlier columns"
-            message = (
-                f"{self.listing(columns)} {'are' if len(columns) > 1 else 'is'} linearly dependent on {others}: "
-                "the fitted values are right, but the coefficients are not unique"
-            )
-            warnings.warn(message, DependentColumnsWarning, stacklevel=4)
 
 
 def read_model(
@@ -186,10 +160,10 @@ def read_model(
 
 
 def as_regressors(A: Any, name: str) -> AnyMatrix:
-    if not is_sparse(A):
-        A = as_array(A, name)
-        return as_matrix(A[:, None], name) if A.ndim == 1 else A if A.ndim == 2 else as_matrix(A, name)
-    return as_matrix(A, name)
+    if is_sparse(A):
+        return as_matrix(A, name)
+    array = as_array(A, name)
+    return array if array.ndim == 2 else as_matrix(array[:, None] if array.ndim == 1 else array, name)
 
 
 def _add_weights(model: Model, weights: FloatArray) -> None:
@@ -200,9 +174,3 @@ def _add_weights(model: Model, weights: FloatArray) -> None:
         model.kept = weights > 0
         model.A = model.A[np.flatnonzero(model.kept)]
     model.weights = model.select(weights)
-
-
-def join_kinks(groups: list[tuple[Any, ...]]) -> tuple[Any, ...]:
-    """Four arrays from groups (variables, position, left, right), whose last three may be single numbers."""
-    fields = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
-    return tuple(np.concatenate(field) for field in fields)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from math import inf
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from convexdet._errors import Status
 from convexdet.estimation._density import require_scale
-from convexdet.estimation._routes import Likelihood, SmoothSolver, check_limits, raise_conflict
+from convexdet.estimation._routes import UNPROVED, Likelihood, SmoothSolver, check_limits, raise_conflict
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
     from convexdet.estimation._model import Estimate, Model
+
+_LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
 
 
 def maximize(
@@ -35,6 +39,8 @@ def maximize(
         if error is not None:
             raise error
         estimate = solver.solve(likelihood._replace(may_diverge=False), monitor)
-    if estimate.status == Status.INFEASIBLE:
-        raise_conflict(model, "link", likelihood.part.lower, likelihood.part.upper)
+    if estimate.status in UNPROVED:
+        has_floor = np.isfinite(likelihood.part.lower)  # a positive count needs a mean that is above it
+        least = _LEAST_RATE * likelihood.part.spread**2 * (signs() == 0) if has_floor else -inf
+        raise_conflict(model, "link", least, inf)
     return estimate

@@ -1,4 +1,4 @@
-"""Changes of variable, coef = basis @ inner, that leave a simpler model with the same optimum."""
+"""Changes of variable, coef = basis @ inv(root) @ inner, that leave a simpler model with the same optimum."""
 
 from __future__ import annotations
 
@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexdet._core.fits.whiten import whiten
+from convexdet._core.fits.whiten import back_substitute, row_root, whiten
 from convexdet._inputs import FloatArray
 from convexdet.estimation._densities import Gaussian
+from convexdet.estimation._density import Numbers
+from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._limits import no_limits
-from convexdet.estimation._matrices import centered, dense, is_dense, largest
+from convexdet.estimation._matrices import centered, dense, largest
 from convexdet.estimation._model import Estimate, Model
 
 _ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
+_LEAST_PIVOT = 1e-4  # of the rows' Gram matrix, for the basis that it gives to be orthonormal to ten digits
+_NOISE = (
+    8 * np.finfo(float).eps
+)  # in a singular value, relative to the largest and to the root of a row's length
 _UNEQUAL_UNITS = 1e6  # columns whose sizes differ by more are equalized, or the small ones would be lost
 
 
@@ -22,7 +28,7 @@ class Reduction(NamedTuple):
     model: Model
     basis: FloatArray
     center: FloatArray  # what was taken from each column, and so is owed by the intercept
-    dependent: tuple[int, ...] = ()
+    root: FloatArray | None = None
 
     def contract(self, start: FloatArray | None) -> FloatArray | None:
         """Of a start only the intercept carries over."""
@@ -31,22 +37,24 @@ class Reduction(NamedTuple):
         return np.append(start[0], self.model.origin())
 
     def expand(self, estimate: Estimate) -> Estimate:
-        coef = self.basis @ estimate.coef
+        inner = estimate.coef if self.root is None else back_substitute(self.root, estimate.coef)
+        coef = self.basis @ inner
         if self.given.limits is not None:
             lower, upper = self.given.limits[:2]
             reach = _ON_BOUND * (np.abs(self.basis) @ np.abs(estimate.coef))
             coef = np.where(coef <= lower + reach, lower, np.where(coef >= upper - reach, upper, coef))
         intercept = estimate.intercept - float(self.center @ coef)
-        return estimate._replace(coef=coef, intercept=intercept, dependent=self.dependent)
+        dependent = dependent_columns(self.given, rank=self.basis.shape[1])
+        return estimate._replace(coef=coef, intercept=intercept, dependent=dependent)
 
 
 def reduction_of(model: Model) -> Reduction | None:
     prior, (rows, columns) = model.prior, model.A.shape
     if isinstance(prior, Gaussian) and prior.cov is not None:
         return decorrelated(model, prior)
-    if columns > rows and model.limits is None and is_dense(model.A):
+    if columns > rows and model.limits is None and isinstance(model.A, np.ndarray):
         if prior is None or (isinstance(prior, Gaussian) and not np.any(prior.loc)):
-            return _in_row_space(model)
+            return _in_row_space(model, model.A)
     return None
 
 
@@ -60,26 +68,37 @@ def decorrelated(model: Model, prior: Gaussian) -> Reduction:
         limits = no_limits(size).with_rows(dense(limits.C @ basis), limits.row_lower, limits.row_upper)
         assert model.limits is not None
         limits = limits.with_rows(basis[bounded], model.limits.lower[bounded], model.limits.upper[bounded])
-    A, center = _centered_if_free(model)
+    # Mixing the columns would spread the rounding of their offsets, so an intercept takes those out first.
+    A, center = centered(model.A) if model.intercept and model.ones is None else (model.A, np.zeros(size))
     inner = model.but(A=dense(A @ basis), prior=Gaussian(1.0, loc=loc), limits=limits)
     return Reduction(model, inner, basis, center)
 
 
-def _in_row_space(model: Model) -> Reduction:
+def _in_row_space(model: Model, A: FloatArray) -> Reduction:
     """A part of the coefficients that no row sees only adds to their norm, so the optimum has none."""
-    (A, center), (rows, columns) = _centered_if_free(model), model.A.shape
-    if model.prior is not None:
-        unit = np.broadcast_to(model.prior._unit, columns)
-    else:
+    prior = model.prior
+    unit: Numbers = 1.0 if prior is None else prior._unit
+    if prior is None:
         sizes = largest(A, 0)
-        unit = 1 / sizes if sizes.max() > _UNEQUAL_UNITS * sizes.min() else np.ones(columns)
-    Q, R = np.linalg.qr((A * unit).T)
-    inner = model.but(A=np.ascontiguousarray(R.T), prior=None if model.prior is None else Gaussian(1.0))
-    return Reduction(model, inner, Q * unit[:, None], center, tuple(range(rows - model.intercept, columns)))
+        unit = 1 / sizes if sizes.max() > _UNEQUAL_UNITS * sizes.min() else 1.0
+    # With the first row as the centre that row becomes zero, and the others span the space.
+    skipped = int(model.intercept and model.ones is None)
+    center = A[0] * skipped
+    spanning = A[1:] - center if skipped else A
+    if isinstance(unit, np.ndarray):
+        spanning, deviation = spanning * unit, 1.0
+    else:
+        deviation = unit
+    root = row_root(spanning, _LEAST_PIVOT)
+    basis, coordinates = _singular_basis(spanning) if root is None else (spanning.T, root.T)
+    inner = np.concatenate([np.zeros((skipped, coordinates.shape[1])), coordinates])
+    reduced = model.but(A=np.ascontiguousarray(inner), prior=None if prior is None else Gaussian(deviation))
+    basis = basis * unit[:, None] if isinstance(unit, np.ndarray) else basis
+    return Reduction(model, reduced, basis, center, root)
 
 
-def _centered_if_free(model: Model) -> tuple[FloatArray, FloatArray]:
-    """Mixing columns would spread their offsets' rounding; an intercept lets those be taken out first."""
-    if model.intercept and model.ones is None:
-        return centered(model.A)
-    return model.A, np.zeros(model.A.shape[1])  # type: ignore[return-value]
+def _singular_basis(rows: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """An orthonormal basis of rows that are nearly dependent, and their coordinates in it. It is never empty."""
+    left, values, right = np.linalg.svd(rows, full_matrices=False)
+    rank = max(np.count_nonzero(values > _NOISE * np.sqrt(rows.shape[1]) * values[0]), 1)
+    return right[:rank].T, left[:, :rank] * values[:rank]

@@ -16,10 +16,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexdet._core.fits.hinges import hinge_rows
 from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Numbers, Part
+from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._matrices import is_dense
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
@@ -34,7 +36,7 @@ _LEAST_SWEEPS = 300  # over the data, that the method of coordinates may always 
 _MOST_FACTORED_COLUMNS = 2000  # past it a dense Hessian, and each change of the active set, is too slow
 _MOST_DENSE_CONSTRAINTS = 2e7  # entries
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
-_UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
+UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
 _new = tuple.__new__
 
 
@@ -69,11 +71,11 @@ class SmoothSolver:
         model, (part, target, start, pilot, counts, may_diverge, has_wall) = self.model, likelihood
         assert part.term is not None
         if start is None and (model.prior is not None or model.limits is not None):
-            start = np.append(np.zeros(int(model.intercept)), model.origin())
+            start = np.concatenate(([0.0], model.origin())) if model.intercept else model.origin()
         newtons = [] if has_wall else self.newtons
         for newton in newtons:
             found = newton.solve(part.term, target, start, pilot, counts, may_diverge, monitor)
-            if found[0] not in _UNPROVED:
+            if found[0] not in UNPROVED:
                 return _new(Estimate, found)
         if may_diverge:
             return Estimate(Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ())
@@ -104,7 +106,9 @@ def _newtons(model: Model) -> list[SmoothFit]:
     if not constraints and (not can_factor or (is_shrunk and columns > _FEW_COLUMNS)):
         # Give up at about the cost of the next method, whose products run some ten times faster.
         short = min(rows, columns)
-        newtons.insert(0, SmoothFit(*arguments, _LEAST_SWEEPS * (A.size + rows + columns) + short * (A.size + short**2)))
+        newtons.insert(
+            0, SmoothFit(*arguments, _LEAST_SWEEPS * (A.size + rows + columns) + short * (A.size + short**2))
+        )
     return newtons
 
 
@@ -113,7 +117,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
 
     Flat noise with nothing to choose among the fits that it allows gives the one of least width.
     """
-    prior, scale = model.prior, noise.scale
+    prior = model.prior
     reduction = None if prior is None and not model.is_wide else reduction_of(model)
     if reduction is not None:
         return reduction.expand(solve_kinked(reduction.model, noise, target, monitor))
@@ -122,13 +126,15 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
         estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
         if estimate is not None and estimate.status != Status.NUMERICAL:
             return estimate
-    if not is_minimax:
-        return solve_general(model, noise._part(len(target), 0.0, -1.0, model.row_weights), target, monitor)
-    from convexdet.estimation._general import Form
+    if is_minimax:
+        from convexdet.estimation._general import Form
 
-    return Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(
-        1.0 if scale is None else scale, monitor
-    )
+        estimate = Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(noise._unit, monitor)
+    else:
+        estimate = solve_general(
+            model, noise._part(len(target), 0.0, -1.0, model.row_weights), target, monitor
+        )
+    return estimate._replace(dependent=dependent_columns(model))
 
 
 def _solve_polyhedral(
@@ -143,20 +149,12 @@ def _solve_polyhedral(
         weights, hinges = None, tuple((at * scale, left, right) for at, left, right in _WITHIN)
     elif scale is not None and (model.prior is not None or type(scale) is np.ndarray):
         weights = np.broadcast_to(model.row_weights / scale, len(target)).copy()
-    extra = None if model.is_free else _as_rows(model)
+    extra = None if model.is_free else hinge_rows(model.hinges(), model.A.shape[1])
     assert isinstance(model.A, np.ndarray)
     found = fit_polyhedral(
         model.A, target, model.intercept, weights, None if is_minimax else hinges, monitor, extra
     )
     return _new(Estimate, found)
-
-
-def _as_rows(model: Model) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray] | None:
-    hinges = model.hinges()
-    if hinges is None:
-        return None
-    normals = np.vstack([np.eye(model.A.shape[1]), hinges.C])[hinges.variable]
-    return normals, hinges.position, hinges.left, hinges.right
 
 
 def solve_general(

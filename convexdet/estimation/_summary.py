@@ -22,7 +22,7 @@ def summarize(fit: Fit) -> str:
     if fit.prior is not None:
         lines += [f"prior            {fit.prior!r}", f"log-posterior    {fit.log_posterior:.10g}"]
     notes = [errors.note]
-    if fit._dependent:
+    if fit._dependent and not model.has_traded_prior:
         notes.append(f"The coefficients are not unique, because of {model.listing(fit._dependent)}.")
     return "\n".join([*lines, "", *_table(fit), "", *notes])
 

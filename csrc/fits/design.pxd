@@ -2,7 +2,7 @@ from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.matrix cimport Matrix
 
 
-# Some consecutive rows. `entries` is room for them, `width` to a row.
+# Some consecutive rows. `entries` is room for them, `pitch` to a row.
 cdef struct Block:
     Py_ssize_t first, count
     double* entries
@@ -13,6 +13,7 @@ cdef class Design:
     cdef Arena memory
     cdef tuple owners
     cdef Py_ssize_t rows, width
+    cdef Py_ssize_t pitch  # the width, padded to whole cache lines
     cdef Py_ssize_t lead  # 1 if the intercept's column comes before those of A, else 0
     cdef Py_ssize_t anchor  # the column against which the others are centred, or -1
     cdef bint loads_rows  # whether its products need the room in a block
@@ -23,6 +24,7 @@ cdef class Design:
 
     cdef void choose_centers(self, bint any_column) noexcept nogil
     cdef void load(self, Block block) noexcept nogil
+    cdef void prefetch(self, Block block, int third) noexcept nogil
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil

@@ -11,10 +11,19 @@ from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
 from convexdet._core.linalg.select cimport kth_smallest
-from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport clear, dot
+from convexdet._core.linalg.simd cimport Source, vectorized
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill
+
+cdef extern from *:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address, for_writing, locality)
+    #endif
+    """
+    void __builtin_prefetch(const void* address, int for_writing, int locality) nogil
 
 cdef enum:
+    LINE = 8  # entries in a cache line
     PROBES = 9  # the rows that choose the centres
 
 
@@ -26,6 +35,9 @@ cdef class Design:
 
     cdef void load(self, Block block) noexcept nogil:
         """Write the block's centred rows into its entries."""
+
+    cdef void prefetch(self, Block block, int third) noexcept nogil:
+        """Start bringing a third of the next block from memory. Asking for it all at once would stall."""
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         """out += X u, where u is ``level`` at the anchor and ``rest`` elsewhere. It comes first for a block.
@@ -55,6 +67,8 @@ cdef class Design:
 @cython.final
 cdef class DenseDesign(Design):
     cdef const double* entries
+    cdef double* mask  # one in the places of A's columns, and zero in the others
+    cdef double* shift  # minus the centres, and one in the intercept's place
 
     cdef void choose_centers(self, bint any_column) noexcept nogil:
         cdef Py_ssize_t j, p = self.A.columns
@@ -67,40 +81,63 @@ cdef class DenseDesign(Design):
                 if not self.lead:
                     self.center[j] /= self.entries[self.anchor]
             self.center[self.anchor] = 0.0
+            axpy(self.width, -1.0, self.center, self.shift)
 
     cdef void load(self, Block block) noexcept nogil:
-        cdef Py_ssize_t i, p = self.A.columns
-        center_rows(
-            block.count, p, self.entries + block.first * p, -1 if self.lead else self.anchor,
-            self.center + self.lead, block.entries + self.lead, self.width,
-        )
-        for i in range(block.count if self.lead else 0):
-            block.entries[i * self.width] = self.ones[block.first + i] if self.ones != NULL else 1.0
+        # Whole vectors are read around each row, and the neighbours' entries masked. The matrix's first and last
+        # rows lack those neighbours, and are copied first.
+        cdef Py_ssize_t i, p = self.A.columns, end = block.first + block.count
+        cdef Py_ssize_t inner = max(block.first, self.lead)
+        cdef Py_ssize_t outer = max(min(end, self.rows - (self.pitch - 1) // p if p else 0), inner)
+        cdef Py_ssize_t anchor = -1 if self.lead else self.anchor
+        cdef double* out = block.entries - block.first * self.pitch
+        if inner < outer:
+            center_rows(
+                outer - inner, self.entries + inner * p - self.lead, p, anchor, self.mask, self.shift,
+                out + inner * self.pitch, self.pitch,
+            )
+        for i in range(block.first, end):
+            if not inner <= i < outer:
+                clear(self.pitch, out + i * self.pitch)
+                copy(p, self.entries + i * p, out + i * self.pitch + self.lead)
+                center_rows(1, out + i * self.pitch, p, anchor, self.mask, self.shift, out + i * self.pitch, self.pitch)
+            if self.ones != NULL:
+                out[i * self.pitch] = self.ones[i]
+
+    cdef void prefetch(self, Block block, int third) noexcept nogil:
+        cdef Py_ssize_t line, p = self.A.columns, first = block.first + block.count * (3 + third) // 3
+        for line in range(min(block.count // 3 + 1, self.rows - first) * p // LINE):
+            __builtin_prefetch(self.entries + first * p + line * LINE, 0, 2)
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         cdef Py_ssize_t i
         self.load(block)
         for i in range(block.count if self.anchor >= 0 else 0):
-            out[i] += level * block.entries[i * self.width + self.anchor]
-        gemv(block.count, self.width, 1.0, block.entries, self.width, rest, out)
+            out[i] += level * block.entries[i * self.pitch + self.anchor]
+        gemv(block.count, self.width, 1.0, block.entries, self.pitch, rest, out)
 
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
-        gemv_transposed(block.count, self.width, 1.0, block.entries, self.width, slope, gradient)
+        gemv_transposed(block.count, self.width, 1.0, block.entries, self.pitch, slope, gradient)
 
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
-        cdef Py_ssize_t w = self.width
-        gemm(True, False, w, w, block.count, 1.0, block.entries, w, curvature, block.entries, w, gram, w, True)
+        cdef Py_ssize_t w = self.width, ld = self.pitch
+        gemm(True, False, w, w, block.count, 1.0, block.entries, ld, curvature, block.entries, ld, gram, w, True)
 
 
 cdef vectorized center_rows(
-    Py_ssize_t count, Py_ssize_t p, Source rows, Py_ssize_t anchor, Source center, Target out, Py_ssize_t ld
+    Py_ssize_t count, const double* rows, Py_ssize_t p, Py_ssize_t anchor, Source mask, Source shift, double* out,
+    Py_ssize_t pitch,
 ) noexcept nogil:
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, line, j
     cdef double multiple
+    cdef double[LINE] centered
     for i in range(count):
         multiple = rows[i * p + anchor] if anchor >= 0 else 1.0
-        for j in range(p):
-            out[i * ld + j] = rows[i * p + j] - multiple * center[j]
+        for line in range(pitch // LINE):
+            for j in range(LINE):
+                centered[j] = mask[LINE * line + j] * rows[i * p + LINE * line + j] + multiple * shift[LINE * line + j]
+            for j in range(LINE):
+                out[i * pitch + LINE * line + j] = centered[j]
 
 
 @cython.final
@@ -126,11 +163,11 @@ cdef class SparseDesign(Design):
 
     cdef void load(self, Block block) noexcept nogil:
         cdef Py_ssize_t i, k
-        clear(block.count * self.width, block.entries)
+        clear(block.count * self.pitch, block.entries)
         for i in range(block.count):
-            block.entries[i * self.width] = self.lead_entry(block.first + i)
+            block.entries[i * self.pitch] = self.lead_entry(block.first + i)
             for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
-                block.entries[i * self.width + self.lead + self.lines.index[k]] = self.entry(k)
+                block.entries[i * self.pitch + self.lead + self.lines.index[k]] = self.entry(k)
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         cdef Py_ssize_t i, k
@@ -165,18 +202,21 @@ cdef class SparseDesign(Design):
 
 cdef Design new_design(Matrix A, bint intercept, object ones, object target, Arena memory):
     """A design that is not yet centred. ``ones`` and ``target`` may be None."""
+    cdef Py_ssize_t pitch = (A.columns + intercept + LINE - 1) // LINE * LINE
     cdef Design design
+    cdef DenseDesign dense
     if isinstance(A, SparseMatrix):
         design = SparseDesign.__new__(SparseDesign)
         (<SparseDesign>design).lines = (<SparseMatrix>A).by_row
         design.row_length = intercept + (<SparseMatrix>A).nonzeros / <double>A.rows
     else:
-        design = DenseDesign.__new__(DenseDesign)
-        (<DenseDesign>design).entries = (<DenseMatrix?>A).entries
-        design.row_length, design.loads_rows = intercept + A.columns, True
+        design = dense = DenseDesign.__new__(DenseDesign)
+        dense.entries, dense.mask, dense.shift = (<DenseMatrix?>A).entries, memory.doubles(pitch), memory.doubles(pitch)
+        fill(A.columns, 1.0, dense.mask + intercept)
+        dense.shift[0], dense.row_length, dense.loads_rows = intercept, intercept + A.columns, True
     design.A, design.memory, design.owners = A, memory, (ones, target)
     design.rows, design.width, design.lead, design.anchor = A.rows, A.columns + intercept, intercept, -1
-    design.center = memory.doubles(design.width)
+    design.pitch, design.center = pitch, memory.doubles(design.width)
     if ones is not None:
         design.ones = read_doubles(ones, A.rows)
     if target is not None:

@@ -20,6 +20,7 @@ cdef class FactoredModel(Model):
     cdef double* row_work
     cdef double* work
 
+    cdef void forget(self) noexcept nogil
     cdef bint factor(self) except -1 nogil
     cdef bint confirms_dependence(self) except -1 nogil
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil

@@ -21,6 +21,8 @@ cdef double NULL_SHARE = 1e-12  # a combination of columns that cancels to this 
 # The spring on a dependent coefficient: so stiff that it stays or, where hinges may need it, so soft that it
 # hardly slows their steps.
 cdef double PINNED = 1e30, LOOSE = 1e-5
+# A step that gains under this share of the objective seldom makes a rate negative, so it is checked only afterwards.
+cdef double SHORT_STEP = 0.05
 cdef double RATE_ROUNDING = 64 * DBL_EPSILON
 
 
@@ -30,10 +32,8 @@ cdef class FactoredModel(Model):
         self.is_stale = self.is_stale or renew
         return self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
 
-    cdef bint admits(self, const double* point) except -1 nogil:
-        if self.counts != NULL and self.guard_rows(point, self.sweep.predictor):
-            return False
-        return Model.admits(self, point)
+    cdef bint admits_rows(self, const double* point) except -1 nogil:
+        return self.counts == NULL or not self.guard_rows(point, self.sweep.predictor)
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         cdef Py_ssize_t n = self.triangle.size
@@ -55,7 +55,10 @@ cdef class FactoredModel(Model):
             status = self.active.minimize(point, self.sweep.gradient, target, monitor)
             if status != RUNNING:
                 return status
-            if self.counts == NULL:
+            copy(n, target, self.work)
+            axpy(n, -1.0, point, self.work)
+            self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
+            if self.counts == NULL or self.hinges.count == 0 and self.decrement < SHORT_STEP * self.sweep.value:
                 break
             self.sweep.predict(target, self.row_work)
             if not self.guard_rows(target, self.row_work):
@@ -63,10 +66,15 @@ cdef class FactoredModel(Model):
         copy(n, self.sweep.gradient, self.work)
         self.hinges.add_multipliers(self.work)
         self.dual_residual = max_abs(n, self.work)
-        copy(n, target, self.work)
-        axpy(n, -1.0, point, self.work)
-        self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
         return RUNNING
+
+    cdef void forget(self) noexcept nogil:
+        """Keep nothing of the last solve but the triangle, so that the next does not depend on it."""
+        cdef Py_ssize_t k
+        for k in range(self.hinges.count):
+            self.hinges.items[k].multiplier = 0.0
+        if self.active is not None:
+            self.active.reset()
 
     cdef bint factor(self) except -1 nogil:
         """Renew the triangle. False means that only a careful sweep can give it."""
@@ -125,7 +133,7 @@ cdef class FactoredModel(Model):
 cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior):
     cdef FactoredModel model = FactoredModel.__new__(FactoredModel)
     model.sweep, model.hinges, model.counts, model.has_smooth_prior = sweep, hinges, counts, has_smooth_prior
-    model.triangle, model.work = new_triangle(hinges.width, hinges.memory), hinges.memory.doubles(hinges.width)
+    model.triangle, model.work = new_triangle(hinges.width, hinges.memory), hinges.memory.doubles(sweep.design.pitch)
     model.norm, model.is_stale, model.pins_dependent = model.triangle.norm, True, hinges.count == 0
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)

@@ -5,7 +5,7 @@ from convexdet._core.linalg.vectors cimport dot
 
 
 # max(left t, right t) of the distance t = u[variable] - position or, if there is a normal, normal' u - position.
-# An infinite slope forbids its side. The multiplier is a slope between the two.
+# An infinite slope forbids its side. The multiplier is a slope between the two, as zero always is.
 cdef struct Hinge:
     Py_ssize_t variable
     double* normal
@@ -26,7 +26,7 @@ cdef class Hinges:
     cdef void add_multipliers(self, double* gradient) noexcept nogil
 
 
-cdef Hinges new_hinges(object arrays, Py_ssize_t lead, Py_ssize_t width, Arena memory)
+cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory)
 
 
 cdef inline double along(const Hinge* hinge, Py_ssize_t width, const double* u) noexcept nogil:

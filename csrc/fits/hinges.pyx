@@ -5,8 +5,11 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
-from convexdet._core.base.arrays cimport array_data, read_doubles
+from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.linalg.vectors cimport axpy, copy, dot_abs
+from convexdet._core.terms.term cimport Parameter, entry, parameter
+
+import numpy as np
 
 cdef double ROUNDING = 16 * DBL_EPSILON  # of a distance, per unit of the terms that it sums
 
@@ -21,7 +24,7 @@ cdef class Hinges:
             self.items = <Hinge*>self.memory.allocate(self.capacity, sizeof(Hinge))
             if self.count:
                 memcpy(self.items, earlier, self.count * sizeof(Hinge))
-        self.items[self.count] = Hinge(0, NULL, position, left, right, min(max(left, 0.0), right))
+        self.items[self.count] = Hinge(0, NULL, position, left, right, 0.0)
         if has_normal:
             self.items[self.count].normal = self.memory.doubles(self.width)
         self.count += 1
@@ -79,23 +82,62 @@ cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexce
     return (slope - tilt) * t if fabs(slope) < INFINITY else 0.0
 
 
-cdef Hinges new_hinges(object arrays, Py_ssize_t lead, Py_ssize_t width, Arena memory):
-    """From None, or (variable, position, left, right, C): the variables are the coefficients, then C's rows."""
+cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory):
+    """From None, or (kinks, lower, upper, C, row_lower, row_upper). Each kink is (position, left, right) for all
+    the coefficients, and each of those a float or an array."""
     cdef Hinges hinges = Hinges.__new__(Hinges)
     hinges.memory, hinges.width = memory, width
-    if arrays is None:
+    if parts is None:
         return hinges
-    cdef Py_ssize_t k, count = len(arrays[0]), p = width - lead
-    cdef const Py_ssize_t* variable = <Py_ssize_t*>array_data(arrays[0], "ilq", sizeof(Py_ssize_t), count, False)
-    cdef const double* position = read_doubles(arrays[1], count)
-    cdef const double* left = read_doubles(arrays[2], count)
-    cdef const double* right = read_doubles(arrays[3], count)
-    cdef const double* C = read_doubles(arrays[4], len(arrays[4]) * p)
-    cdef Hinge* hinge
-    for k in range(count):
-        hinge = hinges.append(variable[k] >= p, position[k], left[k], right[k])
-        if variable[k] < p:
-            hinge.variable = lead + variable[k]
-        else:
-            copy(p, C + (variable[k] - p) * p, hinge.normal + lead)
+    kinks, lower, upper, C, row_lower, row_upper = parts
+    cdef Py_ssize_t j, p = width - lead, rows = len(C)
+    cdef Parameter position, left, right
+    for kink in kinks:
+        position, left, right = parameter(kink[0], p), parameter(kink[1], p), parameter(kink[2], p)
+        for j in range(p):
+            hinges.append(False, entry(position, j), entry(left, j), entry(right, j)).variable = lead + j
+    add_limits(hinges, p, read_doubles(lower, p), read_doubles(upper, p), NULL, lead)
+    if rows:
+        add_limits(
+            hinges, rows, read_doubles(row_lower, rows), read_doubles(row_upper, rows), read_doubles(C, rows * p), lead
+        )
     return hinges
+
+
+cdef int add_limits(
+    Hinges hinges, Py_ssize_t count, const double* lower, const double* upper, const double* C, Py_ssize_t lead
+) except -1:
+    """On the rows of C or, if that is NULL, on the coefficients."""
+    cdef Py_ssize_t k, p = hinges.width - lead
+    cdef Hinge* hinge
+    cdef bint is_upper, is_equal
+    for k in range(2 * count):
+        is_upper, is_equal = k % 2, lower[k // 2] == upper[k // 2]
+        if is_upper and upper[k // 2] < INFINITY and not is_equal:
+            hinge = hinges.append(C != NULL, upper[k // 2], 0.0, INFINITY)
+        elif not is_upper and lower[k // 2] > -INFINITY:
+            hinge = hinges.append(C != NULL, lower[k // 2], -INFINITY, INFINITY if is_equal else 0.0)
+        else:
+            continue
+        hinge.variable = lead + k // 2
+        if C != NULL:
+            copy(p, C + k // 2 * p, hinge.normal + lead)
+    return 0
+
+
+def hinge_rows(parts, Py_ssize_t width):
+    """The same hinges as arrays (normals, position, left, right)."""
+    cdef Hinges hinges = new_hinges(parts, 0, width, Arena.__new__(Arena))
+    cdef Py_ssize_t k, count = hinges.count
+    normals, figures = np.zeros((count, width)), np.empty((3, count))
+    cdef double* rows = write_doubles(normals, count * width)
+    cdef double* values = write_doubles(figures, 3 * count)
+    cdef Hinge hinge
+    for k in range(count):
+        hinge = hinges.items[k]
+        values[k], values[count + k], values[2 * count + k] = hinge.position, hinge.left, hinge.right
+        if hinge.normal == NULL:
+            rows[k * width + hinge.variable] = 1.0
+        else:
+            copy(width, hinge.normal, rows + k * width)
+    return normals, figures[0], figures[1], figures[2]

@@ -17,7 +17,7 @@ cdef class Model:
     cdef double decrement  # the fall of the objective's tangent, with the hinges, from the point to the target
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil
-    cdef bint admits(self, const double* point) except -1 nogil
+    cdef bint admits_rows(self, const double* point) except -1 nogil
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil
 
 
@@ -51,4 +51,4 @@ cdef class Posterior(Objective):
     cdef bint needs_new_hessian(self) noexcept nogil
 
 
-cdef Posterior new_posterior(Model model, Term prior, double mass, bint may_diverge)
+cdef Posterior new_posterior(Model model, Term prior, double mass)

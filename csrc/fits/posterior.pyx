@@ -35,9 +35,9 @@ cdef class Model:
         """Run the sweep. Without ``renew`` the earlier Hessian may be kept."""
         return 0
 
-    cdef bint admits(self, const double* point) except -1 nogil:
-        """Whether the point just evaluated meets the constraints."""
-        return self.hinges.violation(point, True) <= 0.0
+    cdef bint admits_rows(self, const double* point) except -1 nogil:
+        """Whether the point just evaluated meets those limits on its predictors that have no hinge yet."""
+        return True
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         """Set the target, ``decrement``, ``dual_residual`` and ``norm``. RUNNING means success."""
@@ -52,7 +52,8 @@ cdef class Posterior(Objective):
         """Evaluate ``point``, and say whether it lies in the domain of the smooth terms."""
         self.sweep.damping, self.sweep.unit = damping, self.mass / self.sweep.design.rows
         self.total = self.evaluate(self.point, renew)
-        self.is_feasible, self.has_landed = self.model.admits(self.point), False
+        self.is_feasible = self.model.admits_rows(self.point) and self.model.hinges.violation(self.point, True) <= 0.0
+        self.has_landed = False
         self.last_decrement, self.decrement, self.long_steps = INFINITY, INFINITY, 0
         return self.total < INFINITY
 
@@ -151,16 +152,18 @@ cdef class Posterior(Objective):
         self.point, self.trial, self.total = self.trial, self.point, self.trial_total
         self.has_landed = self.step == 1.0
         self.is_feasible = self.is_feasible or self.has_landed
+        if not self.model.admits_rows(self.point):
+            self.is_feasible = self.has_landed = False
         self.long_steps += self.sweep.movement > LONG_MOVEMENT
         return 0
 
 
-cdef Posterior new_posterior(Model model, Term prior, double mass, bint may_diverge):
+cdef Posterior new_posterior(Model model, Term prior, double mass):
     cdef Posterior posterior = Posterior.__new__(Posterior)
     cdef Arena memory = model.hinges.memory
     cdef Py_ssize_t w = model.hinges.width
     posterior.model, posterior.sweep, posterior.prior = model, model.sweep, prior
-    posterior.width, posterior.mass, posterior.may_diverge = w, mass, may_diverge
+    posterior.width, posterior.mass = w, mass
     posterior.point, posterior.target, posterior.trial = memory.doubles(w), memory.doubles(w), memory.doubles(w)
     posterior.direction, posterior.work = memory.doubles(w), memory.doubles(2 * w)
     model.stiffness = memory.doubles(w)

@@ -7,7 +7,7 @@ from libc.string cimport memcmp
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, UNBOUNDED, Status
+from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
 from convexdet._core.fits.coordinates cimport new_coordinate_model
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
@@ -16,7 +16,7 @@ from convexdet._core.fits.posterior cimport Model, Posterior, new_posterior
 from convexdet._core.fits.sweep cimport Sweep, new_sweep
 from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
 from convexdet._core.linalg.matrix cimport Matrix, as_core_matrix
-from convexdet._core.linalg.vectors cimport all_finite, axpy, clear, copy, scale
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, scale
 from convexdet._core.terms.term cimport Term
 
 import numpy as np
@@ -27,6 +27,7 @@ cdef int MOST_STEPS = 300
 # A sample has at least this many rows for each column and this many blocks, and at least this share of the data.
 cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4
 cdef double SAMPLE_TOL = 3e-2  # about its own distance from the whole data's answer
+cdef Py_ssize_t ROUGH_HESSIAN = 8  # samples are enough for the Hessian of the first step, which is rough anyway
 cdef int MOST_SAMPLE_STEPS = 20
 cdef double COLD_DAMPING = 1.0, WARM_DAMPING = 1e-2
 cdef double RETREAT = 0.1  # from a start outside the domain, the share of the way back that is tried first
@@ -44,7 +45,7 @@ cdef class SmoothFit:
         The intercept's column, if it is not all ones.
     prior : Term or None
     hinges : tuple or None
-        ``(variable, position, left, right, C)``. The variables are the coefficients, then the rows of C.
+        Kinks, bounds and constraints, as ``new_hinges`` takes them.
     mass : float
         The sum of the weights that the noise term holds.
     most_work : float, optional
@@ -85,6 +86,7 @@ cdef class SmoothFit:
         if keeps_factor:
             self.design.target = read_doubles(target, self.A.rows)
             self.sweep.predictor = write_doubles(self.predictor, self.A.rows)
+            self.model.forget()
         else:
             self.assemble(False)
         cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
@@ -133,7 +135,7 @@ cdef class SmoothFit:
             model = new_coordinate_model(self.sweep, hinges, counts != NULL, self.most_work)
         else:
             model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
-        self.posterior = new_posterior(model, self.prior, self.mass, self.may_diverge)
+        self.posterior = new_posterior(model, self.prior, self.mass)
         self.origin = memory.doubles(self.design.width)
         return 0
 
@@ -150,26 +152,32 @@ cdef class SmoothFit:
         copy(w, self.origin, self.posterior.point)
         if not (self.sweep.careful or self.most_work or self.posterior.is_quadratic()):
             self.sweep.stride = sample_stride(self.sweep)
-        if pilot is not None:
-            self.sweep.term = pilot
-            self.rehearse(1, monitor)
-            self.sweep.term = self.noise
-        if self.sweep.stride > 1 and self.rehearse(MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
-            damping = WARM_DAMPING
-        self.sweep.stride = 1
         with nogil:
+            self.posterior.may_diverge = False
+            if pilot is not None:
+                self.rehearse(pilot, 1, monitor)
+            if self.sweep.stride > 1:
+                if self.rehearse(self.noise, MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
+                    damping, self.sweep.gram_stride = WARM_DAMPING, max(self.sweep.stride // ROUGH_HESSIAN, 1)
+                else:  # the sample may lack a rare column, or be separated
+                    copy(w, self.origin, self.posterior.point)
+                    self.sweep.stride = 1
+                    if pilot is not None:
+                        self.rehearse(pilot, 1, monitor)
+            self.sweep.stride, self.posterior.may_diverge = 1, self.may_diverge
             if not self.enter_domain(damping, renew):
                 return NUMERICAL
             return self.posterior.run(monitor, monitor.tol, MOST_STEPS)
 
-    cdef Status rehearse(self, int most_steps, Monitor monitor) except RAISED:
-        """Take some steps that only serve as a start. Those of a solve that goes astray are undone."""
+    cdef Status rehearse(self, Term term, int most_steps, Monitor monitor) except RAISED nogil:
+        """Take some steps that only serve as a start."""
         cdef Status status = NUMERICAL
-        with nogil:
-            if self.enter_domain(COLD_DAMPING, True):
-                status = self.posterior.run(monitor, SAMPLE_TOL, most_steps)
-            if status == UNBOUNDED or not all_finite(self.design.width, self.posterior.point):
-                copy(self.design.width, self.origin, self.posterior.point)
+        with gil:
+            self.sweep.term = term
+        if self.enter_domain(COLD_DAMPING, True):
+            status = self.posterior.run(monitor, SAMPLE_TOL, most_steps)
+        with gil:
+            self.sweep.term = self.noise
         return status
 
     cdef bint enter_domain(self, double damping, bint renew) except -1 nogil:
@@ -207,4 +215,6 @@ cdef Py_ssize_t sample_stride(Sweep sweep) noexcept:
         sweep.design.rows // (SAMPLE_ROWS_PER_COLUMN * max(sweep.design.width, 1)), sweep.blocks // SAMPLE_BLOCKS,
         MOST_STRIDE,
     )
+    while stride & (stride - 1):  # a power of two, so that a larger sample holds a smaller one
+        stride &= stride - 1
     return stride if stride >= LEAST_STRIDE else 1

@@ -25,6 +25,7 @@ cdef class Sweep:
     cdef Term term
     cdef bint careful  # sum in twice the precision, and give the Hessian as a triangle
     cdef Py_ssize_t stride  # only every stride-th block is read, and stands for the others
+    cdef Py_ssize_t gram_stride  # the same for the next Hessian alone
     cdef double damping, unit
     cdef double* predictor  # X u - y, a number for each row
     cdef double* curvature  # for each row, if not NULL

@@ -43,7 +43,9 @@ cdef class Sweep:
         if self.stride > 1:
             self.value *= self.stride
             scale(w, self.stride, self.gradient)
-            scale(w * w if depth == HESSIAN else 0, self.stride, self.gram)
+        if depth == HESSIAN and max(self.stride, self.gram_stride) > 1:
+            scale(w * w, max(self.stride, self.gram_stride), self.gram)
+        self.gram_stride = 1
         return 0
 
     cdef int predict(self, const double* u, double* out) except -1 nogil:
@@ -79,25 +81,26 @@ cdef class Sweep:
         return 0
 
     cdef int run_block(self, Block block, Share* share) except -1 nogil:
-        cdef Py_ssize_t count = block.count, w = self.design.width
+        cdef Py_ssize_t count = block.count, w = self.design.width, pitch = self.design.pitch
         cdef double* point = self.output + block.first
         cdef double* value = share.vectors
         cdef double* slope = value + count
         cdef double* curvature = slope + count if self.curvature == NULL else self.curvature + block.first
         cdef double* spare = slope + 2 * count
-        cdef double* columns = block.entries + count * w
+        cdef double* columns = block.entries + count * pitch
         copy(count, point, spare)
         clear(count, point)
         if self.design.target != NULL and self.depth > PREDICTOR:
             axpy(count, -1.0, self.design.target + block.first, point)
         if self.careful:
             self.design.load(block)
-            transpose(count, w, block.entries, w, columns, count)
+            transpose(count, w, block.entries, pitch, columns, count)
             clear(count, value)
-            add_precisely(w, count, columns, self.rest, point, value)
+            add_precisely(w, count, columns, count, self.rest, point, value)
             axpy(count, 1.0, value, point)
         else:
             self.design.multiply(block, self.level, self.rest, point)
+            self.design.prefetch(block, 0)
         if self.depth == PREDICTOR:
             return 0
 
@@ -105,15 +108,17 @@ cdef class Sweep:
         share.movement = max(share.movement, max_abs(count, spare))
         self.term.evaluate(block.first, count, point, value, slope, curvature)
         share.value += total(count, value)
+        self.design.prefetch(block, 1)
         if not self.term.is_quadratic:
             damp(count, self.damping, self.unit, value, slope, curvature)
         if self.careful:
-            add_precisely(count, w, block.entries, slope, share.gradient, self.lost)
+            add_precisely(count, w, block.entries, pitch, slope, share.gradient, self.lost)
             if self.depth == HESSIAN:
                 add_to_triangle(count, w, columns, curvature, spare, share.gram)
         else:
             self.design.add_gradient(block, slope, share.gradient)
-            if self.depth == HESSIAN:
+            self.design.prefetch(block, 2)
+            if self.depth == HESSIAN and block.first // self.block_rows % self.gram_stride == 0:
                 self.design.add_gram(block, curvature, share.gram)
         return 0
 
@@ -135,14 +140,15 @@ cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, doub
     cdef Py_ssize_t rows = min(PYTHON_BLOCK_ROWS if term.calls_python else BLOCK_ROWS, design.rows)
     if not has_gram:
         rows = min(rows, 4 + <Py_ssize_t>(BLOCK_ENTRIES / max(design.row_length, 1.0)))
-    sweep.design, sweep.term, sweep.careful, sweep.predictor, sweep.stride = design, term, careful, predictor, 1
+    sweep.design, sweep.term, sweep.careful, sweep.predictor = design, term, careful, predictor
+    sweep.stride = sweep.gram_stride = 1
     sweep.block_rows, sweep.blocks, sweep.share_count = rows, (design.rows + rows - 1) // rows, 1
     cdef double most = min(
         work(design, HESSIAN if has_gram else GRADIENT) / SHARE_WORK, MOST_SHARED_ENTRIES / (gram_size + w + 1)
     )
     while not careful and 2 * sweep.share_count <= min(most, <double>min(sweep.blocks, MOST_SHARES)):
         sweep.share_count *= 2
-    cdef Py_ssize_t entries = rows * w * (2 if careful else design.loads_rows)
+    cdef Py_ssize_t entries = rows * design.pitch * (2 if careful else design.loads_rows)
     sweep.shares = <Share*>memory.allocate(sweep.share_count, sizeof(Share))
     for k in range(sweep.share_count):
         sweep.shares[k] = Share(
@@ -173,17 +179,17 @@ cdef vectorized damp_loop(
 
 
 cdef vectorized add_precisely(
-    Py_ssize_t m, Py_ssize_t n, Source A, Source x, Target sums, Target lost
+    Py_ssize_t m, Py_ssize_t n, Source A, Py_ssize_t lda, Source x, Target sums, Target lost
 ) noexcept nogil:
     """sums + lost += A' x, as if in twice the precision (Ogita, Rump and Oishi's compensated dot product)."""
     cdef Py_ssize_t i, j
     cdef double product, rounded, added
     for i in range(m):
         for j in range(n):
-            product = x[i] * A[i * n + j]
+            product = x[i] * A[i * lda + j]
             rounded = sums[j] + product
             added = rounded - sums[j]
-            lost[j] += (sums[j] - (rounded - added)) + (product - added) + fma(x[i], A[i * n + j], -product)
+            lost[j] += (sums[j] - (rounded - added)) + (product - added) + fma(x[i], A[i * lda + j], -product)
             sums[j] = rounded
 
 

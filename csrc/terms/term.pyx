@@ -11,11 +11,6 @@ import numpy as np
 cdef enum:
     CHUNK = 1024  # points whose changed variable is held on the stack
 
-# A number for each function, or one for all.
-cdef struct Parameter:
-    const double* values
-    double constant
-
 
 cdef class Term(SmoothTerm):
     def at(self, points):
@@ -94,10 +89,6 @@ cdef inline Parameter skip(Parameter given, Py_ssize_t count) noexcept nogil:
     if given.values != NULL:
         given.values += count
     return given
-
-
-cdef inline double entry(Parameter given, Py_ssize_t k) noexcept nogil:
-    return given.values[k] if given.values != NULL else given.constant
 
 
 cdef vectorized change_variable(

@@ -1,0 +1,54 @@
+"""Columns that are combinations of others. They matter only where no prior chooses among the fits."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.fits.solve import SmoothFit
+from convexdet.estimation._densities import SQUARE
+
+if TYPE_CHECKING:
+    from convexdet.estimation._model import Model
+
+_MOST_SEARCHED = 2000  # columns, whose Gram matrix is factored
+_SPARE = 20  # columns searched beyond the rank, in case some of the first are dependent
+
+
+class DependentColumnsWarning(UserWarning):
+    """Some columns are combinations of others: the fitted values are right, but the coefficients not unique."""
+
+
+def dependent_columns(model: Model, rank: int | None = None) -> tuple[int, ...]:
+    """For a solver that does not find them by itself. ``rank`` is that of the columns after the intercept."""
+    rows, columns = model.A.shape
+    rank = min(rows - model.intercept, columns) if rank is None else rank
+    searched = min(columns, rank + _SPARE)
+    if model.has_traded_prior or searched > _MOST_SEARCHED:
+        return ()
+    first = model.A[:, :searched]
+    first = np.ascontiguousarray(first) if isinstance(first, np.ndarray) else first
+    places = SmoothFit(first, model.intercept, model.ones, None, None, rows).inverse_root(SQUARE)[1]
+    found = [place - model.intercept for place in places]
+    return (*found, *range(searched if searched - len(found) >= rank else columns, columns))
+
+
+def warn_of_dependence(model: Model, columns: tuple[int, ...]) -> None:
+    if not model.has_traded_prior:
+        others = "the intercept and earlier columns" if model.intercept else "earlier columns"
+        message = (
+            f"{model.listing(columns)} {'are' if len(columns) > 1 else 'is'} linearly dependent on {others}: "
+            "the fitted values are right, but the coefficients are not unique"
+        )
+        warnings.warn(message, DependentColumnsWarning, stacklevel=_depth_in_package())
+
+
+def _depth_in_package() -> int:
+    """The stack level, for the function that asks, of the caller's own code."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("convexdet."):
+        frame, level = frame.f_back, level + 1
+    return level
