@@ -69,7 +69,7 @@ def assert_stationary(fit, A, row_slopes, *, intercept, prior=None, bounds=None,
     assert np.all(least < np.inf) and np.all(most > -np.inf), "the answer is outside a domain"
     finite = np.where(np.isfinite(least), np.abs(least), 0) + np.where(np.isfinite(most), np.abs(most), 0)
     sizes = np.abs(N) @ finite
-    sizes = sizes + 1e-3 * sizes.max() if sizes.any() else np.ones(p + 1)
+    sizes = sizes + 1e-3 * max(sizes.max(), 1.0)
     slack = np.eye(p + 1)
     least_error = linprog(
         np.append(np.zeros(N.shape[1]), np.ones(2 * p + 2)),
