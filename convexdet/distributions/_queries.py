@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
 _MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
 _SUSPECT = 1e-6  # a largest probability below this may be a solver's zero
+_STEEPEST = 1e5  # with larger entries, each vertex needs the checks of a whole solve
 _NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
 
 
@@ -93,7 +94,9 @@ def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBound
 def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor) -> FloatArray:
     """The least of cost' p, after each point of ``order`` in turn has had 1 added to its cost."""
     least = np.empty(len(order))
-    solved = 0 if region.model.curves else sweep_costs(region.model.program(cost), order, least, monitor)
+    model, solved = region.model, 0
+    if not model.curves and abs(model.dense).max() <= _STEEPEST:
+        solved = sweep_costs(model.program(cost), order, least, monitor)
     cost[order[:solved]] += 1
     for k in range(solved, len(order)):
         cost[order[k]] += 1

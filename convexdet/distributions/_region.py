@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from convexdet._core.model.term import SmoothTerm
 
 _ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
+_LOOSE = 64.0  # a limit within this factor of its function's range is no reason to rescale
+_TINIEST = 1e-100  # a smaller share of the range would overflow as a unit
 
 
 class Region:
@@ -67,6 +69,7 @@ class Region:
             )
             spans.append(np.arange(first, last))
             dense_rows += len(piece.rows)
+        model.guess[:n] /= abs(model.dense).max(axis=0)
         meeting = (model.upper < model.lower) & (model.lower - model.upper <= _ROUNDING * model.lower)
         model.upper[meeting] = model.lower[meeting]
         return model, spans
@@ -147,13 +150,19 @@ class Region:
 
 
 def _state_expectations(model: Model, rows: list[Row], n: int) -> None:
-    """The dense block: the sum, then each function without its offset, scaled to entries of at most 1."""
+    """The dense block: the sum, then each function without its offset, scaled to entries of at most 1.
+
+    A function of one sign whose limit is far smaller, such as a high power, is scaled by that limit instead.
+    Its large entries then mark points that can hold little mass.
+    """
     A = np.array([np.ones(n), *(values for values, _, _ in rows)])
     limits = np.array([(1.0, 1.0), *(row[1:] for row in rows)]).T
     least, most = A.min(axis=1), A.max(axis=1)
     origin = np.minimum(np.maximum(least, 0.0), most)
     origin[0] = 0.0
-    units = power_of_two(np.maximum(most - origin, origin - least))
+    size = np.maximum(most - origin, origin - least)
+    reach = np.where(least >= 0, limits[1] - origin, np.where(most <= 0, origin - limits[0], np.inf))
+    units = power_of_two(np.where(reach > _TINIEST * size, np.minimum(size / _LOOSE, reach) * _LOOSE, size))
     A -= origin[:, None]
     A /= units[:, None]
     lower, upper = (limits - origin) / units
