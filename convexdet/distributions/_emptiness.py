@@ -57,7 +57,7 @@ def error(region: Region, monitor: Monitor) -> InfeasibleError:
     used = [
         piece
         for piece, rows in zip(region.knowledge, spans, strict=True)
-        if not piece.rows or multipliers[rows].any()
+        if not piece.rows or multipliers[rows].any() or not multipliers.any()
     ]
     needed = _fewest(region.knowing(*used), lambda part: _margin(part, monitor).excess > _FORGIVEN)
     certificate = np.zeros(len(model.row_lower))
@@ -103,16 +103,19 @@ def _fewest(region: Region, fails: Callable[[Region], bool]) -> Region:
 
 def _margin(region: Region, monitor: Monitor) -> _Margin:
     model, nothing = region.model, np.empty(0)
-    if (model.lower > model.upper).any():
-        return _Margin(np.inf, np.zeros(len(model.row_lower)), nothing)
+    crossed = _Margin(np.inf, np.zeros(len(model.row_lower)), nothing)
+    if model.is_crossed:
+        return crossed
     flat = find_feasible(model.program(nothing), monitor)
     if flat.certificate is not None:
         return _Margin(np.inf, flat.certificate, nothing)
     if flat.code != Status.OPTIMAL:
         raise not_converged(monitor.stop_reason, None)
+    if region.tight_model.is_crossed:  # by less than a solver's tolerance
+        return crossed
     if not model.curves:
         return _Margin(-np.inf, nothing, nothing)
-    elastic = region.tight_model.copy()
+    elastic = model.copy()
     excess = elastic.add_columns(1.0, lower=-1.0)[0]
     elastic.put([curve.row for curve in model.curves], excess, -1.0)
     tol, monitor.tol = monitor.tol, _MARGIN_TOL

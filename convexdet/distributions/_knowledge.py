@@ -15,6 +15,7 @@ from convexdet.distributions._support import IndexArray
 Row: TypeAlias = tuple[FloatArray, float, float]  # lower ≤ values' p ≤ upper
 
 _ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
+_SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
 # Past this many rows, a matrix with less than this share of nonzeros is faster as a list of entries.
 _FEW_ROWS, _SPARSE_SHARE = 16, 0.1
 
@@ -45,7 +46,7 @@ class Expectations(Knowledge):
             moved = values - origin
             sizes = abs(moved)
             scale = (sizes * p).sum() + sizes.min(where=sizes > 0, initial=sizes.max())
-            slack = tol * scale + _ROUNDING * abs(origin)
+            slack = tol * scale + _ROUNDING * (abs(origin) + _SPECK * sizes.max())
             if not lower - origin - slack <= (moved * p).sum() <= upper - origin + slack:
                 return False
         return True

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _SUM_ROUNDING = 1e-14  # of a sum of probabilities
 _DENSE_EXCESS = 4  # a matrix with at most this many places for each entry is quicker to use densely
+# Shares of a row that the rows before it leave unexplained: one that spoils normal equations, and rounding.
+_NEARLY_DEPENDENT, _DEPENDENT = 1e-2, 1e-13
 _INSET = 0.1  # the least distance of a start from a lower bound, as a share of the guess
 
 
@@ -86,6 +88,11 @@ class Model:
         self.blocks.append((i.ravel(), j.ravel(), entries.ravel()))
         self._matrix = None
 
+    @property
+    def is_crossed(self) -> bool:
+        """Whether some lower bound is above its upper one, which no solver takes."""
+        return bool((self.lower > self.upper).any())
+
     def entries(self) -> tuple[IndexArray, IndexArray, FloatArray]:
         """The rows, columns and values of all of A."""
         i, j = self.dense.nonzero()
@@ -96,6 +103,23 @@ class Model:
         """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
         other = Model.__new__(Model)
         other.__dict__.update(self.__dict__, blocks=list(self.blocks), curves=list(self.curves), _matrix=None)
+        return other
+
+    def separated(self) -> Model:
+        """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
+        count, n = self.dense.shape
+        equalities = np.flatnonzero(self.row_lower[:count] == self.row_upper[:count])
+        if len(equalities) < 3:
+            return self
+        rows = np.column_stack([self.dense[equalities], self.row_lower[equalities]])
+        if not _separate(rows, np.append(self.guess[:n] * (self.upper[:n] > 0), 0.0)):
+            return self
+        other = self.copy()
+        other.dense, other.row_lower, other.row_upper = map(
+            np.copy, (self.dense, self.row_lower, self.row_upper)
+        )
+        other.dense[equalities] = rows[:, :n]
+        other.row_lower[equalities] = other.row_upper[equalities] = rows[:, n]
         return other
 
     def program(self, cost: FloatArray) -> Program:
@@ -184,6 +208,21 @@ class Model:
         return np.where(
             self.lower < self.upper, np.maximum(np.minimum(self.guess, self.upper), least), self.lower
         )
+
+
+def _separate(rows: FloatArray, weights: FloatArray) -> bool:
+    """Gram and Schmidt's process, written back to the nearly dependent rows only. Says if there were any."""
+    basis, rank, changed = np.empty_like(rows), 0, False
+    for row in rows:
+        rest = row.copy()
+        for _ in range(2):  # the second pass removes the rounding of the first
+            rest -= basis[:rank] @ (weights * rest) @ basis[:rank]
+        whole, left = np.sqrt(weights @ row**2), np.sqrt(weights @ rest**2)
+        if left > _DEPENDENT * whole:
+            basis[rank], rank = rest / left, rank + 1
+            if left < _NEARLY_DEPENDENT * whole:
+                row[:], changed = rest * (whole / left), True
+    return changed
 
 
 def _extended(array: FloatArray, tail: ArrayLike, count: int) -> FloatArray:

@@ -81,7 +81,7 @@ def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monit
 def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBounds:
     """Lower bounds make ever more points dear, from the left. Upper bounds make ever fewer cheap."""
     n, (order, last) = len(values), ranking(values)
-    if region.model.curves or n == 1 or (region.model.lower > region.model.upper).any():
+    if region.model.curves or n == 1 or region.tight_model.is_crossed:
         region = emptiness.settle(region, monitor)
     lower, upper = np.ones(n), np.ones(n)
     lower[:-1] = _sweep(region, np.zeros(n), order[:-1], monitor)
@@ -94,7 +94,7 @@ def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBound
 def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor) -> FloatArray:
     """The least of cost' p, after each point of ``order`` in turn has had 1 added to its cost."""
     least = np.empty(len(order))
-    model, solved = region.model, 0
+    model, solved = region.models[0], 0
     if not model.curves and abs(model.dense).max() <= _STEEPEST:
         solved = sweep_costs(model.program(cost), order, least, monitor)
     cost[order[:solved]] += 1

@@ -84,17 +84,23 @@ class Region:
         model.upper[:n][logit < 0] = 0.0
         return model
 
+    @cached_property
+    def models(self) -> tuple[Model, ...]:
+        """Forms to try in turn. Separating equalities gains digits, but magnifies the rounding of their limits."""
+        separated = self.tight_model.separated()
+        return (separated,) if separated is self.tight_model else (separated, self.tight_model)
+
     def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
         """The member with the least cost' p + term(p), for costs of about 1."""
         if term is None and (p := self._fill_cheapest(cost)) is not None:
             return p
-        model = self.model if term is None and not self.model.curves else self.tight_model
-        if (model.lower > model.upper).any():
+        if self.tight_model.is_crossed:
             raise emptiness.error(self, monitor)
-        solution = model.solve(cost, monitor, term)
-        p = self.as_member(solution.x)
-        if solution.code == Status.OPTIMAL:
-            return p
+        for model in self.models:
+            solution = model.solve(cost, monitor, term)
+            p = self.as_member(solution.x)
+            if solution.code == Status.OPTIMAL:
+                return p
         if solution.code != Status.LIMIT and (settled := emptiness.settle(self, monitor)) is not self:
             return settled.minimize(cost, monitor, term)
         raise not_converged(monitor.stop_reason, self.distribution(p, monitor))

@@ -49,7 +49,7 @@ cdef double[4] REGULARIZATIONS = [1e-11, 1e-13, 1e-9, 1e-13]
 cdef double[4] COLUMN_REGULARIZATIONS = [1e-8, 1e-4, 1e-6, 0.0]
 cdef int IDLE_PER_REGULARIZATION = 4
 cdef double ROUNDING = 8.0 * DBL_EPSILON
-cdef double PROGRESS = 0.8  # a step is idle unless the error falls to this share of its record
+cdef double PROGRESS = 0.8  # a figure sets a record by falling to this share of the last
 cdef int MOST_IDLE = 20, MOST_IDLE_NEAR_END = 3, MOST_STEPS = 400
 
 
@@ -67,7 +67,8 @@ cdef class CurvedBarrier(Objective):
     cdef Samples trial  # the next point, and the objective's term there
     cdef double* stiffness  # the diagonal of the Lagrangian's Hessian
     cdef double step, first_step
-    cdef double error, least_error, record
+    cdef double error, least_error
+    cdef double[3] records  # the least gap and residuals since the start
     cdef bint is_acceptable  # the best point
     cdef double[3] figures  # its gap and residuals
     cdef int pace, idle, stalls
@@ -77,6 +78,7 @@ cdef class CurvedBarrier(Objective):
         self.linearize()
         self.add_curvature()
         self.judge(monitor)
+        self.count_idle(monitor)
         self.keep_best(monitor)
         if self.is_solved(monitor.tol):
             return RUNNING
@@ -196,13 +198,19 @@ cdef class CurvedBarrier(Objective):
         monitor.primal_residual = self.iterate.primal_error
         monitor.dual_residual = max_abs(self.best.size, left)
 
+    cdef void count_idle(self, Monitor monitor) noexcept nogil:
+        """A step is idle unless it sets a record for the gap, or for a residual that is still too large."""
+        cdef double[3] figures = [monitor.gap, monitor.primal_residual, monitor.dual_residual]
+        cdef Py_ssize_t k
+        self.idle += 1
+        for k in range(3):
+            if figures[k] < PROGRESS * self.records[k] and (k == 0 or figures[k] > monitor.tol):
+                self.records[k], self.idle = figures[k], 0
+
     cdef void keep_best(self, Monitor monitor) noexcept nogil:
         cdef double residual = max(monitor.primal_residual, monitor.dual_residual)
         cdef double size = fabs(monitor.objective)
         self.error = max(monitor.gap / max(size, OBJECTIVE_FLOOR), residual)
-        self.idle += 1
-        if self.error < PROGRESS * self.record:
-            self.record, self.idle = self.error, 0
         cdef bint acceptable = max(monitor.gap / max(size, ACCEPTED_FLOOR), residual) <= monitor.tol
         if self.error < self.least_error if acceptable == self.is_acceptable else acceptable:
             self.least_error, self.is_acceptable = self.error, acceptable
@@ -236,7 +244,8 @@ cdef class CurvedBarrier(Objective):
         cdef Point point = self.iterate.point
         cdef Py_ssize_t c, j, k, n = self.best.columns
         cdef double* size = self.trial.point
-        self.record, self.idle, self.stalls, self.stepper.last_step = INFINITY, 0, 0, 1.0
+        self.idle, self.stalls, self.stepper.last_step = 0, 0, 1.0
+        fill(3, INFINITY, self.records)
         clear(self.best.rows, point.y)
         copy(n, guess, point.value)
         for c in range(self.curve_count):

@@ -137,6 +137,28 @@ def test_high_powers_of_a_wide_support():
     assert (lower[9], upper[9]) == pytest.approx(known.bound(x <= x[9]), abs=1e-8)
 
 
+@pytest.mark.parametrize("width", [0, 0.01])
+@pytest.mark.parametrize(("x", "centre"), [(np.linspace(0, 1000, 101), 0), (np.linspace(100, 200, 101), 140)])
+def test_every_query_meets_steep_or_nearly_dependent_limits(x, centre, width):
+    p = np.exp(-abs(x - centre) / 20) / np.exp(-abs(x - centre) / 20).sum()
+    F = x ** np.arange(1, 7)[:, None]
+    known = cd.DistributionSet(x).with_linear(F, (1 - width) * F @ p, (1 + width) * F @ p)
+    for member in (
+        known.max_likelihood((1000 * p).round()),
+        known.with_band(0.5 * p, None).max_entropy(),
+        known.with_min_entropy(1).bound(x > centre + 30).argmax,
+    ):
+        assert abs(F @ member.p / (F @ p) - 1).max() <= width + 1e-8
+
+
+def test_high_moments_on_the_boundary():
+    x, p = np.arange(200.0), np.zeros(200)
+    p[150:152] = 0.25, 0.75
+    F = x ** np.arange(1, 7)[:, None]
+    known = cd.DistributionSet(x).with_linear(F, F @ p, F @ p)
+    assert known.min_kl(np.exp(-x / 5) / np.exp(-x / 5).sum()).p == pytest.approx(p, abs=1e-6)
+
+
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.sampled_from([(1e-12, 0), (1e12, 0), (1, 1.7e9), (-3, 1e6)]), st.permutations(range(8)))
 def test_units_offsets_and_order_change_nothing(change, order):
@@ -166,6 +188,7 @@ EMPTY = {
     ),
     "moments": BYSTANDERS.with_mean(5, 6, name="a").with_expectation(X**2, None, 20, name="b"),
     "crossed bands": BYSTANDERS.with_band(0.1, None, name="a").with_band(None, 2 * Q - 0.05, name="b"),
+    "a speck": FREE.with_band(1e-30, None, name="a").with_probability(X > 5, 0, 0, name="b"),
     "heavy floor": BYSTANDERS.with_band(0.2, None, name="a"),
     "far balls": BYSTANDERS.with_max_kl(Q, 0.01, name="a").with_max_kl(Q[::-1], 0.01, name="b"),
     "ball and plane": BYSTANDERS.with_total_variation(Q, 0.1, name="a").with_mean(6, None, name="b"),
