@@ -1,6 +1,7 @@
 """Any knowledge at all, by the barrier method."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.barrier import Likelihood
@@ -50,7 +51,7 @@ def maximize(
 
 def _follow_path(
     Y: FloatArray, knowledge: Knowledge, system: System, start: FloatArray, monitor: Monitor
-) -> tuple[Estimate, np.ndarray]:
+) -> tuple[Estimate, NDArray[np.bool_]]:
     """The estimate, and a mask of its penalized entries that tend to zero with the barrier's weight."""
     cost = system.linear_form(rescaled(Y, 1 / system.scale))
     penalty = np.where(np.isfinite(knowledge.penalty), knowledge.penalty, 0.0)
@@ -61,7 +62,13 @@ def _follow_path(
     equations = system.equations([system.unit(ONE), system.unit(SHIFT)])
     path = Likelihood(system.structure, cones, len(system.blocks), equations, cost)
     degree = sum(cone.degree for cone in cones)
-    status, x = path.run(start, max(cost @ start, len(Y)) / degree, _AIM * monitor.tol, monitor.tol, monitor)
+    status, x = path.run(
+        start,
+        max(cost @ start + prices @ np.abs(start), len(Y)) / degree,
+        _AIM * monitor.tol,
+        monitor.tol,
+        monitor,
+    )
     monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
     estimate = _checked(rescaled(system.matrix(x), 1 / system.scale), knowledge, monitor)
     size = max(cost @ x, abs(log_det(system.matrix(x))), 1.0)

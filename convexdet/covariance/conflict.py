@@ -5,11 +5,14 @@ import numpy as np
 from convexdet._core.base.monitor import Monitor
 from convexdet._errors import InfeasibleError
 from convexdet._inputs import FloatArray
+from convexdet.covariance.certificate import proof_from_multipliers
 from convexdet.covariance.estimate import UndecidedError
 from convexdet.covariance.feasibility import interior_point
 from convexdet.covariance.formulation import MOST_UNKNOWNS, candidate_scales, count_unknowns, formulate
 from convexdet.covariance.knowledge import Knowledge
 from convexdet.covariance.system import System
+
+_MET_BY_A_MULTIPLE_OF_IDENTITY = {"lower", "max_condition"}, {"upper", "max_variance", "max_condition"}
 
 
 def feasible_start(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> tuple[System, FloatArray] | None:
@@ -40,7 +43,12 @@ def contradiction(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Infe
     labels = structure + [limit.label for limit in knowledge.limits]
     keywords = dict.fromkeys(structure + [limit.keyword for limit in knowledge.limits])
     listed = labels[0] if len(labels) == 1 else f"{', '.join(labels[:-1])} and {labels[-1]} together"
-    return InfeasibleError(f"no positive definite covariance meets {listed}", None, keywords)
+    system = formulate(knowledge, candidate_scales(Y, knowledge)[0])
+    try:
+        proof = proof_from_multipliers(system, len(knowledge.limits), monitor)
+    except UndecidedError:
+        proof = None
+    return InfeasibleError(f"no positive definite covariance meets {listed}", proof, keywords)
 
 
 def _without_bystanders(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Knowledge:
@@ -60,9 +68,8 @@ def _without_bystanders(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -
 
 def _is_contradictory(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> bool:
     keywords = {limit.keyword for limit in knowledge.limits}
-    if knowledge.basis is None and "constraints" not in keywords:
-        if "lower" not in keywords or keywords <= {"lower", "max_condition"}:
-            return False  # a large or a small multiple of the identity meets them
+    if knowledge.basis is None and any(keywords <= group for group in _MET_BY_A_MULTIPLE_OF_IDENTITY):
+        return False
     try:
         return count_unknowns(knowledge) <= MOST_UNKNOWNS and feasible_start(Y, knowledge, monitor) is None
     except UndecidedError:

@@ -5,6 +5,7 @@ wherever S is zero or penalized, and no limit stops it. That needs a singular Y.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._errors import UnboundedError
@@ -17,6 +18,7 @@ from convexdet.covariance.matrices import is_singular, rescaled, unit_diagonal
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE
 
+_MOST_VISITS = 8  # a variable that has been in this many cliques starts no other
 _INVOLVED = 1e-8  # a variable's share of a direction, below which it is rounding
 
 
@@ -39,24 +41,24 @@ def free_direction(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Flo
     system = formulate(cone, scale)
     system.add_row(-rescaled(Y, 1 / scale), 0.0)
     system.impose([system.unit(ONE)])
-    search = least_shift(system, monitor)
+    search = least_shift(system, monitor, needs_room=False)
     return None if search.is_empty else rescaled(system.matrix(search.x), 1 / scale)
 
 
-def singular_clique(Y: FloatArray, joined: np.ndarray) -> FloatArray | None:
+def singular_clique(Y: FloatArray, joined: NDArray[np.bool_]) -> FloatArray | None:
     """D = v v' with Y v = 0, for v on variables that are all joined. The search for them is greedy."""
     unit, scale = unit_diagonal(Y)
-    covered = np.zeros(len(Y), bool)
+    visits = np.zeros(len(Y), int)
     strength = np.where(joined, np.abs(unit), -1.0)
     for first in np.argsort(unit.diagonal(), kind="stable"):
-        if covered[first] and joined[first].all():
+        if visits[first] >= _MOST_VISITS:
             continue
         clique, candidates = [first], strength[first].copy()
         candidates[first] = -1.0
         while candidates.max() >= 0:
             clique.append(candidates.argmax())
             candidates[strength[clique[-1]] < 0] = candidates[clique[-1]] = -1.0
-        covered[clique] = True
+        visits[clique] += 1
         block = unit[np.ix_(clique, clique)]
         if is_singular(block):
             v = np.zeros(len(Y))

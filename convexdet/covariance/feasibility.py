@@ -40,12 +40,17 @@ class Search(NamedTuple):
         return bool(self.x[SHIFT] - self.gap > RESOLUTION)
 
 
-def least_shift(system: System, monitor: Monitor) -> Search:
+def size_form(system: System) -> FloatArray:
+    """What the search holds fixed: the mean of ``one`` and S's diagonal, plus t / 2. So t stays above -1."""
     n = system.structure.n
-    size = system.linear_form(np.eye(n) / (n + 1), 1 / (n + 1)) + system.unit(SHIFT) / 2
+    return system.linear_form(np.eye(n), 1.0) / (n + 1) + system.unit(SHIFT) / 2
+
+
+def least_shift(system: System, monitor: Monitor, *, needs_room: bool = True) -> Search:
+    equations = system.equations([size_form(system)])
     cones = system.cones()
-    search = Margin(system.structure, cones, len(system.blocks), system.equations([size]), system.unit(SHIFT))
-    search.resolution = RESOLUTION
+    search = Margin(system.structure, cones, len(system.blocks), equations, system.unit(SHIFT))
+    search.resolution, search.needs_room = RESOLUTION, needs_room
     status, x = search.run(
         system.unit(SHIFT), 1 / sum(cone.degree for cone in cones), _FINAL_GAP, 0.0, monitor
     )
@@ -56,7 +61,7 @@ def least_shift(system: System, monitor: Monitor) -> Search:
 
 def interior_point(system: System, monitor: Monitor) -> FloatArray | None:
     """A point strictly inside the inequalities, after turning into equalities those that leave no room."""
-    system.rows.append(system.unit(ONE) + system.unit(SHIFT))
+    system.require_positive_one()
     while ONE not in system.pivots:
         search = least_shift(system, monitor)
         if search.is_inside:

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 
     from convexdet._options import Options
 
+_NEARLY_SINGULAR = (
+    "the sample covariance is singular, and the maximizer, if there is one, is too near singular to find; "
+    "a larger l1 or lower, or a smaller max_condition, would help"
+)
+
 
 def fit_covariance(
     samples: ArrayLike | None = None,
@@ -116,7 +121,8 @@ def fit_covariance(
     try:
         precision, covariance, converged = solve(sample, knowledge, monitor)
     except UndecidedError:
-        raise not_converged(monitor.stop_reason, None) from None
+        precision, covariance, converged = np.diag(sample.scale**-2), np.diag(sample.scale**2), False
+        monitor.gap = np.inf
     fit = CovarianceFit(
         precision=precision,
         covariance=covariance,
@@ -128,5 +134,5 @@ def fit_covariance(
         report=monitor.report(),
     )
     if not converged:
-        raise not_converged(monitor.stop_reason, fit)
+        raise not_converged(monitor.stop_reason or (_NEARLY_SINGULAR if sample.is_singular else None), fit)
     return fit

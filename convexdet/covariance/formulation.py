@@ -20,8 +20,8 @@ def count_unknowns(knowledge: Knowledge) -> int:
     return (int(np.isfinite(knowledge.penalty).sum()) + len(knowledge.penalty)) // 2
 
 
-def formulate(knowledge: Knowledge, scale: FloatArray) -> System:
-    unknowns, n = count_unknowns(knowledge), len(scale)
+def require_few_unknowns(knowledge: Knowledge) -> int:
+    unknowns = count_unknowns(knowledge)
     if unknowns > MOST_UNKNOWNS:
         raise MemoryError(
             f"this knowledge needs the barrier method, whose limit is {MOST_UNKNOWNS:,} unknowns in S (154 "
@@ -29,12 +29,18 @@ def formulate(knowledge: Knowledge, scale: FloatArray) -> System:
             f"{8 * unknowns**2 / 2**30:.3g} GiB of memory. zeros and l1 alone have no such limit, nor have "
             "numbers as lower, upper and max_condition alone"
         )
+    return unknowns
+
+
+def formulate(knowledge: Knowledge, scale: FloatArray) -> System:
+    unknowns, n = require_few_unknowns(knowledge), len(scale)
     matrices = _MATRICES_PER_LIMIT * (2 + sum(limit.keyword != "constraints" for limit in knowledge.limits))
     require_memory(8.0 * (unknowns**2 + matrices * n**2), f"the barrier method on {unknowns:,} unknowns")
     system = System(_structure(knowledge, scale), scale)
     for limit in knowledge.limits:
         limit.state(system)
-    system.impose(system.given_equalities)
+        system.stated += 1
+    system.impose([source.row for source in system.given_equalities])
     return system
 
 

@@ -1,4 +1,7 @@
-"""Known zeros and the ℓ₁ penalty: a closed form or sweeps for each connected component, and a Newton finish."""
+"""Known zeros and the ℓ₁ penalty: for each connected component a closed form, or sweeps and Newton."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +26,10 @@ _NEARLY_ACTIVE = 0.9  # an entry whose multiplier is this part of its penalty ma
 # where a sweep costs nothing, and to this multiple of it in a large problem.
 _LOOSEST = 100
 _FINISH_UNKNOWNS = 6000  # their Newton matrix is as large as nine matrices of order 2,000
+# The part of a variable's unexplained variance that a sweep must leave. Taking most of it is quick, but with
+# very few samples it can jam although a maximizer exists.
+_BOLD, _GENTLE = 0.25, 0.97
 _SUSPECT = 1e9  # a variable that the others explain to one part in this may be explained exactly
-
-
-class _Unbounded(Exception):
-    """Carries a component's direction, at a unit diagonal."""
 
 
 def fit_graph(sample: Sample, penalty: FloatArray, monitor: Monitor) -> Estimate:
@@ -35,69 +37,76 @@ def fit_graph(sample: Sample, penalty: FloatArray, monitor: Monitor) -> Estimate
     for constant in np.flatnonzero(C.diagonal() == 0)[:1]:
         raise no_maximizer(sample, np.diag(np.eye(1, n, constant)[0]))
     penalty = rescaled(penalty, 1 / sample.scale)
-    # Variables that no correlation above its penalty connects are independent in the answer (Witten,
-    # Friedman and Simon; Mazumder and Hastie).
-    labels = component_labels(np.abs(C) > penalty)
     precision, covariance = np.eye(n), np.eye(n)
     converged, gap, residual = True, 0.0, 0.0
-    for label in np.flatnonzero(np.bincount(labels) > 1):
-        members = np.flatnonzero(labels == label)
-        block = np.ix_(members, members) if len(members) < n else np.s_[:, :]
-        try:
-            precision[block], covariance[block], solved = _fit_component(
-                sample, C[block], penalty[block], monitor
-            )
-        except _Unbounded as unbounded:
-            direction = np.zeros((n, n))
-            direction[block] = unbounded.args[0]
-            raise no_maximizer(sample, rescaled(direction, 1 / sample.scale)) from None
-        converged, gap, residual = (
-            converged and solved,
-            gap + monitor.gap,
-            max(residual, monitor.dual_residual),
-        )
+    for block in _components(C, penalty):
+        estimate = _fit_quickly(C[block], penalty[block], monitor)
+        if not monitor.stop_reason:
+            if sample.is_singular and (not estimate.converged or estimate.precision.max() > _SUSPECT):
+                _require_maximizer(sample, penalty, block, monitor)
+            if not estimate.converged:
+                estimate = _finish(C[block], penalty[block], estimate, monitor)
+        precision[block], covariance[block] = estimate.precision, estimate.covariance
+        converged &= estimate.converged
+        gap, residual = gap + monitor.gap, max(residual, monitor.dual_residual)
     monitor.gap, monitor.dual_residual = gap, residual
     return Estimate(rescaled(precision, 1 / sample.scale), rescaled(covariance, sample.scale), converged)
 
 
-def _fit_component(sample: Sample, C: FloatArray, penalty: FloatArray, monitor: Monitor) -> Estimate:
-    judge = Judge(C, penalty)
-    free = penalty == 0
+def _components(C: FloatArray, penalty: FloatArray) -> Iterator[Any]:
+    """The index of each diagonal block of the answer that has more than one variable.
+
+    Variables that no correlation above its penalty connects are independent (Witten, Friedman and Simon).
+    """
+    labels = component_labels(np.abs(C) > penalty)
+    for label in np.flatnonzero(np.bincount(labels) > 1):
+        members = np.flatnonzero(labels == label)
+        yield np.ix_(members, members) if len(members) < len(C) else np.s_[:, :]
+
+
+def _fit_quickly(C: FloatArray, penalty: FloatArray, monitor: Monitor) -> Estimate:
+    """By the closed form if there is one, and otherwise by sweeps for as long as they pay."""
+    judge, free = Judge(C, penalty), penalty == 0
     if (free | np.isinf(penalty)).all() and (order := perfect_order(free)) is not None:
         exact = fit_decomposable(C, free, order)
         solved = exact is not None and judge.is_optimal(exact, monitor)
     else:
         residual = monitor.tol * min(len(C) / 3, _LOOSEST)
-        solved = Sweeps(judge).run(monitor, residual, _FINISH_UNKNOWNS) == Status.OPTIMAL
-    if monitor.stop_reason:
-        return _partial(judge.precision)
-    if sample.is_singular and (not solved or judge.precision.max() > _SUSPECT):
-        _require_maximizer(C, penalty, monitor)
-    if solved:
-        return Estimate(judge.precision, judge.covariance)
-    return _finish(C, penalty, judge.precision, monitor)
+        status = Sweeps(judge, _BOLD).run(monitor, residual, _FINISH_UNKNOWNS)
+        if status == Status.NUMERICAL and np.count_nonzero(judge.precision) > 2 * _FINISH_UNKNOWNS:
+            if monitor.gap <= monitor.tol:  # Newton's method is not to be had, and only polish is lacking
+                return Estimate(judge.precision, judge.covariance)
+            status = Sweeps(judge, _GENTLE).run(monitor, residual, _FINISH_UNKNOWNS)
+        solved = status == Status.OPTIMAL
+    return Estimate(judge.precision, judge.covariance) if solved else _partial(judge.precision)
 
 
-def _require_maximizer(C: FloatArray, penalty: FloatArray, monitor: Monitor) -> None:
-    if count_unknowns(Knowledge(np.where(penalty > 0, np.inf, 0.0))) > MOST_UNKNOWNS:
-        direction = singular_clique(C, penalty == 0)
+def _require_maximizer(sample: Sample, penalty: FloatArray, block: Any, monitor: Monitor) -> None:
+    C, unpenalized = sample.correlation[block], Knowledge(np.where(penalty[block] > 0, np.inf, 0.0))
+    if count_unknowns(unpenalized) > MOST_UNKNOWNS:
+        found = singular_clique(C, unpenalized.penalty == 0)
     else:
-        direction = free_direction(C, Knowledge(penalty), monitor)
-    if direction is not None:
-        raise _Unbounded(direction)
+        found = free_direction(C, unpenalized, monitor)
+    if found is not None:
+        direction = np.zeros_like(penalty)
+        direction[block] = found
+        raise no_maximizer(sample, rescaled(direction, 1 / sample.scale))
 
 
 def _partial(precision: FloatArray) -> Estimate:
-    """The sweeps' last matrix, or the identity until that is positive definite."""
+    """The sweeps' last matrix, with its diagonal raised if that is needed to make it positive definite."""
     covariance = inverse(precision)
     if covariance is None:
-        return Estimate(np.eye(len(precision)), np.eye(len(precision)), False)
+        precision = precision + np.diag(np.abs(precision).sum(axis=1))
+        covariance = inverse(precision)
+    if covariance is None:
+        raise UndecidedError
     return Estimate(precision, covariance, False)
 
 
-def _finish(C: FloatArray, penalty: FloatArray, guess: FloatArray, monitor: Monitor) -> Estimate:
+def _finish(C: FloatArray, penalty: FloatArray, estimate: Estimate, monitor: Monitor) -> Estimate:
     """Newton's method on the entries that the sweeps found, widened until no other entry would help."""
-    working, estimate = (guess != 0) | (penalty == 0), _partial(guess)
+    working = (estimate.precision != 0) | (penalty == 0)
     while True:
         knowledge = Knowledge(np.where(working, penalty, np.inf))
         if count_unknowns(knowledge) > MOST_UNKNOWNS:

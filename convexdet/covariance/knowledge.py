@@ -9,6 +9,7 @@ import numpy as np
 
 from convexdet._errors import InfeasibleError
 from convexdet._inputs import FloatArray, as_array, as_number, as_vector, is_sparse, require
+from convexdet.covariance.certificate import bordered
 from convexdet.covariance.limits import Limit, Linear, Lower, MaxCondition, MaxVariance, Upper
 from convexdet.covariance.matrices import (
     as_square,
@@ -162,13 +163,16 @@ def _read_upper(sample: Sample, value: Any) -> Upper | None:
 
 def _require_ordered(lower: Lower, upper: Upper, rounding: float) -> None:
     if lower.level and upper.level:
-        excess = lower.level / upper.level - 1
+        ratio, direction = lower.level / upper.level, upper.root[:, 0]
     else:
-        excess = upper.violation(upper.matrix, lower.matrix)
-    if excess > rounding:
+        ratios, vectors = np.linalg.eigh(upper.root.T @ lower.matrix @ upper.root)
+        ratio, direction = ratios[-1], upper.root @ vectors[:, -1]
+    if ratio > 1 + rounding:
+        w = lower.matrix @ direction  # lower makes w' S w at most the ratio, and upper at least its square
         raise ImpossibleLimitError(
-            f"lower and upper contradict each other: in one direction lower is {1 + excess:.9g} times upper",
-            conflict=["lower", "upper"],
+            f"lower and upper contradict each other: in one direction lower is {ratio:.9g} times upper",
+            np.array([bordered(-np.outer(w, w), ratio), bordered(np.outer(w, w), -(ratio**2))]),
+            ["lower", "upper"],
         )
 
 

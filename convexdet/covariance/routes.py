@@ -10,6 +10,7 @@ from convexdet._errors import UnboundedError
 from convexdet._inputs import FloatArray
 from convexdet.covariance.barrier import fit_by_barrier
 from convexdet.covariance.estimate import Estimate
+from convexdet.covariance.formulation import require_few_unknowns
 from convexdet.covariance.graphical import fit_graph
 from convexdet.covariance.knowledge import Knowledge
 from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, Upper
@@ -27,6 +28,8 @@ def solve(sample: Sample, knowledge: Knowledge, monitor: Monitor) -> Estimate:
         for estimate, enforced in _relaxations(sample, knowledge, monitor):
             S, R, converged = estimate
             others = (limit for limit in knowledge.limits if limit not in enforced)
+            if monitor.stop_reason:
+                return estimate
             if converged and all(limit.violation(S, R) <= _MET for limit in others):
                 return estimate
             monitor.gap = monitor.dual_residual = 0.0
@@ -41,6 +44,8 @@ def _relaxations(
     if len(bounds) == 2 and (pinned := _pinned(bounds[0].matrix, bounds[1].matrix, knowledge.penalty)):
         yield pinned, [*bounds]
     only_floors = all(isinstance(limit, Floor) for limit in knowledge.limits)
+    if knowledge.penalty.any():
+        require_few_unknowns(knowledge)  # at once, and not only if the limits turn out to matter
     if only_floors or not sample.is_singular or np.count_nonzero(knowledge.penalty == 0) == sample.n:
         try:
             yield fit_graph(sample, knowledge.penalty, monitor), []
@@ -61,6 +66,7 @@ def _pinned(lower: FloatArray, upper: FloatArray, penalty: FloatArray) -> Estima
     if _multiple(lower, upper) is None or lower[0, 0] < (1 - _MET) * upper[0, 0]:
         return None
     precision = inverse(upper)
+    assert precision is not None
     negligible = np.abs(unit_diagonal(precision)[0]) <= _MET
     if not negligible[np.isinf(penalty)].all():
         return None

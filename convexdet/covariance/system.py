@@ -16,6 +16,8 @@ from convexdet._core.logdet.equations import Equations
 from convexdet._core.logdet.matrix_cone import MatrixCone
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from convexdet._core.logdet.structure import Structure
     from convexdet._inputs import FloatArray
 
@@ -31,10 +33,19 @@ class Block(NamedTuple):
     constants: FloatArray
     sign: float
     T: FloatArray | None
+    owner: int | None  # the position of the limit that gave it
 
     def on_subspace(self, basis: FloatArray) -> Block:
         T = basis if self.T is None else self.T @ basis
-        return Block(basis.T @ self.constants @ basis, self.sign, np.ascontiguousarray(T))
+        return Block(basis.T @ self.constants @ basis, self.sign, np.ascontiguousarray(T), self.owner)
+
+
+class Source(NamedTuple):
+    """A limit's linear form  row @ x = tr(M S) + row[ONE]."""
+
+    owner: int
+    M: FloatArray
+    row: FloatArray
 
 
 class System:
@@ -45,7 +56,9 @@ class System:
         self.size = LEADING + structure.size
         self.blocks: list[Block] = []
         self.rows: list[FloatArray] = []
-        self.given_equalities: list[FloatArray] = []
+        self.given_rows: list[Source] = []
+        self.given_equalities: list[Source] = []
+        self.stated = 0  # how many limits have been added
         self.equalities, self.pivots = np.empty((0, self.size)), np.empty(0, np.intc)
         self.has_level = False
         self.add_block(1.0)
@@ -63,17 +76,25 @@ class System:
             if matrix is not None:
                 constants[entry] = matrix
         self.has_level |= level is not None
-        self.blocks.append(Block(constants, sign, None if T is None else np.ascontiguousarray(T)))
+        T = None if T is None else np.ascontiguousarray(T)
+        self.blocks.append(Block(constants, sign, T, self.stated if self.blocks else None))
 
     def add_row(self, M: FloatArray, constant: float, *, equality: bool = False) -> None:
         """tr(M S) + constant >= 0, or = 0."""
         row = self.linear_form(M, constant)
         # Where the structure cancels the trace, the rest is rounding.
         row[LEADING:][np.abs(row[LEADING:]) <= np.finfo(float).eps * np.abs(M).max()] = 0.0
-        if row.any():
-            row /= np.abs(row).max()
-            row[SHIFT] = not equality
-            (self.given_equalities if equality else self.rows).append(row)
+        if not (size := np.abs(row).max()):
+            return
+        source = Source(self.stated, M / size, row / size)
+        if equality:
+            self.given_equalities.append(source)
+        else:
+            self.given_rows.append(source)
+            self.rows.append(source.row + self.unit(SHIFT))
+
+    def require_positive_one(self) -> None:
+        self.rows.append(self.unit(ONE) + self.unit(SHIFT))
 
     def linear_form(self, M: FloatArray, constant: float = 0.0) -> FloatArray:
         return np.concatenate([[constant, 0.0, 0.0], self.structure.traces(M)])
@@ -95,10 +116,10 @@ class System:
         return Equations(*self._eliminate(held, _IMPLIED))
 
     def cones(self) -> list[Cone]:
-        cones: list[Cone] = [MatrixCone(self.structure, *block) for block in self.blocks]
+        cones: list[Cone] = [MatrixCone(self.structure, C, sign, T) for C, sign, T, _ in self.blocks]
         return [*cones, Rows(np.array(self.rows))] if self.rows else cones
 
-    def _eliminate(self, added: list[FloatArray], noise: float) -> tuple[FloatArray, np.ndarray]:
+    def _eliminate(self, added: list[FloatArray], noise: float) -> tuple[FloatArray, NDArray[np.intc]]:
         """Gauss-Jordan elimination with complete pivoting, in which ``one`` is the last choice of pivot."""
         rest = np.reshape(added, (-1, self.size))
         rest = rest - rest[:, self.pivots] @ self.equalities

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
     raise ImportError(
-        "convexdet.sklearn needs scikit-learn: `pip install scikit-learn`, or install the extra convexdet[sklearn]"
+        "the estimators need scikit-learn: `pip install scikit-learn`, or install the extra convexdet[sklearn]"
     )
 
 from convexdet.sklearn._covariance import CovarianceEstimator
@@ -15,4 +15,10 @@ from convexdet.sklearn._regression import (
     SeparationWarning,
 )
 
-__all__ = ["CovarianceEstimator", "LinearRegressor", "LogisticClassifier", "PoissonRegressor", "SeparationWarning"]
+__all__ = [
+    "CovarianceEstimator",
+    "LinearRegressor",
+    "LogisticClassifier",
+    "PoissonRegressor",
+    "SeparationWarning",
+]

@@ -29,7 +29,10 @@ def graded_eigenpairs(factor):
     cdef double* work = arena.doubles(length)
     cdef int* integers = arena.ints(4 * n + 4)
     with nogil:
-        dgejsv("C", "U", "V", "N", "N", "N", &n, &n, A, &n, singular, U, &n, V, &n, work, &length, integers, &failed)
+        dgejsv(
+            "C", "U", "V", "N", "N", "N", &n, &n, A, &n, singular, U, &n, V, &n, work, &length, integers,
+            &failed,
+        )
     if failed:
         raise np.linalg.LinAlgError("Jacobi's method did not converge")
     return np.flip(values * (work[0] / work[1])) ** 2, np.flip(vectors, axis=0).T

@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, fabs, isnan
 from convexdet._core.base.arrays cimport new_array, read_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, RUNNING, LIMIT, Status
+from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RAISED, RUNNING, Status
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, scale
 from convexdet._core.logdet.cone cimport Cone
 from convexdet._core.logdet.equations cimport Equations
@@ -22,18 +22,20 @@ from convexdet._core.newton.loop cimport BarrierObjective, follow_path
 
 cdef double REDUCTION = 0.2  # of the weight, from one center to the next
 cdef double NEAR_CENTER = 0.3  # the decrement there, as a fraction of the gap
+cdef double ROOM = 0.1  # a start is well inside when it has this part of the room that might be left to gain
+cdef int MOST_COSTLY_STEPS = 30  # by QR at one weight: more mean that rounding is in the way
 cdef int SETTLING_STEPS = 3  # at the last weight, after which the tight directions are right to first order
 
 
 cdef class Barrier(BarrierObjective):
-    """``cones`` starts with the matrix cones, ``matrices`` of them, and those with the cone of S itself."""
+    """The first ``matrices`` of the cones are matrix cones, and the very first is that of S."""
 
     cdef Arena arena
     cdef object owned
     cdef Structure structure
     cdef Equations equations
     cdef PyObject** cones
-    cdef Py_ssize_t size, count, matrices, degree
+    cdef Py_ssize_t size, count, matrices, degree, costly_steps
     cdef const double* cost
     cdef double* x
     cdef double* best  # the point with the least gap so far
@@ -48,7 +50,8 @@ cdef class Barrier(BarrierObjective):
     def __init__(self, Structure structure, list cones, Py_ssize_t matrices, Equations equations, cost):
         cdef Py_ssize_t b, size = equations.size
         cdef Arena arena = Arena()
-        self.arena, self.owned, self.structure, self.equations = arena, (tuple(cones), cost), structure, equations
+        self.arena, self.owned = arena, (tuple(cones), cost)
+        self.structure, self.equations = structure, equations
         self.size, self.count, self.matrices, self.cost = size, len(cones), matrices, read_doubles(cost, size)
         self.cones = <PyObject**>arena.allocate(self.count, sizeof(PyObject*))
         for b in range(self.count):
@@ -93,9 +96,10 @@ cdef class Barrier(BarrierObjective):
 
     cdef int set_weight(self, double weight) except -1 nogil:
         cdef Py_ssize_t b
-        self.weight = weight
+        self.weight, self.costly_steps = weight, 0
+        # Far from the optimum log det S is a barrier too: at a lesser weight than the rest it would jam.
         for b in range(self.count):
-            (<Cone>self.cones[b]).weight = 1.0 if b == 0 and self.has_likelihood else weight
+            (<Cone>self.cones[b]).weight = max(weight, 1.0) if b == 0 and self.has_likelihood else weight
         return 0
 
     cdef Status find_direction(self, Monitor monitor) except RAISED nogil:
@@ -108,8 +112,12 @@ cdef class Barrier(BarrierObjective):
             if self.best_gap <= self.sufficient_gap:
                 return NUMERICAL
             self.by_squares, self.factored = True, False
-        if not self.factored and not self.factor_squares(monitor):
-            return LIMIT
+        if not self.factored:
+            self.costly_steps += 1
+            if self.costly_steps > MOST_COSTLY_STEPS:
+                return NUMERICAL
+            if not self.factor_squares(monitor):
+                return LIMIT
         self.solve(monitor)
         return RUNNING if self.decrement < INFINITY else NUMERICAL
 
@@ -132,12 +140,13 @@ cdef class Barrier(BarrierObjective):
         self.measure(monitor)
 
     cdef bint factor(self, Monitor monitor) noexcept nogil:
-        cdef Py_ssize_t b, leading = self.size - self.structure.size, area = self.structure.n * self.structure.n
+        cdef Py_ssize_t b, area = self.structure.n * self.structure.n
+        cdef Py_ssize_t corner = (self.size - self.structure.size) * (self.size + 1)
         cdef double* H = self.equations.H
         clear(self.size * self.size, H)
         for b in range(self.count):
             (<Cone>self.cones[b]).add_hessian(H, self.pairs + 2 * area * min(b, self.matrices))
-        self.structure.add_curvature(self.matrices, self.pairs, H + leading * (self.size + 1), self.size, self.work)
+        self.structure.add_curvature(self.matrices, self.pairs, H + corner, self.size, self.work)
         monitor.factorizations += 1
         return self.equations.factor(not self.has_likelihood)
 
@@ -166,7 +175,7 @@ cdef class Barrier(BarrierObjective):
             self.gap += gap_of(<Cone>self.cones[b], b == 0 and self.has_likelihood, residual)
         self.equations.reduce(residual)
         self.uncertainty = fabs(dot(self.size, residual, self.x))
-        if not self.has_likelihood:  # a proof must hold for every point, and these have entries up to about 1
+        if not self.has_likelihood:  # a proof must hold at every point, and their entries reach about 1
             self.uncertainty = max(self.uncertainty, max_abs(self.size, residual))
         self.gap = INFINITY if isnan(self.gap) else max(self.gap, 0.0)
         monitor.gap, monitor.dual_residual = self.gap + self.uncertainty, max_abs(self.size, residual)
@@ -210,6 +219,8 @@ cdef class Barrier(BarrierObjective):
 
 @cython.final
 cdef class Likelihood(Barrier):
+    """The barrier of the first cone is the objective's own, so its weight does not fall below 1."""
+
     def __cinit__(self, *arguments):
         self.has_likelihood = True
 
@@ -219,24 +230,26 @@ cdef class Margin(Barrier):
     """The cost is a shift t of every cone, and what is wanted is the sign of its least value."""
 
     cdef public double resolution  # a least shift that is nearer zero than this has no sign
+    cdef public bint needs_room  # whether the shift must be clearly negative, or may be about zero
     cdef int final_steps
 
     cdef bint is_solved(self, double tol) noexcept nogil:
         if self.is_decided():
             return True
         self.final_steps += self.gap <= self.final_gap
-        return Barrier.is_solved(self, tol) and (self.gap > self.final_gap or self.final_steps > SETTLING_STEPS)
+        if self.gap <= self.final_gap and self.final_steps <= SETTLING_STEPS:
+            return False
+        return Barrier.is_solved(self, tol)
 
     cdef double relative_gap(self) noexcept nogil:
         return 0.0 if self.is_decided() else self.gap
 
     cdef bint is_decided(self) noexcept nogil:
-        """Whether the shift is below zero by a good part of what it can be, or is proved to stay above."""
+        """Whether the shift is low enough, or is proved to stay above zero."""
         cdef double shift = dot(self.size, self.cost, self.x)
-        cdef bint decided = (
-            shift < -max(self.resolution, min(0.1 * self.gap, 0.1))
-            or shift - self.gap - self.uncertainty > self.resolution
-        )
+        cdef double room = max(self.resolution, ROOM * min(self.gap, 1.0))
+        cdef double enough = -room if self.needs_room else self.resolution
+        cdef bint decided = shift < enough or shift - self.gap - self.uncertainty > self.resolution
         if decided:
             copy(self.size, self.x, self.best)
         return decided
@@ -261,7 +274,7 @@ cdef inline double primal_room(Cone cone, double step) noexcept nogil:
 
 
 cdef double gap_of(Cone cone, bint is_likelihood, double* residual) noexcept nogil:
-    """The cone's share of the gap, NaN if its multiplier is outside it; its force is taken from ``residual``."""
+    """The cone's share of the gap: NaN if its multiplier is outside it. Its force leaves ``residual``."""
     cdef double log_det = cone.log_det_along(cone.dual, 1.0, cone.dual_step)
     copy(cone.length, cone.dual, cone.trial)
     axpy(cone.length, 1.0, cone.dual_step, cone.trial)

@@ -144,7 +144,9 @@ cdef inline Py_ssize_t padded(Py_ssize_t size) noexcept nogil:
     return (size + 7) // 8 * 8
 
 
-cdef vectorized measure_excess(Py_ssize_t n, Source y, Source fitted, Source penalty, Target out) noexcept nogil:
+cdef vectorized measure_excess(
+    Py_ssize_t n, Source y, Source fitted, Source penalty, Target out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = fabs(y[i] - fitted[i]) - penalty[i]

@@ -1,7 +1,7 @@
 """Constraints  F(x) > 0  with F linear, under the barrier  -weight log det F; here those with diagonal F.
 
 Each keeps a multiplier Z, and gives the Newton system the curvature of  Z F = weight I  in place of the
-barrier's own. That curvature stays right when the weight falls, so the path takes a third of the steps.
+barrier's own. That curvature stays right when the weight falls, so a step or two reach the next center.
 The slack F moves by its own steps and is never recomputed from x, which would lose its small entries.
 """
 
@@ -14,6 +14,7 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot_abs
 
 cdef double TO_BOUNDARY = 0.995  # the part of the way to the boundary that a step may go
 cdef double SHRINK = 0.85  # between the steps that are tried against the boundary
+cdef double SHORT_STEP = 0.05  # below it only a step's order of magnitude matters
 cdef double SHORTEST_STEP = 1e-30
 
 
@@ -79,7 +80,8 @@ cdef class Cone:
     cdef void follow_with_dual(self) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.length):
-            self.dual_step[i] = (self.weight - self.dual[i] * self.slack_step[i]) * self.inverse[i] - self.dual[i]
+            self.dual_step[i] = (self.weight - self.dual[i] * self.slack_step[i]) * self.inverse[i]
+            self.dual_step[i] -= self.dual[i]
 
     cdef double try_step(self, double step) noexcept nogil:
         """The change in the cone's part of the objective."""
@@ -94,7 +96,7 @@ cdef class Cone:
     cdef double room(self, const double* point, const double* change, double step) noexcept nogil:
         """A step, at most the given one, that stays well inside the cone."""
         while step > SHORTEST_STEP and isnan(self.log_det_along(point, step / TO_BOUNDARY, change)):
-            step *= max(min(step * 10.0, SHRINK), 0.25)
+            step *= SHRINK if step > SHORT_STEP else 0.25
         return step
 
     cdef void accept_step(self, double step) noexcept nogil:

@@ -24,7 +24,8 @@ cdef class Equations:
         self.arena, self.arrays = Arena(), (E, pivots)
         self.count, self.size = E.shape
         self.E, self.pivot = read_doubles(E, -1), read_ints(pivots, self.count)
-        self.H, self.few = self.arena.doubles(self.size * self.size), self.arena.doubles(self.count * self.count)
+        self.H = self.arena.doubles(self.size * self.size)
+        self.few = self.arena.doubles(self.count * self.count)
         self.coupling = self.arena.doubles(self.count * self.size)
         self.floor, self.roots = self.arena.doubles(self.size), self.arena.doubles(ROOTS_AT_ONCE * self.size)
 

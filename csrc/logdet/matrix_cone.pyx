@@ -13,7 +13,7 @@ from convexdet._core.logdet.structure cimport Structure
 
 @cython.final
 cdef class MatrixCone(Cone):
-    """F(x) = sum x_e C_e + sign T' S(rest of x) T > 0, for the leading entries x_e. T = None is the identity."""
+    """F(x) = sum x_e C_e + sign T' S(rest of x) T > 0, for the leading entries x_e. T = None means I."""
 
     cdef Structure structure
     cdef object arrays
@@ -107,6 +107,5 @@ cdef class MatrixCone(Cone):
         for i in range(r):
             for j in range(r):
                 k = i * r + j
-                self.dual_step[k] = (
-                    self.weight * self.inverse[k] - self.dual[k] - 0.5 * (self.trial[k] + self.trial[j * r + i])
-                )
+                self.dual_step[k] = self.weight * self.inverse[k] - self.dual[k]
+                self.dual_step[k] -= 0.5 * (self.trial[k] + self.trial[j * r + i])

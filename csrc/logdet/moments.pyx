@@ -23,7 +23,7 @@ def mean_and_covariance(samples, mean):
     cdef double* block = arena.doubles(min(count, BLOCK_ROWS) * n)
     cdef double* offset = arena.doubles(n)
     with nogil:
-        # The mean stays split as the first sample plus an offset, so that a large common part costs no digits.
+        # The mean stays the first sample plus an offset, so that a large common part costs no digits.
         if estimated:
             sum_deviations(count, n, X, origin, offset)
             scale(n, 1.0 / count, offset)

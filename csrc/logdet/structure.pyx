@@ -59,7 +59,7 @@ cdef struct Curvature:
 cdef class Entries(Structure):
     """B_k = e_i e_j' + e_j e_i' for each i <= j where ``free`` is true; so x_k is half a diagonal entry."""
 
-    cdef readonly object rows, columns
+    cdef object rows, columns
     cdef const int* row
     cdef const int* column
 
@@ -96,14 +96,14 @@ cdef class Entries(Structure):
 
 
 cdef void add_curvature_row(void* context, Py_ssize_t a) noexcept nogil:
-    """For entries (i, j) and (k, l) the trace is  Z_ik V_jl + V_ik Z_jl + Z_il V_jk + V_il Z_jk."""
+    """For entries (i, j) and (k, m) the trace is  Z_ik V_jm + V_ik Z_jm + Z_im V_jk + V_im Z_jk."""
     cdef Curvature* c = <Curvature*>context
-    cdef Py_ssize_t b, k, l, depth = c.depth
+    cdef Py_ssize_t b, k, m, depth = c.depth
     cdef const double* i = c.straight + c.row[a] * c.n * depth
     cdef const double* j = c.swapped + c.column[a] * c.n * depth
     for b in range(a, c.size):
-        k, l = c.row[b] * depth, c.column[b] * depth
-        c.H[a * c.ld + b] += paired_dot(depth, i + k, j + l) + paired_dot(depth, i + l, j + k)
+        k, m = c.row[b] * depth, c.column[b] * depth
+        c.H[a * c.ld + b] += paired_dot(depth, i + k, j + m) + paired_dot(depth, i + m, j + k)
 
 
 cdef inline double paired_dot(Py_ssize_t size, const double* x, const double* y) noexcept nogil:

@@ -20,7 +20,6 @@ from convexdet._core.logdet.gap cimport Judge
 
 cdef double FORCING = 0.2  # the error left in a regression, against its column's last move
 cdef double RIDGE = 0.01  # added to the first W, which is then definite
-cdef double KEPT_VARIANCE = 0.25  # the part of a variable's unexplained variance that no update may take
 cdef double NOISE = 1e-15  # in the entries of W
 cdef double JAMMED = 1e-13  # an unexplained variance which suggests that no feasible W is definite
 cdef double LEAST_OVERSHOOT = 0.2, MOST_OVERSHOOT = 0.95  # some always pays; at 1 there is no progress
@@ -37,7 +36,10 @@ cdef double FLOPS_PER_ENTRY = 16.0  # what reading and writing a column costs
 
 @cython.final
 cdef class Sweeps:
-    """Leaves its answer, or its last estimate, in the judge."""
+    """Leaves its answer, or its last estimate, in the judge.
+
+    An update leaves a variable at least the fraction ``kept`` of its unexplained variance.
+    """
 
     cdef Arena arena
     cdef Judge judge
@@ -47,20 +49,20 @@ cdef class Sweeps:
     cdef Column* columns
     cdef double* variance  # unexplained
     cdef double* moved  # the root mean square of each column's last change
-    cdef double overshoot
+    cdef double kept, overshoot
     cdef double move, least_move, rate  # the norm of a sweep's change, and its ratio to the one before
     cdef double largest_change, least_variance
     cdef bint is_feasible
     cdef int idle, setbacks
 
-    def __init__(self, Judge judge):
+    def __init__(self, Judge judge, double kept):
         cdef Py_ssize_t j, n = judge.n
         self.arena, self.judge, self.regression = Arena(), judge, Regression(n)
         self.n, self.ld = n, self.regression.ld
         self.regression.W = self.W = self.arena.doubles(n * self.ld)
         self.columns = <Column*>self.arena.allocate(n, sizeof(Column))
         self.variance, self.moved = self.arena.doubles(n), self.arena.doubles(n)
-        self.move = self.least_move = INFINITY
+        self.kept, self.move, self.least_move = kept, INFINITY, INFINITY
         for j in range(n):
             copy(n, judge.Y + j * n, self.W + j * self.ld)
             self.W[j * self.ld + j] += RIDGE
@@ -132,7 +134,7 @@ cdef class Sweeps:
         cdef double* change = self.regression.fitted
         self.regression.solve(column, max(FORCING * self.moved[j] * sqrt(self.variance[j]), NOISE))
         cdef double explained = dot_on_face(column, change)
-        cdef double diagonal = max(1.0, explained + KEPT_VARIANCE * self.variance[j])
+        cdef double diagonal = max(1.0, explained + self.kept * self.variance[j])
         self.variance[j] = diagonal - explained
         axpy(n, -1.0, row, change)
         change[j] = 0.0
@@ -151,7 +153,7 @@ cdef class Sweeps:
     cdef void adapt_overshoot(self, double move) noexcept nogil:
         """Over-relaxation pays the more, the slower the convergence: the squared rate did best in trials."""
         self.rate, self.move = min(max(move / self.move, FASTEST_RATE), 1.0), max(move, NOISE)
-        self.idle = 0 if move < self.least_move else self.idle + 1
+        self.idle = 0 if move < self.least_move or not self.is_feasible else self.idle + 1
         self.least_move = min(self.least_move, move)
         if self.idle == PATIENCE:
             self.idle, self.least_move, self.setbacks = 0, move, self.setbacks + 1

@@ -1,0 +1,3 @@
+from convexdet._inputs import FloatArray
+
+def graded_eigenpairs(factor: FloatArray) -> tuple[FloatArray, FloatArray]: ...

@@ -1,0 +1,3 @@
+from convexdet._inputs import FloatArray
+
+def mean_and_covariance(samples: FloatArray, mean: FloatArray | None) -> tuple[FloatArray, FloatArray]: ...

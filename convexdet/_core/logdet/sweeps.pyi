@@ -1,0 +1,6 @@
+from convexdet._core.base.monitor import Monitor
+from convexdet._core.logdet.gap import Judge
+
+class Sweeps:
+    def __init__(self, judge: Judge, kept: float) -> None: ...
+    def run(self, monitor: Monitor, residual: float, most_unknowns: int) -> int: ...
