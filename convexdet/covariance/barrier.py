@@ -1,11 +1,14 @@
 """Any knowledge at all, by the barrier method."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.barrier import Likelihood
-from convexdet._core.logdet.cone import Magnitudes
+from convexdet._core.logdet.cone import Cone, Magnitudes
 from convexdet._core.logdet.inverse import inverse, log_det
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray
@@ -13,7 +16,7 @@ from convexdet.covariance.conflict import contradiction, feasible_start
 from convexdet.covariance.estimate import Estimate, UndecidedError
 from convexdet.covariance.existence import free_direction, no_maximizer
 from convexdet.covariance.knowledge import Knowledge
-from convexdet.covariance.matrices import EPSILON, rescaled, symmetric_part
+from convexdet.covariance.matrices import EPSILON, is_definite, rescaled, symmetric_part
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE, SHIFT, System
 
@@ -36,17 +39,27 @@ def maximize(
     estimate, vanishing = _follow_path(Y, knowledge, system, start, monitor)
     if not estimate.converged or not vanishing.any():
         return estimate
-    allowed = _objective(Y, knowledge, estimate.precision) + monitor.tol - monitor.gap
-    rounded = _checked(np.where(vanishing, 0.0, estimate.precision), knowledge, monitor)
-    if rounded.converged and _objective(Y, knowledge, rounded.precision) <= allowed:
-        return rounded
+    reached, gap = _objective(Y, knowledge, estimate.precision), monitor.gap
+    with suppress(UndecidedError):
+        for sparser in _with_zeros(Y, knowledge, estimate.precision, vanishing, monitor):
+            loss = _objective(Y, knowledge, sparser.precision) - reached
+            if monitor.stop_reason or (sparser.converged and loss <= gap + monitor.tol + _rounding(estimate)):
+                monitor.gap = max(gap + loss, 0.0)
+                return sparser
+    monitor.gap = gap  # the optimum needs those entries, small as they are
+    return _checked(estimate.precision, knowledge, monitor)._replace(converged=not monitor.stop_reason)
+
+
+def _with_zeros(
+    Y: FloatArray, knowledge: Knowledge, S: FloatArray, vanishing: NDArray[np.bool_], monitor: Monitor
+) -> Iterator[Estimate]:
+    """S with those entries set to zero; and, in case that breaks a limit, a solve that holds them there."""
+    rounded = np.where(vanishing, 0.0, S)
+    if is_definite(rounded):
+        yield _checked(rounded, knowledge, monitor)
     fewer = knowledge._replace(penalty=np.where(vanishing, np.inf, knowledge.penalty))
-    found = feasible_start(Y, fewer, monitor)
-    if found is not None:
-        return maximize(Y, fewer, *found, monitor)
-    return _checked(
-        estimate.precision, knowledge, monitor
-    )  # the limits need those entries, small as they are
+    if found := feasible_start(Y, fewer, monitor):
+        yield maximize(Y, fewer, *found, monitor)
 
 
 def _follow_path(
@@ -57,28 +70,31 @@ def _follow_path(
     penalty = np.where(np.isfinite(knowledge.penalty), knowledge.penalty, 0.0)
     prices = system.linear_form(rescaled(penalty, 1 / system.scale))
     penalized = np.flatnonzero(prices).astype(np.intc)
-    magnitudes = Magnitudes(penalized, prices[penalized], system.size)
-    cones = [*system.cones(), magnitudes]
+    cones = [*system.cones(), Magnitudes(penalized, prices[penalized], system.size)]
     equations = system.equations([system.unit(ONE), system.unit(SHIFT)])
     path = Likelihood(system.structure, cones, len(system.blocks), equations, cost)
-    degree = sum(cone.degree for cone in cones)
-    status, x = path.run(
-        start,
-        max(cost @ start + prices @ np.abs(start), len(Y)) / degree,
-        _AIM * monitor.tol,
-        monitor.tol,
-        monitor,
-    )
-    monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
-    estimate = _checked(rescaled(system.matrix(x), 1 / system.scale), knowledge, monitor)
-    size = max(cost @ x, abs(log_det(system.matrix(x))), 1.0)
-    accurate = status != Status.LIMIT and path.best_gap <= monitor.tol * size + _rounding(estimate)
+    weight = max(cost @ start + prices @ np.abs(start), len(Y)) / sum(cone.degree for cone in cones)
+    status, x = path.run(start, weight, _AIM * monitor.tol, monitor.tol, monitor)
 
+    monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
+    S = system.matrix(x)
+    estimate = _checked(rescaled(S, 1 / system.scale), knowledge, monitor)
+    allowed = monitor.tol * max(cost @ x, abs(log_det(S)), 1.0) + _rounding(estimate)
+    if status == Status.LIMIT or path.best_gap > allowed:
+        estimate = estimate._replace(converged=False)
+    return estimate, _vanishing(system, S, cones[-1], prices, monitor.tol)
+
+
+def _vanishing(
+    system: System, S: FloatArray, magnitudes: Cone, prices: FloatArray, tol: float
+) -> NDArray[np.bool_]:
+    """Where an entry's relative size is below both what the gap can tell and its multiplier's slack."""
+    penalized, root = prices > 0, np.sqrt(S.diagonal())
     slack, dual = (entries.reshape(-1, 2) for entries in magnitudes.slack_and_dual())
-    sizes = system.linear_form(np.outer(*2 * [np.sqrt(system.matrix(x).diagonal())]))[penalized]
+    sizes = slack.max(axis=1) / system.linear_form(np.outer(root, root))[penalized]
     marks = np.zeros(system.size)
-    marks[penalized] = slack.max(axis=1) / sizes < dual.min(axis=1) / prices[penalized]
-    return estimate._replace(converged=estimate.converged and accurate), system.matrix(marks) != 0
+    marks[penalized] = sizes < np.minimum(dual.min(axis=1) / prices[penalized], tol**0.5)
+    return np.not_equal(system.matrix(marks), 0)
 
 
 def _rounding(estimate: Estimate) -> float:

@@ -27,10 +27,10 @@ def proof_from_multipliers(system: System, count: int, monitor: Monitor) -> Floa
     *matrix_cones, row_cone = least_shift(system, monitor).cones
     n = system.structure.n
     proof = np.zeros((count, n + 1, n + 1))
-    row_weights = row_cone.slack_and_dual()[1]
+    row_weights = row_cone.proving_dual()
     force = row_weights @ np.array(system.rows) - system.unit(SHIFT)
     for block, cone in zip(system.blocks, matrix_cones, strict=True):
-        Z = cone.slack_and_dual()[1].reshape(cone.degree, -1)
+        Z = cone.proving_dual().reshape(cone.degree, -1)
         A = block.sign * symmetric_part(Z if block.T is None else block.T @ Z @ block.T.T)
         form = system.linear_form(A)
         form[:LEADING] = np.tensordot(block.constants, Z)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from convexdet._core.base.memory import require_memory
 from convexdet._core.logdet.moments import mean_and_covariance
@@ -79,7 +80,9 @@ def _from_samples(samples: Any, mean: Any) -> Sample:
     X = X.reshape(len(X), -1)
     _require_room(X.shape[1])
     center, Y = mean_and_covariance(X, None if mean is None else as_broadcast(mean, "mean", X.shape[1]))
-    _require_range(Y, "samples")
+    varies = Y.diagonal() != 0
+    varies[~varies] = (X[:, ~varies] != center[~varies]).any(axis=0)  # the variance may have underflowed
+    _require_range(Y, varies, "samples")
     return Sample(Y, len(X), center, column_names(samples))
 
 
@@ -95,7 +98,7 @@ def _from_covariance(value: Any, count: float | None, mean: Any) -> Sample:
                 f"{name} must be positive semidefinite, but {name}[{i}, {j}] is {Y[i, j]}"
                 + ("" if i == j else f" where variable {i} has no variance")
             )
-    _require_range(Y, name)
+    _require_range(Y, Y.diagonal() != 0, name)
     center = None if mean is None else as_broadcast(mean, "mean", len(Y)).copy()
     sample = Sample(Y, count, center, column_names(value))
     if sample.is_singular and not is_definite(sample.correlation, rounding_of(value) * len(Y) ** 0.5):
@@ -110,10 +113,10 @@ def _require_room(n: int) -> None:
     require_memory(8.0 * _MATRICES_HELD * n * n, f"a covariance matrix of {n} variables")
 
 
-def _require_range(Y: FloatArray, name: str) -> None:
+def _require_range(Y: FloatArray, varies: NDArray[np.bool_], name: str) -> None:
     variances = Y.diagonal()
     low, high = _VARIANCE_RANGE
-    for i in np.flatnonzero(~((variances >= low) & (variances <= high)) & (variances != 0))[:1]:
+    for i in np.flatnonzero(~((variances >= low) & (variances <= high)) & varies)[:1]:
         raise ValueError(
             f"variances must lie between {low} and {high}, but in {name} variable {i} has {variances[i]}"
         )

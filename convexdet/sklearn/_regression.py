@@ -211,7 +211,7 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes")
-        weights = as_broadcast(1 if sample_weight is None else sample_weight, "sample_weight", len(labels))
+        weights = as_broadcast(np.asarray(1 if sample_weight is None else sample_weight), "sample_weight", len(y))
         if len(np.unique(labels[weights != 0])) == 1:
             raise ValueError("y must have two classes, but only one class has any weight")
         automatic = self.prior == "auto"

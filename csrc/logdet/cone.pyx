@@ -32,6 +32,10 @@ cdef class Cone:
     def slack_and_dual(self):
         return new_array(self.slack, self.length), new_array(self.dual, self.length)
 
+    def proving_dual(self):
+        """The multiplier after its full step, at which the forces balance."""
+        return new_array(self.dual, self.length) + new_array(self.dual_step, self.length)
+
     cdef void start(self, const double* x) noexcept nogil:
         self.apply(x, self.slack)
 

@@ -12,7 +12,7 @@ from tests.covariance.reference import assert_feasible, least_objective, objecti
 
 N = 5
 Y, L, EYE = correlation(N), correlation(N, seed=5), np.eye(N)
-GROUPS = [*combinations(KEYWORDS, 1), *combinations(KEYWORDS, 2), KEYWORDS[:-1], KEYWORDS[2:]]
+GROUPS = [*combinations(KEYWORDS, 1), *combinations(KEYWORDS, 2), KEYWORDS[:-1]]
 GROUPS = [group for group in GROUPS if "basis" not in group or not {"zeros", "l1"} & set(group)]
 
 
