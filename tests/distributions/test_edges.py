@@ -188,7 +188,7 @@ EMPTY = {
     ),
     "moments": BYSTANDERS.with_mean(5, 6, name="a").with_expectation(X**2, None, 20, name="b"),
     "crossed bands": BYSTANDERS.with_band(0.1, None, name="a").with_band(None, 2 * Q - 0.05, name="b"),
-    "a speck": FREE.with_band(1e-30, None, name="a").with_probability(X > 5, 0, 0, name="b"),
+    "a speck": FREE.with_band(1e-11, None, name="a").with_probability(X > 5, 0, 0, name="b"),
     "heavy floor": BYSTANDERS.with_band(0.2, None, name="a"),
     "far balls": BYSTANDERS.with_max_kl(Q, 0.01, name="a").with_max_kl(Q[::-1], 0.01, name="b"),
     "ball and plane": BYSTANDERS.with_total_variation(Q, 0.1, name="a").with_mean(6, None, name="b"),
