@@ -163,7 +163,7 @@ def _convert(value: Any, name: str) -> FloatArray:
         if array.dtype.kind == "O" and _is_pandas(value):
             array = np.where(value.isna(), np.nan, array)
         if array.dtype.kind in "biufO":
-            return np.require(array, np.float64, "CAE")
+            return np.require(array, np.float64, ["C", "A", "E"])
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     _refuse_complex(array.dtype, name)

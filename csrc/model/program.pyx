@@ -68,6 +68,7 @@ cdef Program with_matrix(Program program, Matrix A, bint keep_objective):
     if keep_objective:
         copy(program.columns, program.cost, other.cost)
         other.offset, other.column_term, other.row_term = program.offset, program.column_term, program.row_term
+    if keep_objective and kinks.count:
         other.allocate_kinks(kinks.count)
         memcpy(other.kinks.variable, kinks.variable, kinks.count * sizeof(Py_ssize_t))
         copy(kinks.count, kinks.position, other.kinks.position)
