@@ -5,6 +5,7 @@ cdef class Basis:
     cdef signed char* is_basic  # one flag per variable
     cdef Py_ssize_t length  # of the flags, padding included
     cdef Py_ssize_t updates  # exchanges since the last factorization
+    cdef Py_ssize_t last_entering, last_leaving  # whose `column` and `row` an exchange can reuse, or -1
     cdef double work  # a running estimate, in entries of a sparse solve, which take a nanosecond or two
 
     cdef Py_ssize_t factor(self, double least_pivot) except -1 nogil

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs
 from convexdet._core.base.status cimport LIMIT, RUNNING
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.simd cimport larger, smaller
-from convexdet._core.linalg.vectors cimport copy
+from convexdet._core.linalg.vectors cimport copy, scale
 from convexdet._core.simplex.ratio cimport choose_entering, choose_leaving
 from convexdet._core.simplex.vector cimport at
 from convexdet._core.simplex.vertex cimport add_multiple, gain, resting_place
@@ -18,6 +18,8 @@ from convexdet._core.simplex.vertex cimport add_multiple, gain, resting_place
 cdef double START_PIVOT = 1e-4
 cdef double PUSH_PIVOT = 1e-6  # smaller entries do not block a push; the simplex method mends the damage
 cdef double LOST_PIVOT = 1e-11  # while pushing, a basis with a smaller pivot is singular
+# Where there is a choice, row variables make the first basis sparse, and with it the edges of the pushes.
+cdef double ROW_PREFERENCE = 1e3
 
 cdef enum:
     POLL_INTERVAL = 64  # pushes between looks at the clock
@@ -27,6 +29,7 @@ cdef Status push_to_vertex(Vertex v, Monitor monitor) except RAISED nogil:
     """Turn ``v.value`` and ``v.dual`` into a basis, with every nonbasic variable at its resting place."""
     cdef Py_ssize_t j, pushes = 0
     make_complementary(v, v.ratio)
+    scale(v.size - v.columns, ROW_PREFERENCE, v.ratio + v.columns)
     choose_basis(v, v.ratio, v.drop)
     factor(v, START_PIVOT)
     for j in range(v.size):
@@ -82,8 +85,7 @@ cdef int push_dual(Vertex v, Py_ssize_t leaving) except -1 nogil:
     cdef Py_ssize_t entering = choose_entering(v, sign, 0.0, PUSH_PIVOT)
     if entering >= 0 and sign * v.dual[entering] / v.row.value[entering] < fabs(v.dual[leaving]):
         v.pivot_duals(entering, leaving)
-        v.basis.column(entering, &v.column)
-        exchange(v, entering, leaving)
+        exchange(v, entering, leaving, v.row.value[entering])
     else:
         add_multiple(v.dual[leaving], &v.row, v.dual)
         v.dual[leaving] = 0.0
@@ -108,16 +110,15 @@ cdef int push_primal(Vertex v, Py_ssize_t entering) except -1 nogil:
         target = v.upper[leaving] if step * pivot > 0.0 else v.lower[leaving]
         v.move(entering, (target - v.value[leaving]) / pivot)
         v.value[leaving] = target
-        exchange(v, entering, leaving)
+        exchange(v, entering, leaving, pivot)
     for k in range(v.column.count):
         j = at(v.column.index, k)
         v.value[j] = smaller(larger(v.value[j], v.lower[j]), v.upper[j])
     return 0
 
 
-cdef int exchange(Vertex v, Py_ssize_t entering, Py_ssize_t leaving) except -1 nogil:
-    cdef double pivot = v.column.value[leaving]
-    if fabs(pivot) < LOST_PIVOT or v.basis.exchange(entering, leaving, pivot):
+cdef int exchange(Vertex v, Py_ssize_t entering, Py_ssize_t leaving, double pivot) except -1 nogil:
+    if v.basis.exchange(entering, leaving, pivot):
         factor(v, LOST_PIVOT)
     return 0
 

@@ -42,7 +42,6 @@ cdef class DenseBasis(Basis):
     # The kernel's share of the last tableau column and row, which `exchange` needs.
     cdef double* last_column
     cdef double* last_row
-    cdef Py_ssize_t last_leaving
     cdef bint is_delicate
     cdef double* gathered
     cdef double* solved
@@ -71,7 +70,7 @@ cdef class DenseBasis(Basis):
             self.place[self.n + self.kernel_rows[r]] = r
             self.place[self.kernel_columns[r]] = r
         self.gather(self.m, NULL, self.order)
-        self.updates, self.last_leaving = 0, -1
+        self.updates, self.last_entering, self.last_leaving = 0, -1, -1
         return rows + columns - 2 * self.order
 
     cdef void gather(self, Py_ssize_t count, const int* rows, Py_ssize_t columns) noexcept nogil:
@@ -90,13 +89,17 @@ cdef class DenseBasis(Basis):
         for i in range(self.m):
             self.packed[c * self.m + i] = self.A.entries[i * self.n + j]
 
+    cdef inline void solve_kernel(self, double* columns) noexcept nogil:
+        """The basic columns' answer to the residual of the kernel's rows in ``gathered``."""
+        clear(padded(self.order), columns)
+        add_lines(self.order, padded(self.order), -1.0, self.gathered, NULL, self.inverse, self.ld, columns)
+
     cdef void solve(self, double* rows, double* columns) noexcept nogil:
         """The basic variables' answer to a residual ``rows`` of A x - z; the rows' share replaces it."""
         cdef Py_ssize_t r
         for r in range(self.order):
             self.gathered[r] = rows[self.kernel_rows[r]]
-        clear(padded(self.order), columns)
-        add_lines(self.order, padded(self.order), -1.0, self.gathered, NULL, self.inverse, self.ld, columns)
+        self.solve_kernel(columns)
         if self.order < self.m:
             add_lines(self.order, self.m, 1.0, columns, NULL, self.packed, self.m, rows)
         for r in range(self.order):
@@ -133,6 +136,7 @@ cdef class DenseBasis(Basis):
         else:
             out.value[entering] = -1.0
         self.solve_into(out, self.last_column)
+        self.last_entering = entering
         if self.is_delicate:
             self.refine_column(entering, out.value)
 
@@ -157,6 +161,15 @@ cdef class DenseBasis(Basis):
             else:
                 out.value[j] -= change.value[j]
         self.solve_into(out, self.solved)
+
+    cdef void find_kernel_column(self, Py_ssize_t entering) noexcept nogil:
+        cdef Py_ssize_t r
+        if entering >= self.n:
+            copy(self.ld, self.inverse + self.place[entering] * self.ld, self.last_column)
+            return
+        for r in range(self.order):
+            self.gathered[r] = self.A.entries[self.kernel_rows[r] * self.n + entering]
+        self.solve_kernel(self.last_column)
 
     cdef void find_kernel_row(self, Py_ssize_t leaving) noexcept nogil:
         cdef Py_ssize_t k
@@ -237,6 +250,8 @@ cdef class DenseBasis(Basis):
         cdef Py_ssize_t k, n = self.n
         if leaving != self.last_leaving:
             self.find_kernel_row(leaving)
+        if entering != self.last_entering:
+            self.find_kernel_column(entering)
         cdef Py_ssize_t c = self.place[leaving] if leaving < n else self.order
         cdef Py_ssize_t r = self.place[entering] if entering >= n else self.order
         self.order += entering < n <= leaving
@@ -254,7 +269,8 @@ cdef class DenseBasis(Basis):
         )
         if leaving < n <= entering:
             self.shrink(r, c)
-        self.is_basic[entering], self.is_basic[leaving], self.last_leaving = True, False, -1
+        self.is_basic[entering], self.is_basic[leaving] = True, False
+        self.last_entering = self.last_leaving = -1
         self.updates += 1
         self.work += ENTRY_WORK * self.order * (n + 2 * self.m + 4 * self.order)
         return self.updates >= max(LEAST_UPDATES, self.order)

@@ -40,10 +40,11 @@ cdef class Factors:
         return 0
 
     cdef void solve(self, double tiny, Line* halfway, Line* out) noexcept nogil:
-        """List inv(L) x and inv(B) x, without entries up to ``tiny``."""
+        """List inv(L) x and, unless ``out`` is NULL, inv(B) x, without entries up to ``tiny``."""
         sweep(self, self.lower.by_column, NULL, True, tiny, halfway)
-        reload(self, halfway[0])
-        sweep(self, self.upper.by_column, self.inverse_pivot, False, tiny, out)
+        if out != NULL:
+            reload(self, halfway[0])
+            sweep(self, self.upper.by_column, self.inverse_pivot, False, tiny, out)
 
     cdef void solve_transposed(self, double tiny, Line* halfway, Line* out) noexcept nogil:
         """List inv(U') x and, unless ``out`` is NULL, inv(B') x, whose rows keep their first positions."""

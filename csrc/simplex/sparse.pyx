@@ -37,7 +37,6 @@ cdef class SparseBasis(Basis):
     cdef Line spike, eta  # what the last `column` and `row` leave for `exchange`
     cdef Line inverse_row  # of the last `row`; it lies in `row_space`
     cdef Line row_space, halfway, solved
-    cdef Py_ssize_t last_leaving
     cdef double* by_row
     cdef double restart_work, update_work
 
@@ -47,7 +46,7 @@ cdef class SparseBasis(Basis):
         self.elimination.eliminate(least_pivot)
         cdef Py_ssize_t changed = self.assign_positions(self.elimination)
         self.factors.adopt(self.elimination)
-        self.updates, self.last_leaving, self.update_work = 0, -1, 0.0
+        self.updates, self.update_work, self.last_entering, self.last_leaving = 0, 0.0, -1, -1
         self.restart_work = (
             self.elimination.work + FACTOR_ENTRY_WORK * self.factors.entries
             + MATRIX_ENTRY_WORK * self.A.nonzeros + VARIABLE_WORK * (self.m + self.n)
@@ -124,6 +123,7 @@ cdef class SparseBasis(Basis):
     cdef void column(self, Py_ssize_t entering, Vector* out) noexcept nogil:
         self.load_column(entering, 1.0)
         self.answer(&self.spike, out)
+        self.last_entering = entering
 
     cdef void respond(self, const Vector* change, Vector* out) noexcept nogil:
         cdef int j
@@ -226,7 +226,10 @@ cdef class SparseBasis(Basis):
         if leaving != self.last_leaving:
             load(self.factors, position, 1.0)
             self.factors.solve_transposed(TINY, &self.eta, NULL)
-        self.is_basic[leaving], self.last_leaving = False, -1
+        if entering != self.last_entering:
+            self.load_column(entering, 1.0)
+            self.factors.solve(TINY, &self.spike, NULL)
+        self.is_basic[leaving], self.last_entering, self.last_leaving = False, -1, -1
         self.place(entering, self.factors.size)
         cdef double error = fabs(self.factors.replace(position, self.spike, self.eta) + pivot)
         cdef double added = self.factors.added_entries
