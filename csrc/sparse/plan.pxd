@@ -16,6 +16,7 @@ cdef struct Opening:
 cdef class Plan:
     cdef Graph graph, rest  # of the whole matrix, and of what the opening leaves
     cdef Opening opening
+    cdef bint is_dissected
     cdef readonly EliminationTree tree
     cdef readonly double factor_cost, solve_cost  # in cycles, roughly
 

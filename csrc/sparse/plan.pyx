@@ -52,6 +52,9 @@ cdef class Plan:
         cdef int seed, size = self.rest.size
         cdef double price = DISSECTION_COST * (self.rest.start[size] + EDGES_PER_NODE * size)
         cdef EliminationTree by_degree = self.tree
+        if self.is_dissected:
+            return 0
+        self.is_dissected = True
         for seed in range(1, MOST_DISSECTIONS + 1):
             if DENSE_FLOP_COST * self.tree.flops <= price or (seed > 2 and self.tree is by_degree):
                 break
