@@ -4,9 +4,11 @@ cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, UNBOUNDED
+from convexdet._core.interior.loop cimport solve_interior
+from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.linalg.vectors cimport all_finite, copy, scale
 from convexdet._core.lp.border cimport are_ordered, read_side
-from convexdet._core.lp.choices cimport in_best_storage, suits_simplex
+from convexdet._core.lp.choices cimport in_best_storage, newton_system, suits_simplex
 from convexdet._core.lp.reconcile cimport share_needed
 from convexdet._core.lp.scaling cimport new_scaling
 from convexdet._core.lp.solve cimport solve_linear
@@ -16,8 +18,11 @@ from convexdet._core.model.program cimport new_solution, with_matrix
 from numpy import ndarray
 
 cdef double[3] TOLERANCES = [1e-9, 1e-11, 1e-13]  # of the simplex method, tried until the vertex is exact
-# A fresh solve costs about as much as this many pivots, plus one for each line of the matrix's shorter side.
-cdef Py_ssize_t FRESH_SOLVE_PIVOTS = 50
+# The interior-point loop's cost: iterations, solves in each, and the simplex method's unit of work.
+cdef double ITERATIONS = 18.0, SOLVES = 8.0, CYCLES_PER_WORK = 7.0, FLOPS_PER_WORK = 80.0
+# Pivots are given as much work as that. While they keep overrunning, they get it only once in this many
+# solves, and otherwise that fraction of it.
+cdef Py_ssize_t RETRY_INTERVAL = 8
 
 
 @cython.final
@@ -29,14 +34,25 @@ cdef class Prepared:
         self.draft, self.solution = with_matrix(self.program, self.program.A, True), new_solution(program)
         self.verifier = new_verifier(new_scaling(self.program, True))
         self.simplex = Simplex(self.verifier.scaling.scaled)
-        self.starts_cold = suits_simplex(self.program)
-        if not self.starts_cold:
-            self.simplex.max_pivots = FRESH_SOLVE_PIVOTS + min(program.rows, program.columns)
+        self.interior_work = INFINITY
+        if not suits_simplex(self.program):
+            analyse(self)
 
     cdef Status resolve(self, Monitor monitor) except RAISED nogil:
-        """Solve ``program``, whose limits must not cross, into ``solution``. The answer is checked."""
-        if not ((self.solution.has_basis or self.starts_cold) and solve_warm(self, monitor)):
-            solve_afresh(self, monitor)
+        """Solve ``program``, whose limits must not cross, into ``solution``; checked as by ``solve_linear``."""
+        if self.solution.has_basis or self.interior_work == INFINITY:
+            self.verifier.scaling.rescale_vectors()
+            self.simplex.max_work = self.interior_work
+            if self.overruns % RETRY_INTERVAL:
+                self.simplex.max_work /= RETRY_INTERVAL
+            if pivot(self, monitor):
+                self.overruns = 0
+                return self.solution.status
+            self.overruns += 1
+            if self.solution.status == NUMERICAL and cross_over(self, monitor) and pivot(self, monitor):
+                return self.solution.status
+        with gil:
+            self.solution = solve_linear(self.program, monitor, True)
         return self.solution.status
 
     def solve(self, Monitor monitor not None):
@@ -72,12 +88,37 @@ cdef void copy_vectors(Program source, Program target) noexcept:
     copy(source.size, source.upper, target.upper)
 
 
-cdef bint solve_warm(Prepared prepared, Monitor monitor) except -1 nogil:
+cdef int analyse(Prepared prepared) except -1:
+    cdef Program program = prepared.simplex.program
+    cdef double entries = <double>program.rows * program.columns
+    if isinstance(program.A, SparseMatrix):
+        prepared.plan = Plan(program.A)
+        prepared.plan.dissect()
+        prepared.interior_work = prepared.plan.factor_cost + SOLVES * prepared.plan.solve_cost
+        prepared.interior_work /= CYCLES_PER_WORK
+    else:
+        prepared.interior_work = entries * (min(program.rows, program.columns) / FLOPS_PER_WORK + 1.0)
+    prepared.interior_work *= ITERATIONS
+    return 0
+
+
+cdef bint cross_over(Prepared prepared, Monitor monitor) except -1 with gil:
+    """Whether the interior-point loop led to a new basis."""
+    cdef Program program = prepared.simplex.program
+    cdef Solution solution = new_solution(program)
+    system = newton_system(program, prepared.plan)
+    if solve_interior(program, system, solution, monitor, monitor.tol) != OPTIMAL:
+        return False
+    prepared.solution, prepared.simplex.max_work = solution, INFINITY
+    with nogil:
+        return prepared.simplex.cross_over(solution, monitor) == OPTIMAL
+
+
+cdef bint pivot(Prepared prepared, Monitor monitor) except -1 nogil:
     """Whether simplex steps reached an answer that passes its check, or a limit of the caller's."""
     cdef Grade grade = WRONG
     cdef Status status
     cdef double tol
-    prepared.verifier.scaling.rescale_vectors()
     for tol in TOLERANCES:
         prepared.simplex.feasibility_tol = prepared.simplex.optimality_tol = tol
         status = prepared.simplex.solve(prepared.solution, monitor)
@@ -102,8 +143,3 @@ cdef Grade check(Verifier verifier, Solution solution, double tol) noexcept nogi
         return SHARP if verifier.grade_primal(solution, tol) == SHARP and verifier.proves_ray(ray) else WRONG
     cdef Grade grade = verifier.grade(solution, tol)
     return grade if solution.status == OPTIMAL else SHARP
-
-
-cdef int solve_afresh(Prepared prepared, Monitor monitor) except -1 with gil:
-    prepared.solution = solve_linear(prepared.program, monitor, True)
-    return 0

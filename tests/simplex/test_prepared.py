@@ -36,9 +36,10 @@ def changes(rng, problem, count):
         yield change, problem
 
 
-def smooth_problem(m=20, n=40):
+def smooth_problem(m=20, n=40, density=1.0):
     rng = np.random.default_rng(0)
     A = rng.normal(size=(m, n))
+    A *= np.random.default_rng(1).random((m, n)) < density
     b = A @ rng.random(n)
     return Problem(rng.random(n), A, b, b, np.zeros(n), np.full(n, 10.0))
 
@@ -79,14 +80,15 @@ def test_small_changes_take_few_pivots_and_no_factorization():
     assert sum(report.factorizations for report in reports) <= 5
 
 
-def test_a_large_change_gives_up_the_basis():
-    problem, rng = smooth_problem(150, 400), np.random.default_rng(1)
-    solver = problem.model().prepare()
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_a_large_change_gives_up_the_basis(as_sparse):
+    problem, rng = smooth_problem(150, 400, 0.05 if as_sparse else 1.0), np.random.default_rng(1)
+    solver = problem.model(as_sparse).prepare()
     solver.solve()
     problem = problem._replace(c=rng.normal(size=400))
     result = solver.solve(problem.c)
     assert_proved(problem, result)
-    assert result.report.iterations <= 250
+    assert result.report.iterations <= 300
     assert solver.solve().report.iterations == 0
 
 
