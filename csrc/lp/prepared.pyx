@@ -39,7 +39,7 @@ cdef class Prepared:
             analyse(self)
 
     cdef Status resolve(self, Monitor monitor) except RAISED nogil:
-        """Solve ``program``, whose limits must not cross, into ``solution``; checked as by ``solve_linear``."""
+        """Solve ``program``, whose limits must not cross, into ``solution``. The answer is checked."""
         if self.solution.has_basis or self.interior_work == INFINITY:
             self.verifier.scaling.rescale_vectors()
             self.simplex.max_work = self.interior_work

@@ -39,7 +39,7 @@ cdef class Basis:
         return 0.0
 
     cdef int exchange(self, Py_ssize_t entering, Py_ssize_t leaving, double pivot) except -1 nogil:
-        """Swap two variables whose tableau entry is ``pivot``. Returns 1 if ``factor`` must be called next."""
+        """Swap two variables; ``pivot`` is their entry of T. Returns 1 if ``factor`` must follow."""
         return 0
 
     cdef void clear_basic(self, double* x) noexcept nogil:
