@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
-from scipy.special import entr, xlogy
+from scipy.special import betaincinv, entr, xlogy
 
 import convexdet as cd
 from benchmarks.job import Call, Job, peer
 from benchmarks.lp_peers import LP, highs_model
 
 FEASIBLE = 1e-6
+SAMPLES = 100_000
 
 
 def mixture(rng, x):
@@ -200,6 +201,15 @@ def _moment_cone(cp, x, p, q, mass):
     return [F @ q >= lower * mass, F @ q <= upper * mass]
 
 
+def _cdf_cone(cp, x, p, q, mass):
+    below, tail = (SAMPLES * p).round().cumsum(), 0.025 / (len(p) - 1)
+    below, total = below[:-1], below[-1]
+    lower = np.nan_to_num(betaincinv(below, total - below + 1, tail)) * (below > 0)
+    upper = 1 - np.nan_to_num(betaincinv(total - below, below + 1, tail)) * (below < total)
+    sums = cp.cumsum(q)[:-1]
+    return [sums >= lower * mass, sums <= upper * mass]
+
+
 # Each neighbourhood of a nominal p: as a set, and as cvxpy's constraints on q = mass * member.
 NEIGHBOURHOODS = {
     "contamination": (
@@ -215,6 +225,7 @@ NEIGHBOURHOODS = {
         lambda cp, x, p, q, mass: [cp.sum(cp.pos(q - p * mass)) <= 0.03 * mass],
     ),
     "moments": (lambda s, p: s.with_linear(*_moment_limits(s.support, p)), _moment_cone),
+    "samples": (lambda s, p: s.with_samples((SAMPLES * p).round()), _cdf_cone),
     "KL balls": (
         lambda s, p: s.with_max_kl(p, 0.01),
         lambda cp, x, p, q, mass: [cp.sum(cp.rel_entr(q, p * mass)) <= 0.01 * mass],

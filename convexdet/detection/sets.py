@@ -13,7 +13,8 @@ from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal
 from convexdet.detection.inputs import error_loss
-from convexdet.detection.set_game import Saddle, find_saddle
+from convexdet.detection.set_game import Saddle
+from convexdet.detection.set_saddle import find_saddle
 from convexdet.detection.set_slopes import alarm_by_slopes, minimax_by_slopes
 from convexdet.distributions import DistributionSet
 from convexdet.distributions._emptiness import flattened

@@ -46,6 +46,8 @@ class Cone(NamedTuple):
     mass: int
     columns: IndexArray
     floor: FloatArray
+    rows: IndexArray  # those that state the other's flat rows,
+    sources: IndexArray  # and which row each states
 
 
 class Model:
@@ -105,6 +107,19 @@ class Model:
         other.__dict__.update(self.__dict__, blocks=list(self.blocks), curves=list(self.curves), _matrix=None)
         return other
 
+    @property
+    def has_only_expectations(self) -> bool:
+        """Whether the dense block is all, and each column is either nonnegative or zero."""
+        is_capped = (self.upper > 0) & (self.upper < np.inf)
+        return not (self.blocks or self.curves or self.lower.any() or is_capped.any())
+
+    def on_columns(self, kept: IndexArray) -> Model:
+        """A model that has only expectations, with the other columns left out."""
+        other = self.copy()
+        other.dense = np.ascontiguousarray(self.dense[:, kept])
+        other.lower, other.upper, other.guess = self.lower[kept], self.upper[kept], self.guess[kept]
+        return other
+
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
         count, n = self.dense.shape
@@ -161,16 +176,18 @@ class Model:
             flat[row], place[row] = False, self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0]
             self.put(place[row], columns[j[i == row]], values[i == row])
             self.curves.append(Curve(int(place[row]), int(columns[first]), term, mass, floor[first:]))
+        first_row, sources = len(self.row_lower), []
         for limit, stated, lower, upper in (
             (base.row_lower, equal, 0.0, 0.0),
             (base.row_lower, ~equal & (base.row_lower > -np.inf), 0.0, np.inf),
             (base.row_upper, ~equal & (base.row_upper < np.inf) & flat, -np.inf, 0.0),
         ):
             place[stated] = self.add_rows(int(stated.sum()), lower, upper)
+            sources.append(np.flatnonzero(stated))
             chosen = stated[i]
             self.put(place[i[chosen]], columns[j[chosen]], values[chosen])
             self.put(place[stated], mass, _difference(at_floor[stated], limit[stated]))
-        return Cone(mass, columns, floor)
+        return Cone(mass, columns, floor, np.arange(first_row, len(self.row_lower)), np.concatenate(sources))
 
     def _assemble(self) -> FloatArray | Matrix:
         shape = len(self.row_lower), len(self.lower)

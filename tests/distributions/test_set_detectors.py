@@ -85,6 +85,27 @@ def test_the_short_cut_agrees_with_the_program(kind, m):
     assert quick.report.iterations < general.report.iterations
 
 
+@pytest.mark.parametrize(
+    ("m", "design"),
+    [
+        (2, cd.robust_detector),
+        (2, lambda sets: cd.neyman_pearson(sets, 0.02)),
+        (3, cd.robust_detector),
+        (3, lambda sets: cd.design_detector(sets, prior=[1, 2, 3], min_detection=[0.8, 0, 0])),
+    ],
+)
+def test_the_game_on_few_outcomes_agrees_with_the_whole(m, design):
+    x = np.linspace(-1, 1, 320)
+    sets = [
+        cd.DistributionSet(x).with_mean(c - 0.01, c).with_expectation((x - c) ** 2, None, 0.02)
+        for c in np.linspace(-0.6, 0.6, m)
+    ]
+    sets[0] = sets[0].with_probability(x > 0.9, 0, 0)
+    few, whole = design(sets), design([s.with_band(None, 1 - 1e-14) for s in sets])
+    assert few.objective == pytest.approx(whole.objective, abs=1e-10)
+    assert few.D.sum() - few.D.trace() == pytest.approx(whole.D.sum() - whole.D.trace(), abs=1e-7)
+
+
 @pytest.mark.parametrize("loss", ["error", "mse", "bias"])
 @pytest.mark.parametrize("prior", [None, [0.5, 0.3, 0.2]])
 def test_designs_with_limits(loss, prior):
