@@ -1,6 +1,7 @@
 """A detector as a C99 header."""
 
 import re
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,7 +32,7 @@ _HEADER = """\
 
 static inline int {name}({kind} {variable}, uint32_t random)
 {{
-    /* Region r holds the {variable}s up to last[r] that no earlier region holds. */
+    /* Region r holds the {variable}s up to last[r] that no earlier one holds; the last holds the rest. */
     static const {kind} last[{regions}] = {{
 {last}
     }};
@@ -90,7 +91,7 @@ def _cuts(T: FloatArray) -> NDArray[np.int64]:
     """For each outcome, the running totals of the random values that each hypothesis gets."""
     counts = np.floor(T.T * _RANDOM_VALUES).astype(np.int64)
     counts[:, 0] = _RANDOM_VALUES - counts[:, 1:].sum(axis=1)
-    return np.maximum(counts.cumsum(axis=1), 0)
+    return counts.cumsum(axis=1).clip(0)
 
 
 def _outcome_parts(ends: NDArray[np.intp]) -> dict[str, str]:
@@ -109,7 +110,7 @@ def _measurement_parts(edges: FloatArray) -> dict[str, str]:
         "variable": "measurement",
         "unknown": "NaN",
         "is_unknown": "measurement != measurement",
-        "last": _initializers(map(_exact_double, [*edges, np.inf])),
+        "last": _initializers(map(_exact_double, [*edges, sys.float_info.max])),
     }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,12 +11,13 @@ from convexdet._core.detectors.scan import best_decisions
 from convexdet._inputs import FloatArray, as_number
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import (
+    as_model,
     as_square,
     as_table,
     as_weights,
-    error_loss,
     refuse_model,
     require_binary,
+    require_same_hypotheses,
 )
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def ml_detector(P: ArrayLike) -> Detector:
     >>> ml_detector([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]]).error_probabilities
     array([0.1, 0.2])
     """
-    return bayes_detector(P)
+    return least_cost(as_table(P), None)
 
 
 def bayes_detector(P: ArrayLike, prior: ArrayLike | None = None, loss: ArrayLike | None = None) -> Detector:
@@ -57,11 +59,12 @@ def bayes_detector(P: ArrayLike, prior: ArrayLike | None = None, loss: ArrayLike
            [0., 0., 1., 0.]])
     """
     table = as_table(P)
-    m = table.shape[1]
-    weights = np.ones(m) if prior is None else as_weights(prior, "prior", m)
+    require_same_hypotheses(P, prior=prior, loss=loss)
+    weights = None if prior is None else as_weights(prior, "prior", table.shape[1])
     if loss is None:
-        return _maximize_gain(table, weights, weights * error_loss(m))
-    return least_cost(table, weights * as_square(loss, "loss", m))
+        return least_cost(table, weights)
+    cost = as_square(loss, "loss", table.shape[1])
+    return least_cost(table, cost if weights is None else cost * weights)
 
 
 def likelihood_ratio_detector(P: ArrayLike, threshold: float) -> Detector:
@@ -76,19 +79,15 @@ def likelihood_ratio_detector(P: ArrayLike, threshold: float) -> Detector:
            [0., 1., 1., 1.]])
     """
     table, level = as_table(P), as_number(threshold, "threshold", infinite=True)
-    require_binary(table.shape[1])
+    if table.shape[1] != 2:
+        require_binary(as_model(table).shape[1])  # a transposed P is told so
     if level < 0:
         raise ValueError(f"threshold must not be negative, but is {level}")
-    level = min(level, float(np.finfo(np.float64).max))  # so that it times a probability of 0 is 0
-    return _maximize_gain(table, np.array([1.0, level]), np.array([[0.0, level], [1.0, 0.0]]), True)
+    level = min(level, sys.float_info.max)  # so that it times a probability of 0 is 0
+    return least_cost(table, np.array([1.0, level]), ties_to_last=True)
 
 
-def least_cost(P: FloatArray, cost: FloatArray) -> Detector:
-    """The detector of least sum of ``cost * D``."""
-    # What every decision pays under a hypothesis decides nothing, and would swamp the small differences.
-    return _maximize_gain(P, cost.min(axis=0) - cost, cost)
-
-
-def _maximize_gain(P: FloatArray, gain: FloatArray, cost: FloatArray, ties_to_last: bool = False) -> Detector:
-    decisions, D = best_decisions(P, gain, ties_to_last) or refuse_model(P)
-    return new_detector(_decisions=decisions, D=D, objective=float(np.vdot(cost, D)))
+def least_cost(P: FloatArray, cost: FloatArray | None, *, ties_to_last: bool = False) -> Detector:
+    """The detector of least total ``cost * D``. A vector is the cost of any error under each hypothesis."""
+    decisions, D, objective = best_decisions(P, cost, ties_to_last) or refuse_model(P)
+    return new_detector(_decisions=decisions, D=D, objective=objective)

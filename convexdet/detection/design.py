@@ -9,7 +9,13 @@ from convexdet._core.detectors.binary import threshold_test
 from convexdet._inputs import FloatArray, as_number
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal, make_goal
-from convexdet.detection.inputs import as_model, as_scenarios, is_sets, require_binary
+from convexdet.detection.inputs import (
+    as_model,
+    as_scenarios,
+    is_sets,
+    require_binary,
+    require_same_hypotheses,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -168,10 +174,8 @@ def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[
     require_binary(scenarios.shape[2])
     if len(scenarios) > 1:
         return _design_for_scenarios(scenarios, false_alarm_goal(level), monitor)
-    T, D, errors, _ = threshold_test(scenarios[0], 0.0, level)
-    return new_detector(
-        T=T, D=D, error_probabilities=errors, objective=errors.item(1), report=monitor.report()
-    )
+    T, D, error, _ = threshold_test(scenarios[0], 0.0, level)
+    return new_detector(T=T, D=D, worst_error=error, objective=D.item(0, 1), report=monitor.report())
 
 
 def _design(uncertainty: Any, name: str, monitor: Monitor, **wishes: Any) -> Detector:
@@ -180,6 +184,7 @@ def _design(uncertainty: Any, name: str, monitor: Monitor, **wishes: Any) -> Det
 
         return sets.design(uncertainty, make_goal(len(uncertainty), **wishes), monitor)
     scenarios = as_scenarios(uncertainty, name)
+    require_same_hypotheses(uncertainty, **wishes)
     count, _, m = scenarios.shape
     goal = make_goal(m, **wishes)
     if (count, m) == (1, 2) and goal.is_minimax:
@@ -188,12 +193,11 @@ def _design(uncertainty: Any, name: str, monitor: Monitor, **wishes: Any) -> Det
 
 
 def _binary_minimax(P: FloatArray, monitor: Monitor) -> Detector:
-    T, D, errors, prior = threshold_test(P, 1.0, 0.0)
+    T, D, error, prior = threshold_test(P, 1.0, 0.0)
     return new_detector(
         T=T,
         D=D,
-        error_probabilities=errors,
-        objective=max(errors.tolist()),
+        worst_error=error,
         least_favorable_prior=prior,
         least_favorable_P=P.copy(),
         report=monitor.report(),
@@ -201,6 +205,6 @@ def _binary_minimax(P: FloatArray, monitor: Monitor) -> Detector:
 
 
 def _design_for_scenarios(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
-    from convexdet.detection.scenarios import design  # loads the solvers, which binary tests do without
+    import convexdet.detection.scenarios as core  # loads the solvers, which binary tests do without
 
-    return design(scenarios, goal, monitor)
+    return core.design(scenarios, goal, monitor)

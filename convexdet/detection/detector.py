@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexdet._core.detectors.scan import rule_of
 from convexdet._inputs import FloatArray, as_array, require
 from convexdet._options import Report
 from convexdet._result import Result, read_only
@@ -65,7 +66,6 @@ class Detector(Result):
 
     _shown = ("T", "D", "worst_error", "objective")
 
-    objective: float
     least_favorable_prior: FloatArray | None = None
     least_favorable_P: FloatArray | None = None
     regret: FloatArray | None = None
@@ -78,12 +78,11 @@ class Detector(Result):
     def __init__(self, T: ArrayLike, P: ArrayLike) -> None:
         super().__init__(T=as_rule(T))
         super().__init__(D=self.evaluate(P))
-        super().__init__(objective=self.worst_error)
 
     @cached_property
     def T(self) -> FloatArray:
         """Closed forms keep only `_decisions`, and pay for this matrix if it is asked for."""
-        return read_only((self._decisions == np.arange(len(self.D))[:, None]).astype(np.float64))
+        return read_only(rule_of(self._decisions, len(self.D)))
 
     @cached_property
     def D(self) -> FloatArray:
@@ -92,9 +91,9 @@ class Detector(Result):
         return read_only(worst_entries(self._scenario_D))
 
     @cached_property
-    def _decisions(self) -> NDArray[np.integer[Any]]:
+    def _decisions(self) -> NDArray[np.intc]:
         """The likeliest decision for each outcome."""
-        return np.asarray(self.T.argmax(axis=0))
+        return np.asarray(self.T.argmax(axis=0), np.intc)
 
     @cached_property
     def _is_random(self) -> NDArray[np.bool_]:
@@ -110,7 +109,11 @@ class Detector(Result):
     def detection_probabilities(self) -> FloatArray:
         return self.D.diagonal()
 
-    @property
+    @cached_property
+    def objective(self) -> float:
+        return self.worst_error
+
+    @cached_property
     def worst_error(self) -> float:
         return float(self.error_probabilities.max())
 
@@ -155,7 +158,7 @@ class Detector(Result):
         """
         index = self._as_outcomes(outcomes) if self.edges is None else find_bins(outcomes, self.edges)
         flat = index.reshape(-1)
-        decisions = self._decisions[flat].astype(np.intp, copy=False)
+        decisions = self._decisions[flat].astype(np.intp)
         random = np.flatnonzero(self._is_random[flat])
         if len(random):
             cumulative = self.T[:, flat[random]].cumsum(axis=0)

@@ -39,12 +39,7 @@ class Goal(NamedTuple):
     losses: tuple[FloatArray, ...]
     prior: FloatArray | None = None
     limits: tuple[Limit, ...] = ()
-
-    @property
-    def is_minimax(self) -> bool:
-        """Whether it is the largest error probability alone, which a least favourable prior proves."""
-        plain = self.prior is None and not self.limits and len(self.losses) == 1
-        return plain and np.array_equal(self.losses[0], error_loss(len(self.losses[0])))
+    is_minimax: bool = False  # the largest error alone, which a least favourable prior proves
 
     def objective(self, scenario_D: FloatArray) -> float:
         """Its value for the worst of these matrices D."""
@@ -67,7 +62,10 @@ def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None
             stated += (
                 _error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)
             )
-    return Goal(losses, None if prior is None else as_distribution(prior, "prior", m), tuple(stated))
+    if prior is not None:
+        return Goal(losses, as_distribution(prior, "prior", m), tuple(stated))
+    counts_errors = loss == "error" if isinstance(loss, str) else np.array_equal(losses[0], error_loss(m))
+    return Goal(losses, None, tuple(stated), counts_errors and not stated)
 
 
 def false_alarm_goal(false_alarm: float) -> Goal:
@@ -95,16 +93,17 @@ def _named_losses(kind: str, m: int, deviation: FloatArray | None, asker: str) -
 
 
 def _limits(keyword: str, given: Any, m: int, deviation: FloatArray | None) -> Iterator[Limit]:
-    """One limit for each hypothesis. Detection is limited through the error, which keeps its digits."""
-    stated = bounds = as_broadcast(given, keyword, m, infinite=True)
-    kind = keyword.removeprefix("max_")
-    if keyword == "min_detection":
-        require((stated >= 0) & (stated <= 1), stated, keyword, "lie between 0 and 1")
-        kind, bounds = "error", 1 - stated
-    require(stated >= 0, stated, keyword, "not be negative")
-    for loss in _named_losses(kind, m, deviation, keyword):
-        for j in np.flatnonzero(bounds < loss.max(axis=0)).tolist():
-            yield Limit(keyword, f"{keyword}[{j}] = {stated[j]:.15g}", j, loss[:, j], bounds[j])
+    """One for each hypothesis. Detection is limited through the error, which keeps its digits."""
+    stated, is_detection = as_broadcast(given, keyword, m, infinite=True), keyword == "min_detection"
+    losses = _named_losses("error" if is_detection else keyword.removeprefix("max_"), m, deviation, keyword)
+    for j, value in enumerate(stated.tolist()):
+        bound = 1 - value if is_detection else value
+        if min(value, bound) < 0:
+            rule = "lie between 0 and 1" if is_detection else "not be negative"
+            raise ValueError(f"{keyword} must {rule}, but {keyword}[{j}] is {value}")
+        for loss in losses:
+            if bound < max(loss[:, j].tolist()):
+                yield Limit(keyword, f"{keyword}[{j}] = {value:.15g}", j, loss[:, j], bound)
 
 
 def _error_limits(given: Any, m: int) -> Iterator[Limit]:

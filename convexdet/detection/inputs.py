@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sized
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard
 
 import numpy as np
 
 from convexdet._core.base.arrays import is_clean
 from convexdet._core.detectors.scan import SUM_SLACK, is_stochastic
-from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, is_sparse, require
+from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, require, require_same_index
+from convexdet._result import read_only
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from convexdet.distributions import DistributionSet
+
+_WIDEST_VALUES = 1e150  # so that their squared differences are finite
 
 
 def as_table(P: Any, name: str = "P") -> FloatArray:
@@ -65,6 +70,18 @@ def require_binary(hypotheses: int, name: str = "P") -> None:
         raise ValueError(f"a binary test needs 2 hypotheses, but {name} has {hypotheses}")
 
 
+def require_same_hypotheses(uncertainty: Any, **arguments: Any) -> None:
+    """Refuse pandas objects that name the hypotheses otherwise than a data frame P does."""
+    P = uncertainty[0] if type(uncertainty) in (list, tuple) else uncertainty
+    if not hasattr(P, "columns"):
+        return
+    for name, value in arguments.items():
+        if hasattr(value, "iloc"):
+            labels, columns = list(value.axes[-1]), list(P.columns)
+            if labels != columns and list(range(len(labels))) not in (labels, columns):
+                raise ValueError(f"the labels of {name} and the columns of P disagree; align them")
+
+
 def is_sets(uncertainty: Any) -> TypeGuard[Sequence[DistributionSet]]:
     """Whether this is a list of `DistributionSet`, without importing them to find out."""
     module = sys.modules.get("convexdet.distributions")
@@ -83,23 +100,32 @@ def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
     for s, P in enumerate(models):
         if P.shape != models[0].shape:
             raise ValueError(f"{name}[{s}] has shape {P.shape}, but {name}[0] has shape {models[0].shape}")
-    return uncertainty if is_clean(uncertainty, 3, False) else np.array(models)
+    if hasattr(uncertainty[0], "iloc"):
+        named = {f"{name}[{s}]": P for s, P in enumerate(uncertainty)}
+        require_same_index(**named)
+        require_same_hypotheses(uncertainty, **named)
+    stacked: FloatArray = uncertainty if is_clean(uncertainty, 3, False) else np.array(models)
+    return stacked
 
 
 def _is_list_of_matrices(value: Any) -> bool:
     if not isinstance(value, list | tuple):
         return getattr(value, "ndim", 2) == 3
-    if not value or is_sparse(value[0]):
+    if not value:
         return True
     first = value[0]
-    return np.ndim(first[0]) > 0 if isinstance(first, list | tuple) and first else np.ndim(first) == 2
+    if isinstance(first, list | tuple):
+        return bool(first) and isinstance(first[0], Sized)
+    return getattr(first, "ndim", 1) == 2
 
 
 def as_weights(weights: Any, name: str, size: int) -> FloatArray:
     """Nonnegative numbers, not all zero."""
     vector = as_vector(weights, name, size)
-    require(vector >= 0, vector, name, "not be negative")
-    if not vector.any():
+    entries = vector.tolist()  # for a few of them, quicker than NumPy's reductions
+    if min(entries) < 0:
+        require(vector >= 0, vector, name, "not be negative")
+    if not any(entries):
         raise ValueError(f"{name} must not be all zero")
     return vector
 
@@ -119,12 +145,16 @@ def as_square(matrix: Any, name: str, hypotheses: int, *, infinite: bool = False
     return array
 
 
+@lru_cache(maxsize=8)
 def error_loss(hypotheses: int) -> FloatArray:
     """The loss of 1 for each wrong decision."""
-    return 1.0 - np.eye(hypotheses)
+    return read_only(1.0 - np.eye(hypotheses))
 
 
 def deviations(values: Any, hypotheses: int) -> FloatArray:
     """The matrix of values[i] - values[j]: the estimation error when i is decided and j is true."""
     vector = as_vector(values, "values", hypotheses)
+    entries = vector.tolist()
+    if max(entries) - min(entries) > _WIDEST_VALUES:
+        raise ValueError(f"values must lie within {_WIDEST_VALUES:g} of each other")
     return vector[:, None] - vector

@@ -10,7 +10,13 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._inputs import FloatArray, as_array, require
 from convexdet.detection.closed_form import least_cost
 from convexdet.detection.detector import Detector, new_detector
-from convexdet.detection.inputs import as_distribution, as_scenarios, as_square, error_loss
+from convexdet.detection.inputs import (
+    as_distribution,
+    as_scenarios,
+    as_square,
+    error_loss,
+    require_same_hypotheses,
+)
 from convexdet.detection.scenarios import solve_statement
 from convexdet.detection.statement import as_sources, largest_row
 
@@ -65,6 +71,7 @@ def regret_detector(
     array([0.035556, 0.035556])
     """
     monitor, models = Monitor(options), as_scenarios(scenarios, "scenarios")
+    require_same_hypotheses(scenarios, prior=prior, loss=loss)
     m = models.shape[2]
     priors = _as_priors(prior, len(models), m)
     probabilities = _scenario_probabilities(criterion, weights, len(priors))
@@ -72,7 +79,8 @@ def regret_detector(
     # What every decision pays under a hypothesis is no part of a regret, and would swamp its digits.
     costs, fixed = priors[:, None] * (table - table.min(axis=0)), priors @ table.min(axis=0)
     each_model = np.broadcast_to(models, (len(priors), *models.shape[1:]))
-    bayes = np.array([least_cost(P, cost).objective for P, cost in zip(each_model, costs, strict=True)])
+    prices = priors if loss is None else costs
+    bayes = np.array([least_cost(P, price).objective for P, price in zip(each_model, prices, strict=True)])
 
     def describe(scenario_D: FloatArray, _: object = None) -> dict[str, Any]:
         cost = (costs * scenario_D).sum(axis=(1, 2))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from convexdet._core.detectors.design import Design
+from convexdet._core.detectors.rows import solve_design
 from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
@@ -14,6 +15,7 @@ from convexdet.detection.goals import Goal, Limit, limits_conflict
 from convexdet.detection.statement import (
     Statement,
     as_sources,
+    largest_error,
     least_total_error,
     state_objective,
     with_limits,
@@ -27,7 +29,8 @@ if TYPE_CHECKING:
     # The fields that a design adds to its detector, from each scenario's D and the rows' multipliers.
     Describe: TypeAlias = Callable[[FloatArray, FloatArray], dict[str, Any]]
 
-# A detection probability near 1 fixes its error only this well, so a limit that fails by less was meant to hold.
+# A detection probability near 1 fixes its error only this well, so a limit that fails by less was meant to
+# hold.
 _DETECTION_ROUNDING = 1e-15
 # Past this many limits a conflict is narrowed by keyword only, since each trial is a whole design.
 _MOST_LABELS = 24
@@ -45,25 +48,20 @@ class _Answer(NamedTuple):
 
 def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
     """The best detector for the worst of the scenarios, which are stacked along the first axis."""
-    statement = objective = state_objective(as_sources(scenarios), goal)
-
-    def describe(scenario_D: FloatArray, multipliers: FloatArray) -> dict[str, Any]:
-        fields = {"objective": goal.objective(scenario_D)}
-        return (
-            fields | _least_favorable(objective.Q, len(scenarios), multipliers) if goal.is_minimax else fields
-        )
-
-    if not goal.limits:
-        return solve_statement(statement, monitor, describe)
-    eased = tuple(map(_eased, goal.limits))
-    for limits in (goal.limits, eased):
+    Q = as_sources(scenarios)
+    if goal.is_minimax:
+        statement = largest_error(Q, scenarios.shape[2])
+        return solve_statement(statement, monitor, lambda D, weights: _least_favorable(Q, len(D), weights))
+    objective, limits = state_objective(Q, goal), goal.limits
+    statement = with_limits(objective, limits)
+    answer = _solve_within_limits(statement, monitor, find_face=True)
+    if answer.status == Status.INFEASIBLE and any(limit.keyword == "min_detection" for limit in limits):
+        limits = tuple(map(_eased, limits))
         statement = with_limits(objective, limits)
-        answer = _solve_within_limits(statement, monitor)
-        if answer is not None and answer.status != Status.INFEASIBLE:
-            return _finish(statement, answer, monitor, describe)
-        if all(limit.keyword != "min_detection" for limit in limits):
-            break
-    raise _conflict(objective, eased, answer, monitor)
+        answer = _solve_within_limits(statement, monitor, find_face=True)
+    if answer.status == Status.INFEASIBLE:
+        raise _conflict(objective, limits, answer, monitor)
+    return _finish(statement, answer, monitor, lambda D, _: {"objective": goal.objective(D)})
 
 
 def solve_statement(statement: Statement, monitor: Monitor, describe: Describe) -> Detector:
@@ -74,18 +72,18 @@ def solve_statement(statement: Statement, monitor: Monitor, describe: Describe) 
 def _solve(statement: Statement, monitor: Monitor, *, find_face: bool) -> _Answer:
     for lenient in (False, True):
         solver = Design(statement, lenient)
-        status = solver.solve(monitor)
+        status = solve_design(solver, monitor)
         if status != Status.NUMERICAL:
             break
     face = solver.optimal_face() if find_face and status == Status.OPTIMAL else None
     return _Answer(status, solver.T, solver.scenario_D, solver.multipliers, face)
 
 
-def _solve_within_limits(statement: Statement, monitor: Monitor) -> _Answer | None:
-    """None if limits of zero leave some outcome without a decision."""
+def _solve_within_limits(statement: Statement, monitor: Monitor, *, find_face: bool) -> _Answer:
+    """As `_solve`, where limits of zero may leave an outcome without any decision."""
     if statement.barred is not None and statement.barred.all(axis=0).any():
-        return None
-    return _solve(statement, monitor, find_face=True)
+        return _Answer(Status.INFEASIBLE, np.empty(0), np.empty(0), np.zeros(len(statement.bound)), None)
+    return _solve(statement, monitor, find_face=find_face)
 
 
 def _finish(statement: Statement, answer: _Answer, monitor: Monitor, describe: Describe) -> Detector:
@@ -127,7 +125,7 @@ def _eased(limit: Limit) -> Limit:
 
 
 def _conflict(
-    objective: Statement, limits: Sequence[Limit], answer: _Answer | None, monitor: Monitor
+    objective: Statement, limits: Sequence[Limit], answer: _Answer, monitor: Monitor
 ) -> InfeasibleError:
     """Drop each keyword, then each limit, without which the others still conflict."""
     limits, weights = _certificate(objective, limits, answer)
@@ -136,21 +134,20 @@ def _conflict(
         for name in names if len(names) <= _MOST_LABELS else ():
             others = [limit for limit in limits if getattr(limit, field) != name]
             if 0 < len(others) < len(limits):
-                answer = _solve_within_limits(with_limits(objective, others), monitor)
-                if answer is None or answer.status == Status.INFEASIBLE:
+                answer = _solve_within_limits(with_limits(objective, others), monitor, find_face=False)
+                if answer.status == Status.INFEASIBLE:
                     limits, weights = _certificate(objective, others, answer)
     return limits_conflict(limits, weights)
 
 
 def _certificate(
-    objective: Statement, limits: Sequence[Limit], answer: _Answer | None
+    objective: Statement, limits: Sequence[Limit], answer: _Answer
 ) -> tuple[list[Limit], FloatArray]:
     """The limits that a proof uses, and its multiplier for each of them in each scenario."""
     weights = np.zeros((len(limits), len(objective.Q) // objective.loss.shape[1]))
     forbids = np.array([limit.forbids for limit in limits])
-    if answer is not None:
-        multipliers = answer.multipliers[len(objective.bound) :]
-        weights[~forbids] = multipliers.reshape(-1, weights.shape[1]) / multipliers.max()
+    multipliers = answer.multipliers[len(objective.bound) :]
+    weights[~forbids] = multipliers.reshape(-1, weights.shape[1]) / (multipliers.max(initial=0) or 1)
     weights[forbids] = np.inf
     used = np.flatnonzero(weights.any(axis=1))
-    return [limits[k] for k in used], weights[used]
+    return [limits[k] for k in used.tolist()], weights[used]

@@ -13,6 +13,7 @@ import numpy as np
 
 from convexdet._core.detectors.binary import threshold_test
 from convexdet._core.detectors.design import Design
+from convexdet._core.detectors.rows import solve_design
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray
 from convexdet.detection.inputs import error_loss
@@ -91,7 +92,7 @@ def _minimax(chosen: list[_Slope], monitor: Monitor) -> _Rule | None:
         return _threshold(chosen, 1.0, gains[1] - gains[0])
     rows, Q = np.arange(len(chosen)), np.array([line.slope for line in chosen])
     design = Design(largest_row(Q, rows, rows, error_loss(len(chosen)), gains.max() - gains))
-    return _Rule(design.T, design.multipliers) if design.solve(monitor) == Status.OPTIMAL else None
+    return _Rule(design.T, design.multipliers) if solve_design(design, monitor) == Status.OPTIMAL else None
 
 
 def _threshold(chosen: list[_Slope], slope: float, level: float) -> _Rule | None:
@@ -99,7 +100,8 @@ def _threshold(chosen: list[_Slope], slope: float, level: float) -> _Rule | None
     P = np.column_stack([line.slope for line in chosen])
     if not (P[:, 1].any() and -slope * P[:, 1].sum() < level):
         return None
-    T, _, (false_alarm, miss), prior = threshold_test(P, slope, level)
+    T, D, _, prior = threshold_test(P, slope, level)
+    false_alarm, miss = D[1, 0], D[0, 1]
     is_met = abs(level + slope * miss - false_alarm) <= _SUM_ROUNDING * (abs(level) + slope * miss)
     return _Rule(T, prior) if is_met else None
 

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from convexdet._inputs import FloatArray
+from convexdet.detection.goals import Goal, Limit
+from convexdet.detection.inputs import error_loss
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from numpy.typing import NDArray
 
-    from convexdet.detection.goals import Goal, Limit
+_MOST_SIGN_PATTERNS = 32  # more rows than this for a scenario cost more than a level for each hypothesis
+_ZERO, _ONE = np.zeros(1), np.ones(1)
 
 
 class Statement(NamedTuple):
     """Minimize ``cost @ u`` subject to ``risk(T) + coupling @ u <= bound``, over T and the levels u.
 
-    Part p adds ``loss[p] @ T @ Q[source[p]]`` to the risk of ``row[p]``. Q has the distribution of hypothesis j
-    in scenario s as its row ``s * m + j``. No level can be negative.
+    Part p adds ``loss[p] @ T @ Q[source[p]]`` to the risk of ``row[p]``. Q has the distribution of hypothesis
+    j in scenario s as its row ``s * m + j``. No level can be negative.
     """
 
     Q: FloatArray
@@ -37,10 +43,38 @@ class Statement(NamedTuple):
     cost: FloatArray
     known_unit: FloatArray  # the size of each level, or zero where that is the objective's
 
+    def only_rows(self, rows: list[int]) -> Statement:
+        """The statement with these rows, in this order, and only the sources that they use."""
+        place = np.full(len(self.bound), -1)
+        place[rows] = np.arange(len(rows))
+        parts = np.flatnonzero(place[self.row] >= 0)
+        used, source = np.unique(np.append(self.source[parts], 0), return_inverse=True)  # Q is never empty
+        start = self.start[rows]
+        return self._replace(
+            Q=self.Q[used],
+            row=place[self.row[parts]],
+            source=source[:-1],
+            loss=self.loss[parts],
+            bound=self.bound[rows],
+            start=start * self.start.sum() / (start.sum() or 1),
+            is_equality=self.is_equality[rows],
+            coupling=self.coupling[rows],
+        )
+
 
 def as_sources(scenarios: FloatArray) -> FloatArray:
     """Q, from scenarios by outcomes by hypotheses."""
     return scenarios.transpose(0, 2, 1).copy().reshape(-1, scenarios.shape[1])
+
+
+def largest_error(Q: FloatArray, m: int) -> Statement:
+    """The minimax goal."""
+    return Statement(Q, *_largest_error_rows(len(Q), m))
+
+
+@lru_cache(maxsize=8)
+def _largest_error_rows(sources: int, m: int) -> tuple[Any, ...]:
+    return state_objective(np.empty((sources, 0)), Goal((error_loss(m),)))[1:]
 
 
 def state_objective(Q: FloatArray, goal: Goal) -> Statement:
@@ -48,7 +82,12 @@ def state_objective(Q: FloatArray, goal: Goal) -> Statement:
     m = len(goal.losses[0])
     count, sources = len(Q) // m, np.arange(len(Q))
     if len(goal.losses) > 1:
-        return _absolute_risks(Q, goal.losses[0], goal.prior)
+        deviation = goal.losses[0].T
+        return (
+            _largest_bias(Q, deviation)
+            if goal.prior is None
+            else _mean_bias(Q, goal.prior[:, None] * deviation)
+        )
     # What every decision pays under a hypothesis would swamp the small differences.
     least = goal.losses[0].min(axis=0)
     extra = (goal.losses[0] - least).T
@@ -78,10 +117,12 @@ def with_limits(statement: Statement, limits: Sequence[Limit]) -> Statement:
             barred = hit if barred is None else barred | hit
     kept = [limit for limit in limits if not limit.forbids]
     if kept:
-        source = np.add.outer([limit.hypothesis for limit in kept], np.arange(0, len(Q), m)).ravel()
-        loss = np.repeat([limit.loss for limit in kept], count, axis=0)
-        statement = _with_rows(statement, source, loss, np.repeat([limit.bound for limit in kept], count))
-    return statement._replace(barred=barred)
+        source = [first + limit.hypothesis for limit in kept for first in range(0, len(Q), m)]
+        each = [limit for limit in kept for _ in range(count)]
+        statement = _with_rows(
+            statement, source, [limit.loss for limit in each], [limit.bound for limit in each]
+        )
+    return statement if barred is None else statement._replace(barred=barred)
 
 
 def least_total_error(
@@ -102,26 +143,36 @@ def least_total_error(
         known_unit=level_units,
     )
     if sources == m:
-        total = _with_rows(face, np.arange(m), 1 - np.eye(m), np.zeros(1), np.zeros(m, np.intp))
+        total = _with_rows(face, np.arange(m), error_loss(m), np.zeros(1), np.zeros(m, np.intp))
         return _with_levels(total, np.zeros(1, np.intp), 1.0)
     decision, source = np.nonzero(np.arange(m)[:, None] != np.arange(sources) % m)
     entries = _with_rows(face, source, np.eye(m)[decision], np.zeros(len(source)))
     return _with_levels(entries, np.unique(decision * m + source % m, return_inverse=True)[1], m / sources)
 
 
-_ZERO, _ONE = np.zeros(1), np.ones(1)
+def _largest_bias(Q: FloatArray, deviation: FloatArray) -> Statement:
+    """Two rows for each source, of opposite signs. ``deviation`` has a row for each hypothesis."""
+    rows, m = np.arange(2 * len(Q)), len(deviation)
+    signed = np.stack([deviation, -deviation], axis=1).reshape(-1, m)
+    return largest_row(Q, rows, rows // 2, _repeated(signed, len(Q) // m), np.zeros(len(rows)))
 
 
-def _absolute_risks(Q: FloatArray, loss: FloatArray, prior: FloatArray | None) -> Statement:
-    m = len(loss)
-    source = np.arange(2 * len(Q)) // 2
-    signed = np.stack([loss.T, -loss.T], axis=1)
-    parts = _repeated(signed if prior is None else prior[:, None, None] * signed, len(Q) // m).reshape(-1, m)
-    statement = largest_row(Q, np.arange(len(source)), source, parts, np.zeros(len(source)))
-    if prior is None:
-        return statement
-    # A level for each source's share of the average, and a last one above each scenario's sum of those.
-    count = len(Q) // m
+def _mean_bias(Q: FloatArray, deviation: FloatArray) -> Statement:
+    """A sum of absolute values is the largest of its signed sums, so each pattern of signs gets a row."""
+    m = len(deviation)
+    signs = [[sign for sign in (1, -1) if (sign * row).max() > 0] or [1] for row in deviation]
+    if math.prod(map(len, signs)) > _MOST_SIGN_PATTERNS:
+        return _mean_bias_by_levels(Q, deviation)
+    patterns = np.array(list(itertools.product(*signs)))
+    loss = _repeated((patterns[:, :, None] * deviation).reshape(-1, m), len(Q) // m)
+    row, hypothesis = np.divmod(np.arange(len(loss)), m)
+    return largest_row(Q, row, row // len(patterns) * m + hypothesis, loss, np.zeros(len(loss) // m))
+
+
+def _mean_bias_by_levels(Q: FloatArray, deviation: FloatArray) -> Statement:
+    """A level for each source's absolute bias, and a last one above each scenario's sum of those."""
+    statement, m = _largest_bias(Q, deviation), len(deviation)
+    source, count = statement.source, len(Q) // m
     coupling = np.zeros((len(source) + count, len(Q) + 1))
     coupling[np.arange(len(source)), source] = -1.0
     coupling[len(source) + np.arange(len(Q)) // m, np.arange(len(Q))] = 1.0
@@ -136,7 +187,7 @@ def _absolute_risks(Q: FloatArray, loss: FloatArray, prior: FloatArray | None) -
     )
 
 
-def _with_rows(statement: Statement, source: Any, loss: Any, bound: FloatArray, row: Any = None) -> Statement:
+def _with_rows(statement: Statement, source: Any, loss: Any, bound: Any, row: Any = None) -> Statement:
     """Append rows without levels: one for each part, unless ``row`` numbers them."""
     rows, levels = statement.coupling.shape
     added = len(bound)

@@ -83,7 +83,7 @@ def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _require_format(stored: Any) -> None:
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise ValueError(f'the JSON is not a detector: it must be an object with "format": "{FORMAT}"')
-    version = stored.get("version")
+    version: Any = stored.get("version")
     if type(version) not in (int, float) or not version >= 1 or version % 1:
         raise ValueError(f"the detector's format version must be a whole number from 1 up, not {version!r}")
     if version > VERSION:

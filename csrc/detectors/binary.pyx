@@ -8,7 +8,7 @@ from convexdet._core.base.memory cimport Arena
 
 import numpy as np
 
-cdef object empty = np.empty, zeros = np.zeros
+cdef object empty = np.empty
 
 # A share of an outcome that changes the errors by no more than this fraction is the rounding of their sums.
 cdef double ROUNDING = 4.0 * DBL_EPSILON
@@ -26,25 +26,23 @@ cdef struct Split:
 def threshold_test(P, double slope, double level):
     """The point of the ROC where false alarm = level + slope * miss.
 
-    Returns T, D, the two error probabilities, and a prior under which that test is a Bayes test.
+    Returns T, D, the larger error, and a prior under which that test is a Bayes test.
     """
     cdef Py_ssize_t n = len(P)
     cdef const double* entries = read_doubles(P, 2 * n)
     cdef Arena memory = Arena.__new__(Arena)
     cdef Outcome* outcomes = <Outcome*>memory.allocate(n, sizeof(Outcome))
-    T, D, errors, prior = empty((2, n)), zeros((2, 2)), empty(2), empty(2)
+    T, D, prior = empty((2, n)), empty((2, 2)), empty(2)
     cdef double* decide = write_doubles(T, 2 * n)
     cdef double* tally = write_doubles(D, 4)
-    cdef double* error = write_doubles(errors, 2)
     cdef double* weight = write_doubles(prior, 2)
     cdef Split split
     with nogil:
         split = find_split(list_outcomes(n, entries, outcomes), outcomes, slope, level)
         write_test(n, entries, &split.outcome, alarm_share(&split, slope, level), decide, tally)
-    error[0], error[1] = tally[2], tally[1]
     weight[0] = split.outcome.alternative / (split.outcome.null + split.outcome.alternative)
     weight[1] = split.outcome.null / (split.outcome.null + split.outcome.alternative)
-    return T, D, errors, prior
+    return T, D, max(tally[1], tally[2]), prior
 
 
 cdef inline Outcome outcome_at(const double* P, Py_ssize_t k) noexcept nogil:
@@ -82,7 +80,7 @@ cdef Split find_split(Py_ssize_t count, Outcome* outcomes, double slope, double 
             outcomes[k] = outcomes[middle]
             outcomes[middle] = moved
             middle += precedes(&moved, &pivot)
-        split = Split(pivot, false_alarm, miss)
+        split.outcome, split.false_alarm, split.miss = pivot, false_alarm, miss
         for k in range(low, middle):
             split.false_alarm += outcomes[k].null
         for k in range(middle, high - 1):

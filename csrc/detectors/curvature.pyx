@@ -1,19 +1,22 @@
 """The Hessian of the smoothed dual, from a sample of its terms.
 
-    H = sum over outcomes k and pairs of decisions i > j of  T_ik T_jk d d' / (tau w_k),   d = line_ik - line_jk.
+    H = sum_k sum_(i > j) T_ik T_jk d d' / (tau w_k),    d = line_ik - line_jk
 
 A line's size is about w_k, so a term weighs about w_k T_ik T_jk. Their sum over the outcomes is the pair's
-*rivalry*. Each pair has a sample of its own, since one of little rivalry may be all that curves some direction.
+*rivalry*. Each pair has a sample of its own, since one of little rivalry may be all that curves some
+direction.
 """
 
 cimport cython
 from libc.math cimport INFINITY, sqrt
 
+from convexdet._core.detectors.lottery cimport spread
 from convexdet._core.detectors.risks cimport BATCH, batch_size, batches
 from convexdet._core.linalg.blas cimport gemm, gemv
 from convexdet._core.linalg.vectors cimport axpy, clear, dot, multiply_entries, scale
 
-# A sample of this size leaves H within about a third of the truth, which is near enough for a rough centering.
+# A sample of this size leaves H within about a third of the truth, which is near enough for a rough
+# centering.
 cdef double TERMS_PER_ROW = 8.0, EXTRA_TERMS = 100.0, LEAST_TERMS_PER_PAIR = 4.0
 
 cdef enum:
@@ -23,7 +26,7 @@ cdef enum:
 @cython.final
 cdef class Curvature:
     cdef void estimate(self, double negligible, double* hessian) noexcept nogil:
-        """Set the rivalries, and the upper triangle of H without the pairs whose rivalry is ``negligible``."""
+        """Set the rivalries, and the upper triangle of H without the pairs of ``negligible`` rivalry."""
         cdef Py_ssize_t batch, first, size, i, j, n = self.risks.n, m = self.risks.m
         measure_rivalry(self)
         plan_draws(self, negligible)
@@ -60,14 +63,15 @@ cdef void measure_rivalry(Curvature self) noexcept nogil:
 cdef void plan_draws(Curvature self, double negligible) noexcept nogil:
     """Share the sample among the pairs by the roots of their rivalries."""
     cdef Py_ssize_t pair, m = self.risks.m
-    cdef double rivalry, terms, roots = 0.0
+    cdef double rivalry, terms, roots = 0.0, sample = TERMS_PER_ROW * self.risks.rows + EXTRA_TERMS
+    cdef double least = min(LEAST_TERMS_PER_PAIR, 2.0 * sample / (m * m))
     for pair in range(m * m):
         roots += sqrt(self.rivalry[pair])
     for pair in range(m * m):
         rivalry = self.rivalry[pair]
-        terms = LEAST_TERMS_PER_PAIR + (TERMS_PER_ROW * self.risks.rows + EXTRA_TERMS) * sqrt(rivalry) / roots
+        terms = least + sample * sqrt(rivalry) / roots
         self.draws[pair].stride = rivalry / terms if rivalry > negligible else INFINITY
-        self.draws[pair].credit = 0.5 * self.draws[pair].stride
+        self.draws[pair].credit = spread(<unsigned int>pair + 1) * self.draws[pair].stride
 
 
 cdef void draw_terms(

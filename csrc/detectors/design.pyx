@@ -7,14 +7,13 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.arrays cimport array_data, new_array, write_doubles
-from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RAISED, RUNNING, Status
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING
 from convexdet._core.detectors.lottery cimport draw_decisions
-from convexdet._core.detectors.pricing cimport Pricing, new_pricing
+from convexdet._core.detectors.pricing cimport new_pricing
 from convexdet._core.detectors.restricted cimport Restricted, new_restricted
-from convexdet._core.detectors.risks cimport Risks, new_risks
-from convexdet._core.detectors.smoothed cimport SmoothedDual, new_smoothed_dual
-from convexdet._core.freeze.loop cimport Freezable, freeze_and_verify
+from convexdet._core.detectors.risks cimport new_risks
+from convexdet._core.detectors.smoothed cimport new_smoothed_dual
+from convexdet._core.freeze.loop cimport freeze_and_verify
 from convexdet._core.linalg.vectors cimport copy, dot, dot_abs, fill, max_abs
 
 import numpy as np
@@ -22,12 +21,12 @@ import numpy as np
 cdef object empty = np.empty
 
 cdef Py_ssize_t FEW_ALTERNATIVES = 150  # up to this many, solving with them all is quicker than estimating
-# How many alternatives are released at first: a multiple of the doubtful outcomes, or where those are many, and
-# so tied, of the imbalance that drawing their decisions leaves.
+# How many alternatives are released at first: a multiple of the doubtful outcomes, or where those are many,
+# and so tied, of the imbalance that drawing their decisions leaves.
 cdef double LEAST_RELEASED = 30.0, RELEASED_PER_DOUBT = 10.0, RELEASED_PER_IMBALANCE = 12.0
 cdef double UNIT_DRIFT = 100.0  # an answer found in units that were off by more is found again
 cdef int MOST_RESCALINGS = 40  # each gains about ten digits
-cdef double GOOD_ENOUGH = 0.1  # of tol: once a first correction leaves no larger gap, what is wrong is near a tie
+cdef double GOOD_ENOUGH = 0.1  # of tol: such a gap, left after a first correction, comes from near ties
 cdef double PROOF_ROUNDING = 1e-13  # of the terms of a certificate
 cdef double FELT_PRICE = 1e-10  # of the largest: a smaller price or multiplier may be rounding
 cdef double MATERIAL = 1e-9  # of the total error: lighter outcomes are not worth a second solve, unless tied
@@ -36,19 +35,6 @@ cdef double MATERIAL = 1e-9  # of the total error: lighter outcomes are not wort
 @cython.final
 cdef class Design(Freezable):
     """The solver of one ``convexdet.detection.statement.Statement``."""
-
-    cdef readonly object T
-    cdef Risks risks
-    cdef Pricing pricing
-    cdef SmoothedDual smoothed  # None for a small design
-    cdef double* chance  # the entries of T
-    cdef double* multiplier
-    cdef double* level
-    cdef signed char* is_released  # for each choice
-    cdef signed char* is_open  # for each outcome: whether it has released choices
-    cdef Py_ssize_t* open_outcomes
-    cdef Py_ssize_t opened, released, rounds
-    cdef double tol
 
     def __init__(self, statement, bint lenient=False):
         cdef Risks risks = new_risks(statement, lenient)
@@ -59,8 +45,7 @@ cdef class Design(Freezable):
         self.open_outcomes = risks.memory.indices(risks.n)
         self.pricing = new_pricing(risks, self.chance, self.multiplier, self.is_released)
 
-    def solve(self, Monitor monitor not None):
-        """Returns the status. T is a detector whatever that is; after INFEASIBLE the multipliers prove it."""
+    cdef Status solve(self, Monitor monitor) except RAISED:
         cdef Status status = RUNNING
         cdef Py_ssize_t keep = self.terms
         self.tol = monitor.tol
@@ -71,7 +56,7 @@ cdef class Design(Freezable):
             with nogil:
                 status = self.smoothed.estimate(monitor)
             if status == LIMIT or status == INFEASIBLE and self.proves_infeasible(NULL):
-                return <int>status
+                return status
             keep = first_release(self.smoothed.soft.doubtful, self.risks.rows)
         status = freeze_and_verify(self, keep, monitor)
         with nogil:
@@ -79,7 +64,7 @@ cdef class Design(Freezable):
                 status = NUMERICAL
             elif status == OPTIMAL and not self.is_optimal(monitor):
                 status = NUMERICAL
-        return <int>status
+        return status
 
     @property
     def multipliers(self):
@@ -113,7 +98,9 @@ cdef class Design(Freezable):
             is_tight[r] = self.multiplier[r] * self.risks.row_unit[r] > FELT_PRICE * self.risks.objective_unit
             met[r] = self.risks.bound[r] - (self.slack(r) if is_tight[r] else min(self.slack(r), 0.0))
             freedom -= is_tight[r]
-        return (barred, tight, bound, new_array(self.risks.level_unit, self.risks.levels)) if freedom > 0 else None
+        if freedom <= 0:
+            return None
+        return barred, tight, bound, new_array(self.risks.level_unit, self.risks.levels)
 
     cdef void start(self) noexcept nogil:
         """Multipliers that make each limit about as weighty as the objective, and their best detector."""
@@ -130,16 +117,21 @@ cdef class Design(Freezable):
 
     cdef int freeze(self, double* margin) except -1 nogil:
         cdef Py_ssize_t k
+        cdef bint is_barred
         if self.smoothed is not None:
             return draw_decisions(self.smoothed.soft, self.smoothed.curvature.rivalry, margin)
         for k in range(self.terms):
-            margin[k] = INFINITY if self.chance[k] or self.risks.barred != NULL and self.risks.barred[k] else 1.0
+            is_barred = self.risks.barred != NULL and self.risks.barred[k]
+            margin[k] = INFINITY if is_barred or self.chance[k] else 1.0
         return 0
 
-    cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED:
-        """Solve in the present detector's units, and again for as long as the answer shows them to be far off.
+    cdef Status solve_released(
+        self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor
+    ) except RAISED:
+        """Solve in the present detector's units, and again while the answer shows them to be far off.
 
-        Units that are far too small can make a program seem infeasible, so that verdict is checked in large ones.
+        Units that are far too small can make a program seem infeasible, so that verdict is checked in large
+        ones.
         """
         cdef Status status
         cdef bint was_generous = False
@@ -198,7 +190,8 @@ cdef class Design(Freezable):
                 self.multiplier[r] = 0.0
         self.pricing.price(margin)
         cdef double terms = fabs(self.pricing.least_total) + dot_abs(rows, self.multiplier, self.risks.bound)
-        return self.pricing.least_total - dot(rows, self.multiplier, self.risks.bound) > PROOF_ROUNDING * terms
+        cdef double allowed = dot(rows, self.multiplier, self.risks.bound)
+        return self.pricing.least_total > allowed + PROOF_ROUNDING * terms
 
     cdef bint is_optimal(self, Monitor monitor) noexcept nogil:
         """Check the rows and the duality gap on the whole problem, and report them."""
@@ -216,7 +209,8 @@ cdef class Design(Freezable):
 
     cdef double slack(self, Py_ssize_t r) noexcept nogil:
         cdef Py_ssize_t levels = self.risks.levels
-        return self.risks.bound[r] - self.risks.risk[r] - dot(levels, self.risks.coupling + r * levels, self.level)
+        cdef double from_levels = dot(levels, self.risks.coupling + r * levels, self.level)
+        return self.risks.bound[r] - self.risks.risk[r] - from_levels
 
     cdef bint prices_every_error(self) noexcept nogil:
         """Whether there is one model, and each error costs more than the right decision."""

@@ -1,9 +1,9 @@
 """From the soft detector to a deterministic one, and the order in which its alternatives are released.
 
-Where a great many outcomes are tied, no sorting tells them apart. Each is therefore frozen on a decision drawn
-from its chances, which keeps the rows about as the estimate balanced them. Likewise an alternative's turn is
-drawn in proportion to its chance and its width, and against the rivalry of its pair of decisions, so that ties
-leave room for the outcomes near other boundaries. The draws are a fixed, evenly spread sequence.
+Where a great many outcomes are tied, no sorting tells them apart. Each is therefore frozen on a decision
+drawn from its chances, which keeps the rows about as the estimate balanced them. Likewise an alternative's
+turn is drawn in proportion to its chance and its width, and against the rivalry of its pair of decisions, so
+that ties leave room for the outcomes near other boundaries. The draws are a fixed, evenly spread sequence.
 """
 
 from libc.math cimport INFINITY
@@ -33,11 +33,6 @@ cdef int draw_decisions(SoftDetector soft, const double* pair_rivalry, double* m
         soft.risks.tally(soft.T, first, size)
     soft.risks.add_up()
     return 0
-
-
-cdef inline double spread(unsigned int k) noexcept nogil:
-    """The fractional part of k times the golden ratio, kept off 0 and 1."""
-    return (<int>(k * 2654435769U >> 1) + 0.5) / 2147483648.0
 
 
 cdef vectorized draw_batch(

@@ -25,4 +25,6 @@ cdef class Pricing:
     cdef Py_ssize_t bar_costly(self, double least_mass, signed char* is_barred) noexcept nogil
 
 
-cdef Pricing new_pricing(Risks risks, const double* T, const double* multiplier, const signed char* is_released)
+cdef Pricing new_pricing(
+    Risks risks, const double* T, const double* multiplier, const signed char* is_released
+)

@@ -1,4 +1,4 @@
-"""Passes that judge every choice under the multipliers: the best, the wrongly frozen, and the equally good."""
+"""Passes that price every choice, to find the best, the wrongly frozen, and the equally good."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -27,7 +27,7 @@ cdef class Pricing:
         self.risks.add_up()
 
     cdef void price(self, double* margin) noexcept nogil:
-        """Set the sums, and turn negative the margins (unless NULL) of the frozen choices that should be open."""
+        """Set the sums, and make the margins (unless NULL) of wrongly frozen choices negative."""
         cdef Py_ssize_t i, batch, first, size, n = self.risks.n
         cdef double unfelt = UNFELT * self.risks.magnitude(self.multiplier) / n
         self.risks.set_prices(self.multiplier)
@@ -46,7 +46,8 @@ cdef class Pricing:
     cdef Py_ssize_t bar_costly(self, double least_mass, signed char* is_barred) noexcept nogil:
         """Flag the choices that no optimal detector takes, and count the others.
 
-        A choice that is worse only by an unfelt amount is as good as the best, if its outcome has ``least_mass``.
+        A choice that is worse only by an unfelt amount is as good as the best, if its outcome has
+        ``least_mass``.
         """
         cdef Py_ssize_t i, k, batch, first, size, n = self.risks.n, count = 0
         cdef double mass, allowed, unfelt = UNFELT * self.risks.magnitude(self.multiplier) / n
@@ -65,7 +66,9 @@ cdef class Pricing:
         return count
 
 
-cdef Pricing new_pricing(Risks risks, const double* T, const double* multiplier, const signed char* is_released):
+cdef Pricing new_pricing(
+    Risks risks, const double* T, const double* multiplier, const signed char* is_released
+):
     cdef Pricing self = Pricing.__new__(Pricing)
     cdef Py_ssize_t size = batch_size(risks.n, 0)
     cdef double* lines = risks.memory.doubles(4 * size)
@@ -117,7 +120,8 @@ cdef vectorized subtract_least(
             scores[i * BATCH + k] = extra
             magnitudes[i * BATCH + k] = TIED * (magnitudes[i * BATCH + k] + magnitude[k])
             excess[k] += chance * extra if chance > 0.0 else 0.0
-            least_open[k] = smaller(least_open[k], extra if chance + is_released[i * n + k] > 0.0 else INFINITY)
+            extra = extra if chance + is_released[i * n + k] > 0.0 else INFINITY
+            least_open[k] = smaller(least_open[k], extra)
 
 
 cdef vectorized mark_wrong(

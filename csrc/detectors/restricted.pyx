@@ -3,12 +3,13 @@
 Each outcome has a *base* decision, and a column for the chance of each released alternative to it. Only an
 outcome with several alternatives needs a row of its own, which keeps their sum under one.
 
-A choice may cost 1e15 times the optimum, or 1e-15 times. The variable of the first kind is stretched until its
-entries are one. For the second, entries and range share the smallness, so that neither falls under a tolerance.
+A choice may cost 1e15 times the optimum, or 1e-15 times. The variable of the first kind is stretched until
+its entries are one. For the second, entries and range share the smallness, so that neither falls under a
+tolerance.
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, sqrt
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, OPTIMAL
 from convexdet._core.interior.loop cimport solve_interior
@@ -23,7 +24,7 @@ cdef double NEGLIGIBLE = 1e-17  # a choice that moves no row by more is lost in 
 cdef double NOISE = 1e-13  # what a basic variable that should be zero may show
 cdef double OVERSIZE = 16.0  # a choice this many times larger than its rows can have only a small chance
 cdef double REPAIRABLE = 1e-9  # a larger shortfall of a multiplier is not the simplex method's tolerance
-cdef double LEEWAY = 1e-10  # opens a limit that can only just be met, where rounding has failed a first attempt
+cdef double LEEWAY = 1e-10  # a lenient attempt's room in a limit that can only just be met
 cdef double UNFELT_GAIN = 1e-12  # of the objective: a choice that promises less needs no repair
 cdef int MOST_REPAIRS = 5
 cdef double LEVEL_FLOOR = -1.0  # no level is negative; a bound spares the solvers a free variable
@@ -35,7 +36,9 @@ cdef class Restricted:
     cdef void open(self, Py_ssize_t outcome, const signed char* is_released) noexcept nogil:
         """Give T the outcome's base decision, and add the columns of its alternatives."""
         cdef Py_ssize_t i, j, n = self.risks.n, rows = self.risks.rows
-        cdef Opening opening = Opening(outcome, choose_base(self, outcome, is_released), self.A.columns, 0, 0.0)
+        cdef Opening opening = Opening(
+            outcome, choose_base(self, outcome, is_released), self.A.columns, 0, 0.0
+        )
         cdef double* line
         for i in range(self.risks.m):
             self.T[i * n + outcome] = i == opening.base
@@ -100,12 +103,15 @@ cdef Restricted new_restricted(Risks risks, double* T, Py_ssize_t outcomes, Py_s
     for a in range(levels):
         self.A.block[a] = -1
         for r in range(rows):
-            self.A.lines[a * rows + r] = risks.coupling[r * levels + a] * risks.level_unit[a] / risks.row_unit[r]
+            self.A.lines[a * rows + r] = risks.coupling[r * levels + a] / risks.row_unit[r]
+        scale(rows, risks.level_unit[a], self.A.lines + a * rows)
     self.A.columns = levels
     return self
 
 
-cdef Py_ssize_t choose_base(Restricted self, Py_ssize_t outcome, const signed char* is_released) noexcept nogil:
+cdef Py_ssize_t choose_base(
+    Restricted self, Py_ssize_t outcome, const signed char* is_released
+) noexcept nogil:
     """Form the released lines. The likeliest decision is the base, unless its chance can only be small."""
     cdef Py_ssize_t i, r, base = -1, n = self.risks.n, rows = self.risks.rows
     cdef double claim, best = -INFINITY
@@ -158,12 +164,12 @@ cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):
 cdef bint read_multipliers(Restricted self, Solution solution, double* multiplier) noexcept:
     """Those of the coupling rows, in scaled units. Says whether they bar every oversize choice."""
     cdef const double* y = (solution.dual if solution.status == OPTIMAL else solution.ray) + self.A.columns
-    cdef Py_ssize_t r
+    cdef Py_ssize_t r, sweep
     for r in range(self.risks.rows):
         multiplier[r] = -y[r] if self.risks.is_equality[r] or y[r] < 0.0 else 0.0
-    # A row whose terms have both signs can bar one choice only by making another attractive, so it goes last.
-    for r in range(MOST_REPAIRS):
-        if price_out_oversize(self, multiplier, r % 2) <= UNFELT_GAIN:
+    # A row whose terms have both signs can bar one choice only by making another attractive, so the others go first.
+    for sweep in range(MOST_REPAIRS):
+        if price_out_oversize(self, multiplier, sweep % 2) <= UNFELT_GAIN:
             return True
     return False
 
@@ -183,7 +189,9 @@ cdef double price_out_oversize(Restricted self, double* multiplier, bint use_sig
                 best = min(best, self.stretch[j] * dot(rows, multiplier, self.A.lines + j * rows))
         for j in range(self.openings[k].first, self.openings[k].end):
             line, top, entry = self.A.lines + j * rows, 0, 0.0
-            shortfall = best / self.stretch[j] - dot(rows, multiplier, line) if self.stretch[j] > OVERSIZE else 0.0
+            if self.stretch[j] <= OVERSIZE:
+                continue
+            shortfall = best / self.stretch[j] - dot(rows, multiplier, line)
             if shortfall > 0.0:
                 gain = max(gain, shortfall * self.stretch[j])
                 for r in range(rows):

@@ -9,7 +9,7 @@ cdef enum:
 @cython.final
 cdef class Risks:
     cdef Arena memory
-    cdef object owners
+    cdef object statement
     cdef Py_ssize_t n, m, sources, parts, rows, levels
     cdef Py_ssize_t alternatives  # the choices that are not barred, less one for each outcome
     cdef bint is_lenient

@@ -96,7 +96,8 @@ cdef class Risks:
         for a in range(self.levels):
             self.level_unit[a] = self.known_unit[a] or self.objective_unit
         for r in range(self.rows):
-            unit = fabs(self.bound[r]) + dot_abs(self.levels, self.coupling + r * self.levels, self.level_unit)
+            unit = dot_abs(self.levels, self.coupling + r * self.levels, self.level_unit)
+            unit += fabs(self.bound[r])
             if self.is_signed[r]:
                 unit += max(self.gross[r], least_size(self, r, generous))
             replace_unit(&self.row_unit[r], unit, &moved)
@@ -120,7 +121,7 @@ cdef Risks new_risks(statement, bint lenient):
     """Borrow the arrays of a statement. ``lenient`` gives up the last digits of tiny biases and of limits."""
     cdef Risks self = Risks.__new__(Risks)
     Q, barred, row, source, loss, bound, start, is_equality, coupling, cost, known_unit = statement
-    self.owners, self.memory, self.is_lenient = statement, Arena.__new__(Arena), lenient
+    self.statement, self.memory, self.is_lenient = statement, Arena.__new__(Arena), lenient
     self.sources, self.n = Q.shape
     self.parts, self.m = loss.shape
     self.rows, self.levels = coupling.shape
@@ -174,7 +175,8 @@ cdef double objective_size(Risks risks, bint generous) noexcept nogil:
     cdef double excess, worst = -INFINITY, size = 0.0, least = 0.0
     for r in range(risks.rows):
         if risks.start[r] > 0.0 and risks.ceiling[r] > 0.0:
-            excess, least = risks.risk[r] - risks.bound[r] * AT_BOUND, max(least, least_size(risks, r, generous))
+            excess = risks.risk[r] - risks.bound[r] * AT_BOUND
+            least = max(least, least_size(risks, r, generous))
             if excess > worst:
                 worst, size = excess, risks.gross[r]
     return max(size, least)

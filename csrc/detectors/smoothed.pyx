@@ -2,8 +2,8 @@
 
     maximize  sum_k softmin_i score_ik(y) - bound' y
 
-A barrier keeps y positive, and a stiff penalty holds cost + coupling' y at zero. The temperature falls until few
-decisions are in doubt. Nothing here needs to be accurate: a poor estimate only releases more choices.
+A barrier keeps y positive, and a stiff penalty holds cost + coupling' y at zero. The temperature falls until
+few decisions are in doubt. Nothing here needs to be accurate: a poor estimate only releases more choices.
 """
 
 cimport cython
@@ -20,11 +20,12 @@ from convexdet._core.newton.loop cimport minimize
 
 # At the first temperature most outcomes are in some doubt. Under the last, rounding swamps the scores.
 cdef double FIRST_TAU = 0.07, LAST_TAU = 1e-9, COOLING = 0.15
-cdef double FEW_DOUBTFUL = 25.0, DOUBTFUL_PER_ROW = 0.25  # a vertex itself randomizes once for each binding row
-# Doubt that cooling changes by less than the first share comes from ties, unless it is on more than the second
-# share of the outcomes: then the hypotheses are merely alike.
+cdef double FEW_DOUBTFUL = 25.0, DOUBTFUL_PER_ROW = 0.25  # a vertex randomizes once for each binding row
+# Doubt that cooling changes by less than the first share comes from ties, unless it is on more than the
+# second share of the outcomes: then the hypotheses are merely alike.
 cdef double STAGNANT = 0.05, PERVASIVE = 0.4
-# The barrier's total weight, and the Newton decrement that is near enough, as shares of the smoothing's error.
+# The barrier's total weight, and the Newton decrement that is near enough, as shares of the smoothing's
+# error.
 cdef double BARRIER = 0.5, CENTERED = 0.05
 cdef double LEAST_SOFTNESS = 15.0  # times tau: keeps the barrier strong while the start is far off
 cdef double NEGLIGIBLE_RIVALRY = 0.01  # times mu tau, which would curve the dual as much as the barrier does
@@ -114,9 +115,9 @@ cdef SmoothedDual new_smoothed_dual(Risks risks, double* T, double* multiplier):
     self.risks, self.multiplier, self.soft = risks, multiplier, new_soft_detector(risks, T, FIRST_TAU)
     self.curvature = new_curvature(self.soft)
     self.barrier_share = BARRIER * smoothing_share(self.soft) / rows
-    self.trial, self.direction, self.gradient = memory.doubles(rows), memory.doubles(rows), memory.doubles(rows)
+    self.trial, self.direction = memory.doubles(rows), memory.doubles(rows)
     self.drift, self.reference, self.floor = memory.doubles(rows), memory.doubles(rows), memory.doubles(rows)
-    self.hessian = memory.doubles(rows * rows)
+    self.gradient, self.hessian = memory.doubles(rows), memory.doubles(rows * rows)
     self.stiffness, self.residual = memory.doubles(levels), memory.doubles(levels)
     self.pull = memory.doubles(levels)
     return self
@@ -225,7 +226,9 @@ cdef void solve_newton(SmoothedDual self) noexcept nogil:
     self.decrement = -dot(rows, self.gradient, self.direction)
 
 
-cdef void symmetric_product(Py_ssize_t size, const double* upper, const double* x, double* out) noexcept nogil:
+cdef void symmetric_product(
+    Py_ssize_t size, const double* upper, const double* x, double* out
+) noexcept nogil:
     cdef Py_ssize_t r
     clear(size, out)
     for r in range(size):

@@ -1,7 +1,7 @@
 """The detector that takes each choice with a chance in proportion to exp(-score / (tau w)).
 
-An outcome's *width* w is the size of its best score, so the softening is relative however small the risks are.
-Its *doubt* is the chance of any decision but the best.
+An outcome's *width* w is the size of its best score, so the softening is relative however small the risks
+are. Its *doubt* is the chance of any decision but the best.
 """
 
 cimport cython
@@ -11,7 +11,7 @@ from convexdet._core.detectors.risks cimport BATCH, batch_size, batches
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vector_exp, vector_log, vectorized
 from convexdet._core.linalg.vectors cimport dot, total
 
-cdef double WIDTH_BY_MASS = 1e-4  # an outcome whose best choice costs nothing still has this much of its share
+cdef double WIDTH_BY_MASS = 1e-4  # an outcome whose best choice is free still has this much of its share
 cdef double LEAST_WIDTH = 1e-280  # so that 1 / (tau w) is finite
 cdef double LIGHT = 1e-6  # an outcome this much narrower than the average hardly counts as doubtful
 
@@ -19,13 +19,13 @@ cdef double LIGHT = 1e-6  # an outcome this much narrower than the average hardl
 @cython.final
 cdef class SoftDetector:
     cdef void fit_widths(self, const double* multiplier) noexcept nogil:
-        cdef Py_ssize_t batch, size, n = self.risks.n
+        cdef Py_ssize_t batch, first, size, n = self.risks.n
         self.risks.set_prices(multiplier)
         for batch in range(batches(n)):
-            size = batch_size(n, batch)
-            self.risks.score(batch * BATCH, size, True)
+            first, size = batch * BATCH, batch_size(n, batch)
+            self.risks.score(first, size, True)
             size_of_best(
-                self.risks.m, size, self.risks.scores, self.risks.magnitudes, self.work, self.width + batch * BATCH
+                self.risks.m, size, self.risks.scores, self.risks.magnitudes, self.work, self.width + first
             )
         self.scale = total(n, self.width) or self.risks.objective_unit
         widen(n, WIDTH_BY_MASS * self.scale, self.risks.mass, self.width)
@@ -42,8 +42,8 @@ cdef class SoftDetector:
             first, size = batch * BATCH, batch_size(n, batch)
             self.risks.score(first, size, False)
             soft_minima(
-                self.risks.m, size, n, self.tau, self.risks.scores, self.width + first, self.T + first, minimum,
-                doubt, self.work + 2 * BATCH,
+                self.risks.m, size, n, self.tau, self.risks.scores, self.width + first, self.T + first,
+                minimum, doubt, self.work + 2 * BATCH,
             )
             dual += total(size, minimum)
             self.softness += dot(size, self.width + first, doubt) / self.scale

@@ -6,7 +6,9 @@ cdef class Freezable:
     cdef Py_ssize_t terms
 
     cdef int freeze(self, double* margin) except -1 nogil
-    cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED
+    cdef Status solve_released(
+        self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor
+    ) except RAISED
     cdef int verify(self, double* margin) except -1 nogil
     cdef bint verify_certificate(self, double* margin) except -1 nogil
 

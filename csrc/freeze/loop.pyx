@@ -14,7 +14,9 @@ cdef class Freezable:
         """Fix each term on the piece that the estimate gives it; its margin says how clear that choice is."""
         return 0
 
-    cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED:
+    cdef Status solve_released(
+        self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor
+    ) except RAISED:
         """Solve with the listed terms whole and the others frozen. Each list extends the one before."""
         return NUMERICAL
 

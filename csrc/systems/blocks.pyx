@@ -1,9 +1,10 @@
 """The Newton system of a few dense coupling rows C, above block rows that share no column.
 
-In the normal equations (A inv(Dx) A' + Dz) w = A inv(Dx) r - s the block rows form a diagonal, with the pivots
-p = Dz + sum_j share_j^2 / Dx_j. Eliminating them leaves, from each block, the scatter of its columns
+In the normal equations (A inv(Dx) A' + Dz) w = A inv(Dx) r - s the block rows form a diagonal, with the
+pivots p = Dz + sum_j share_j^2 / Dx_j. Eliminating them leaves, from each block, the scatter of its columns
 
-    sum_j (C_j - share_j mean) (C_j - share_j mean)' / Dx_j + Dz mean mean',   mean = sum_j share_j C_j / (Dx_j p).
+    sum_j (C_j - share_j mean) (C_j - share_j mean)' / Dx_j + Dz mean mean',
+    mean = sum_j share_j C_j / (Dx_j p).
 
 That is a sum of squares, so nothing cancels, and its cost is linear in the columns.
 """
@@ -95,7 +96,10 @@ cdef class BlockSystem(NewtonSystem):
         copy(blocks, diagonal + n + k, self.weight + n)
         self.center_blocks(diagonal + n + k)
         clear(k * k, self.schur)
-        gemm(True, False, k, k, n + blocks, 1.0, self.centered, k, self.weight, self.centered, k, self.schur, k, True)
+        gemm(
+            True, False, k, k, n + blocks, 1.0, self.centered, k, self.weight, self.centered, k,
+            self.schur, k, True,
+        )
         for j in range(k):
             self.schur[j * k + j] += diagonal[n + j]
         return factor_semidefinite(k, self.schur, self.floor)

@@ -1,7 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from convexdet._core.base.monitor import Monitor
 from convexdet._inputs import FloatArray
 
 class Design:
@@ -9,5 +8,4 @@ class Design:
     multipliers: FloatArray
     scenario_D: FloatArray
     def __init__(self, statement: tuple[object, ...], lenient: bool = False) -> None: ...
-    def solve(self, monitor: Monitor) -> int: ...
     def optimal_face(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_], FloatArray, FloatArray] | None: ...
