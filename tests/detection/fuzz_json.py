@@ -15,8 +15,9 @@ import numpy as np
 import convexdet as cd
 
 SAMPLE = Path(__file__).with_name("detector_v1.json")
-WORDS = """regret over_sets edges scenario_D true false null inf -inf nan NaN Infinity 1e308 1e999 5e-324 -0.0
-[] [[]] {} ,0 ,1 ,[0,1]""".split()
+FIELDS = ["regret", "over_sets", "edges", "scenario_D"]
+NUMBERS = ["inf", "-inf", "nan", "NaN", "Infinity", "1e308", "1e999", "5e-324", "-0.0"]
+WORDS = [*FIELDS, *NUMBERS, "true", "false", "null", "[]", "[[]]", "{}", ",0", ",1", ",[0,1]"]
 
 
 def check(content):

@@ -1,6 +1,7 @@
 """Random designs against the reference: ``python -m tests.detection.sweep --count 1000 --largest 300``."""
 
 import argparse
+import traceback
 from collections import Counter
 
 import numpy as np
@@ -60,11 +61,10 @@ def main():
         kind, models, wishes = random_case(seed, arguments.largest)
         try:
             tally[check_design(models, **wishes)] += 1
-        except (AssertionError, cd.ConvergenceError) as error:
+        except (AssertionError, cd.ConvergenceError):
             tally["failed"] += 1
-            print(
-                f"seed {seed}: {kind} {np.shape(models)} {list(wishes)}: {error!r} at line {error.__traceback__.tb_next.tb_lineno}"
-            )
+            print(f"seed {seed}: {kind} {np.shape(models)} {list(wishes)}")
+            traceback.print_exc(limit=-1)
     print(dict(tally))
 
 

@@ -11,7 +11,16 @@ from tests.detection import fuzz_json, problems
 from tests.detection.reference import LECTURE_P
 
 SAMPLE = fuzz_json.SAMPLE.read_text()
-FIELDS = "T D error_probabilities objective edges least_favorable_prior least_favorable_P regret".split()
+FIELDS = [
+    "T",
+    "D",
+    "error_probabilities",
+    "objective",
+    "edges",
+    "least_favorable_prior",
+    "least_favorable_P",
+    "regret",
+]
 MODELS = problems.scenarios(np.random.default_rng(0), "gaussian", 3, 12, 3)
 
 

@@ -1,0 +1,220 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import convexdet as cd
+from tests.detection import problems, reference
+from tests.detection.reference import LECTURE_P
+from tests.detection.sweep import assert_is_rule, check_design, random_case
+from tests.support import expected_objective, hard_cases
+
+seeds = st.integers(0, 2**32)
+VALUES = np.array([0.0, 1.0, 3.0])
+LOSSES = ["error", "mse", "mae", "bias", [[0, 2, -1], [1, 0.5, 4], [3, 1, 0]]]
+
+
+def assert_proved(detector, models, rel=1e-10):
+    """The Bayes error of a mixture of the models bounds every detector's worst error from below."""
+    assert_is_rule(detector.T)
+    errors = ((1 - np.eye(len(detector.T))) * (detector.T @ np.asarray(models))).sum(axis=1).max(axis=0)
+    P, prior = detector.least_favorable_P, detector.least_favorable_prior
+    np.testing.assert_allclose(detector.error_probabilities, errors, rtol=1e-12)
+    np.testing.assert_allclose([*P.sum(axis=0), prior.sum()], 1, rtol=1e-12)
+    assert np.all(np.max(models, axis=0) * (1 + 1e-12) >= P)
+    assert detector.worst_error == pytest.approx(reference.bayes_error(P, prior), rel=rel, abs=0)
+
+
+def randomized(detector):
+    return np.count_nonzero(detector.T.max(axis=0) < 1)
+
+
+@pytest.mark.parametrize(
+    "design", [cd.minimax_detector, cd.design_detector, lambda P: cd.robust_detector([P, P])]
+)
+def test_the_lecture_s_detector(design):
+    detector = design(LECTURE_P)
+    np.testing.assert_allclose(detector.T, [[1, 2 / 3, 0, 0], [0, 1 / 3, 1, 1]], rtol=1e-12)
+    assert detector.error_probabilities == pytest.approx([1 / 6, 1 / 6], rel=1e-12)
+    assert detector.least_favorable_prior == pytest.approx([1 / 3, 2 / 3], rel=1e-12)
+
+
+@hard_cases("minimax_detector")
+def test_hard_case(case):
+    detector = cd.minimax_detector(case["data"]["P"])
+    assert detector.objective == expected_objective(case)
+    assert_proved(detector, [case["data"]["P"]])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("prior", [None, [2, 1, 0]])
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
+def test_each_objective(loss, prior, count):
+    models = problems.scenarios(np.random.default_rng(3), "overlapping", count, 12, 3)
+    assert check_design(models, loss=loss, prior=prior, values=VALUES) == "optimal"
+
+
+def test_the_mean_bias_of_many_hypotheses():
+    models = problems.scenarios(np.random.default_rng(3), "heavy-tailed", 2, 30, 9)
+    assert check_design(models, loss="bias", prior=np.ones(9), values=np.arange(9)) == "optimal"
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"min_detection": [0.9, 0, 0]},
+        {"min_detection": [0, 1, 0]},
+        {"max_error": [[9, 1, 0.01], [0.05, 9, 1], [1, 1, 9]]},
+        {"max_error": [[0, 0, 0], [1, 0, 1], [1, 1, 0]]},
+        {"max_bias": [0.1, np.inf, np.inf]},
+        {"max_mse": [np.inf, np.inf, 0.3]},
+        {"max_mae": [0.1, 2, 3]},
+    ],
+    ids=str,
+)
+def test_each_limit_binds(limit, count):
+    models = problems.scenarios(np.random.default_rng(3), "overlapping", count, 100, 3)
+    assert check_design(models, values=VALUES, **limit) == "optimal"
+    assert cd.design_detector(models, values=VALUES, **limit).objective > cd.robust_detector(models).objective
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_designs(seed):
+    _, models, wishes = random_case(seed, largest=150)
+    assert check_design(models, **wishes) in ("optimal", "infeasible")
+
+
+@pytest.mark.parametrize("kind", problems.KINDS)
+def test_large_minimax_designs_are_proved_vertices(kind):
+    P = problems.model(np.random.default_rng(0), kind, 5000, 5)
+    detector = cd.minimax_detector(P)
+    assert_proved(detector, [P], rel=1e-9)
+    assert randomized(detector) <= 4
+
+
+@pytest.mark.parametrize(("kind", "count"), [("gaussian", 8), ("isolated", 8), ("overlapping", 150)])
+def test_large_robust_designs_are_proved(kind, count):
+    rng = np.random.default_rng(1)
+    P = problems.model(rng, kind, 600, 3)
+    models = [problems.normalized(P * rng.lognormal(0, 0.2, P.shape)) for _ in range(count)]
+    detector = cd.robust_detector(models)
+    assert_proved(detector, models)
+    np.testing.assert_allclose(detector.D, detector.worst_case(models), rtol=1e-12)
+
+
+def test_limits_hold_in_each_of_many_scenarios():
+    rng = np.random.default_rng(2)
+    models = [problems.gaussians(15, np.arange(3) + rng.normal(0, 0.1, 3), reach=1) for _ in range(70)]
+    assert check_design(models, min_detection=[0.8, 0, 0]) == "optimal"
+    assert check_design(models, min_detection=[0.8, 0.8, 0]) == "infeasible"
+
+
+@given(
+    seeds, st.sampled_from([1e-6, 1e-12, 1e-15, 1e-40, 1e-200]), st.sampled_from([6, 400]), st.integers(1, 3)
+)
+def test_tiny_errors_keep_their_digits(seed, error, n, count):
+    rng = np.random.default_rng(seed)
+    models = [problems.nearly_perfect(rng, n, 3, error) for _ in range(count)]
+    detector = cd.robust_detector(models)
+    assert 0 < detector.worst_error < 2 * error
+    assert_proved(detector, models, rel=1e-9)
+
+
+def test_distant_gaussians():
+    P = problems.gaussians(3000, np.array([0, 16, 32.5, 90]))
+    detector = cd.minimax_detector(P)
+    assert_proved(detector, [P], rel=1e-9)
+    assert detector.worst_error == pytest.approx(6.2e-16, rel=0.05, abs=0)
+    assert detector.error_probabilities[3] < 1e-30
+
+
+@pytest.mark.parametrize("false_alarm", [0, 1e-15, 1e-6, 0.3, 1])
+def test_a_limit_on_false_alarms_agrees_with_the_sort(false_alarm):
+    P = problems.gaussians(500, np.array([0, 9.0]))
+    expected = cd.neyman_pearson(P, false_alarm).objective
+    limited = cd.design_detector(P, prior=[0, 1], max_error=[[1, 1], [false_alarm, 1]])
+    for detector in (limited, cd.neyman_pearson([P, P], false_alarm)):
+        assert detector.objective == pytest.approx(expected, rel=1e-9, abs=0)
+        assert detector.D[1, 0] <= false_alarm * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("n", [6, 2000])
+def test_a_hypothesis_without_weight_makes_no_needless_errors(n):
+    detector = cd.minimax_detector(problems.model(np.random.default_rng(0), "isolated", n, 3))
+    assert detector.least_favorable_prior[2] == 0
+    assert not detector.D[2, :2].any()
+    assert not detector.D[:2, 2].any()
+
+
+def test_the_outcomes_in_a_far_tail_are_decided_sensibly():
+    P = problems.gaussians(41, np.array([0, 1, 2.0]), reach=30)
+    assert np.all(np.diff(cd.minimax_detector(P).T.argmax(axis=0)) >= 0)
+
+
+@given(seeds, st.integers(-12, 12), st.sampled_from([0, 1.7e9]))
+def test_units_and_offsets_of_the_values_change_nothing(seed, exponent, offset):
+    P, unit = problems.model(np.random.default_rng(seed), "heavy-tailed", 90, 3), 2.0 ** (3 * exponent)
+    plain = cd.design_detector(P, loss="mse", values=VALUES, max_bias=[0.2, 9, 9])
+    other = cd.design_detector(
+        P, loss="mse", values=(VALUES + offset) * unit, max_bias=np.array([0.2, 9, 9]) * unit
+    )
+    assert other.objective == pytest.approx(plain.objective * unit**2, rel=1e-10, abs=0)
+
+
+def test_an_offset_of_the_loss_changes_no_decision():
+    P = problems.model(np.random.default_rng(0), "overlapping", 30, 3)
+    np.testing.assert_allclose(cd.design_detector(P, loss=1e12 + 1 - np.eye(3)).T, cd.minimax_detector(P).T)
+
+
+@given(seeds, st.sampled_from(list(problems.KINDS)))
+def test_permuting_and_splitting_outcomes_changes_no_error(seed, kind):
+    rng = np.random.default_rng(seed)
+    P = problems.model(rng, kind, 40, 4)
+    split = rng.permutation(np.vstack([P / 4, 0 * P, 3 * P / 4]))[:, rng.permutation(4)]
+    assert cd.minimax_detector(split).worst_error == pytest.approx(
+        cd.minimax_detector(P).worst_error, rel=1e-9
+    )
+
+
+@given(seeds, st.sampled_from([1e-2, 1e-7]))
+def test_a_detector_s_own_figures_are_limits_that_can_be_met(seed, error):
+    P = problems.nearly_perfect(np.random.default_rng(seed), 30, 3, error)
+    first = cd.minimax_detector(P)
+    again = cd.design_detector(P, min_detection=first.detection_probabilities, max_error=first.D)
+    assert again.worst_error == pytest.approx(first.worst_error, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("n", [8, 3000])
+def test_a_conflict_is_named_and_proved_without_bystanders(n):
+    P = problems.gaussians(n, np.array([0, 1, 9.0]))
+    with pytest.raises(
+        cd.InfeasibleError, match=r": min_detection\[0\] = 0.9, min_detection\[1\] = 0.9$"
+    ) as caught:
+        cd.design_detector(P, values=VALUES, min_detection=[0.9, 0.9, 0.5], max_mse=4, max_error=0.9)
+    assert caught.value.conflict == ["min_detection"]
+    weights = np.append(caught.value.certificate, 0)
+    assert reference.bayes_error(P, weights) > 0.1 * weights.sum()
+
+
+@pytest.mark.parametrize(
+    ("limits", "conflict"),
+    [
+        ({"min_detection": 1}, ["min_detection"]),
+        ({"min_detection": [0, 0.5], "max_error": [[1, 1], [0, 1]]}, ["min_detection", "max_error"]),
+        ({"min_detection": 5 / 6 + 1e-9, "max_mae": 0.9}, ["min_detection"]),
+        ({"max_bias": [0.01, 1], "max_mse": [1, 0.01]}, ["max_bias", "max_mse"]),
+    ],
+)
+def test_conflicts(limits, conflict):
+    with pytest.raises(cd.InfeasibleError) as caught:
+        cd.design_detector(LECTURE_P, values=[0, 1], **limits)
+    assert caught.value.conflict == conflict
+
+
+@pytest.mark.parametrize("kind", ["overlapping", "gaussian", "identical"])
+def test_work_does_not_grow_with_the_outcomes(kind):
+    for n in (2000, 50_000):
+        report = cd.minimax_detector(problems.model(np.random.default_rng(0), kind, n, 4)).report
+        assert report.iterations <= 120
+        assert report.factorizations <= 50
