@@ -167,7 +167,7 @@ cdef bint read_multipliers(Restricted self, Solution solution, double* multiplie
     cdef Py_ssize_t r, sweep
     for r in range(self.risks.rows):
         multiplier[r] = -y[r] if self.risks.is_equality[r] or y[r] < 0.0 else 0.0
-    # A row whose terms have both signs can bar one choice only by making another attractive, so the others go first.
+    # A row of both signs can bar one choice only by making another attractive, so the others go first.
     for sweep in range(MOST_REPAIRS):
         if price_out_oversize(self, multiplier, sweep % 2) <= UNFELT_GAIN:
             return True
