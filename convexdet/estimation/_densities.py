@@ -9,13 +9,12 @@ import numpy as np
 
 from convexdet._core.fits.whiten import cholesky_root, whiten
 from convexdet._core.terms import catalogue
+from convexdet._core.terms.term import Scaled, Term
 from convexdet._inputs import FloatArray, as_dense_matrix, as_number, require
-from convexdet.estimation._density import Density, Numbers, as_positive
+from convexdet.estimation._density import Density, Numbers, Part, as_positive
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-    from convexdet._core.terms.term import Term
 
 SQUARE = catalogue.Huber(inf)
 _NORMAL_QUARTILE = 0.6745  # to the four digits that R's rlm uses, so that the scales agree
@@ -186,6 +185,10 @@ class Huber(Density):
 
     def _standard_form(self) -> tuple[Term, Numbers, float]:
         return catalogue.Huber(self.delta), 1.0 / self._unit, 1.0
+
+    def _part(self, count: int, center: Numbers, sign: float, weights: Numbers) -> Part:
+        tails = Scaled(SQUARE, count, center, 1.0 / self._unit, weights), weights * self.delta / self._unit
+        return super()._part(count, center, sign, weights)._replace(tails=tails)
 
     def _log_normalizer(self) -> Any:
         middle = sqrt(2 * pi) * erf(self.delta / sqrt(2))

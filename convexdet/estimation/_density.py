@@ -21,7 +21,8 @@ class Part(NamedTuple):
     """A sum of convex functions of one variable each: a smooth term or kinks, between limits.
 
     A kink (position, left, right) is max(left (v - position), right (v - position)). They are in rising order.
-    ``spread`` is how far a variable moves before its function has risen by about one.
+    ``spread`` is how far a variable moves before its function has risen by about one. With ``tails``, a pair
+    (square, rate), the term is the least over s of square(v - s) + rate |s|, as Huber's is.
     """
 
     term: Term | None = None
@@ -29,6 +30,7 @@ class Part(NamedTuple):
     lower: Numbers = -inf
     upper: Numbers = inf
     spread: Numbers = 1.0
+    tails: tuple[Term, Numbers] | None = None
 
 
 class Density(Result):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # far nearer to it than any that does not.
 _EXTRA_ACCURACY = 1e-4
 _ON_HINGE = 1e-8  # in the scaled units, after the interior-point method
+_MOST_STEPS = 1e150  # whose square is still a number
 _ON_VERTEX = 1e-13  # the same, after the simplex method
 
 
@@ -96,17 +97,44 @@ class Form:
         return self._estimate(solution.code, solution.x[:-1], _ON_VERTEX, monitor)
 
     def _solve_convex(self, monitor: Monitor) -> tuple[int, FloatArray]:
-        (n, p), width = self.model.A.shape, len(self.lower)
-        program = make_program(
-            np.zeros(width), self.matrix, self.row_lower, self.row_upper, self.lower, self.upper
+        """Huber's term has no curvature in its tails, where Newton steps go astray; so they get variables."""
+        (n, p), (height, width) = self.model.A.shape, self.matrix.shape
+        columns, rows, blocks = self.columns, self.rows, [self.matrix]
+        groups = [(np.arange(p), *kink) for kink in columns.kinks]
+        size = width
+        for part, count in ((columns, p), (rows, n)):
+            if part.tails is not None:
+                blocks.append(
+                    self.matrix[:, :p]
+                    if part is columns
+                    else -unit_columns(height, np.arange(n), self.matrix)
+                )
+                groups.append((np.arange(size, size + count), 0.0, -part.tails[1], part.tails[1]))
+                size += count
+        groups += [(np.arange(size, size + n), *kink) for kink in rows.kinks]
+        matrix, row_lower, row_upper = stack([blocks]), self.row_lower, self.row_upper
+        lower, upper = np.full(size, -inf), np.full(size, inf)
+        bounded = np.flatnonzero(np.isfinite(self.lower) | np.isfinite(self.upper))
+        if columns.tails is None:
+            lower[:width], upper[:width] = self.lower, self.upper
+        elif len(bounded):  # a bound is now on the sum of two variables
+            sums = unit_columns(size, bounded, matrix) + unit_columns(size, width + bounded, matrix)
+            matrix = stack([[matrix], [sums.T]])
+            row_lower, row_upper = (
+                np.append(row_lower, self.lower[bounded]),
+                np.append(row_upper, self.upper[bounded]),
+            )
+        program = make_program(np.zeros(size), matrix, row_lower, row_upper, lower, upper)
+        program.column_term, program.row_term = (
+            part.term if part.tails is None else part.tails[0] for part in (columns, rows)
         )
-        program.column_term, program.row_term = self.columns.term, self.rows.term
-        groups = [(np.arange(p), *kink) for kink in self.columns.kinks]
-        groups += [(np.arange(width, width + n), *kink) for kink in self.rows.kinks]
         if groups:
             program.set_kinks(*_joined(groups))
         solution = solve_convex(program, monitor, None, _EXTRA_ACCURACY)
-        return solution.code, solution.x
+        x = solution.x
+        if columns.tails is not None:
+            x[:p] += x[width : width + p]
+        return solution.code, x[:width]
 
     def _solve_linear(self, monitor: Monitor) -> tuple[int, FloatArray]:
         """Write each kinked variable as its first kink plus a step along each of its linear pieces."""
@@ -151,17 +179,21 @@ def _typical(values: FloatArray, ones: FloatArray) -> float:
 
 def _rise(part: Part, unit: Numbers) -> float:
     """About how much one of the functions rises over one unit."""
-    steps = float(np.mean(unit / part.spread)) if np.size(unit) else 1.0
+    steps = min(float(np.mean(unit / part.spread)), _MOST_STEPS) if np.size(unit) else 1.0
     return steps**2 if part.term is not None and (part.term.is_quadratic or steps < 1) else steps
 
 
 def _rescaled(part: Part, count: int, origin: FloatArray, unit: Numbers, weight: float) -> Part:
     """``weight`` times the part, as a function of (v - origin) / unit."""
-    term = None if part.term is None else Scaled(part.term, count, -origin / unit, unit, weight)
-    kinks = [
-        ((at - origin) / unit, weight * unit * left, weight * unit * right) for at, left, right in part.kinks
-    ]
-    return Part(term, tuple(kinks), (part.lower - origin) / unit, (part.upper - origin) / unit)
+    center, rate = -origin / unit, weight * unit
+    term = None if part.term is None else Scaled(part.term, count, center, unit, weight)
+    tails = (
+        None
+        if part.tails is None
+        else (Scaled(part.tails[0], count, center, unit, weight), rate * part.tails[1])
+    )
+    kinks = tuple(((at - origin) / unit, rate * left, rate * right) for at, left, right in part.kinks)
+    return Part(term, kinks, (part.lower - origin) / unit, (part.upper - origin) / unit, 1.0, tails)
 
 
 def _pieces(part: Part) -> tuple[Any, list[tuple[Any, ...]]]:

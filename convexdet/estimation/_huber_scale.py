@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from convexdet._errors import Status
 from convexdet.estimation._densities import Laplace
@@ -22,7 +25,7 @@ _MOST_ROUNDS = 200
 _MOST_SHRINKING = (
     0.01  # a round may go beyond the plain iteration's next scale, but not below this share of it
 )
-_VANISHED = 1e-7  # of the first scale: from here on it is worth asking whether most points lie on one plane
+_VANISHED = 1e-7  # of the first scale or the target: from here on it is worth asking whether most points lie on one plane
 
 
 def fit_with_scale(
@@ -35,26 +38,26 @@ def fit_with_scale(
     monitor: Monitor,
 ) -> tuple[Estimate, float]:
     """From the least-squares ``estimate``, find the fixed point that R's rlm iterates to, by the secant method."""
-    first = scale = noise._estimate_scale(estimate.residuals, model.weights)
+    scale = noise._estimate_scale(estimate.residuals, model.weights)
     if estimate.status:
         return estimate, scale
-    floor, low, high, previous = rounding(model, target, estimate), 0.0, float("inf"), None
+    floor, low, high, previous = 0.0, 0.0, inf, None
+    vanishing = _VANISHED * max(scale, float(np.median(np.abs(target))))
     for _ in range(_MOST_ROUNDS):
-        if scale <= max(floor, _VANISHED * first):
-            limit = solve_kinked(
+        if scale <= vanishing:
+            estimate = solve_kinked(
                 model, Laplace(), target, monitor
             )  # what Huber's fit tends to with its scale
-            floor, first = rounding(model, target, limit), 0.0
-            remaining = noise._estimate_scale(limit.residuals, model.weights)
-            if remaining <= floor or limit.status:
-                return limit, 0.0
-            estimate, scale, previous = limit, max(scale, remaining), None
+            floor, vanishing = float(np.median(rounding(model, target, estimate))), -inf
+            scale, high, previous = noise._estimate_scale(estimate.residuals, model.weights), inf, None
+            if scale <= floor or estimate.status:
+                return estimate, 0.0
         likelihood = likelihood_of(noise._with(scale=scale))
         estimate = solver.solve(
             likelihood._replace(target=target, start=stacked(estimate, model), pilot=None), monitor
         )
         change = noise._estimate_scale(estimate.residuals, model.weights) - scale
-        if estimate.status or min(abs(change), high - low) <= monitor.tol * scale + floor * (first == 0.0):
+        if estimate.status or min(abs(change), high - low) <= monitor.tol * scale + floor:
             return estimate, scale
         low, high = (scale, high) if change > 0 else (low, scale)
         guess = scale + change

@@ -11,7 +11,7 @@ from convexdet._core.fits.whiten import whiten
 from convexdet._result import read_only
 from convexdet.estimation._densities import Deadzone, Gaussian, Huber, Laplace, Quantile
 from convexdet.estimation._fit import Fit
-from convexdet.estimation._matrices import dense, largest
+from convexdet.estimation._matrices import dense
 
 if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._inference import Errors
     from convexdet.estimation._model import Estimate, Model
 
-_ROUNDING = 4 * np.finfo(float).eps  # of a residual, relative to the terms that it sums
+_ROUNDING = 8 * np.finfo(float).eps  # of a residual, relative to the terms that it sums
 _NEARLY_PERFECT = 1e-6  # only residuals under this share of the target are compared with their rounding
 
 
@@ -37,7 +37,10 @@ class LinearFit(Fit):
             return noise
         width = noise.width if isinstance(noise, Deadzone) else 0.0
         excess, target = np.max(np.abs(self._misfit)) - width, self._target()
-        if excess <= _NEARLY_PERFECT * np.max(np.abs(target)) and excess <= rounding(model, target, self):
+        if (
+            excess <= _NEARLY_PERFECT * np.max(np.abs(target))
+            and excess <= rounding(model, target, self).max()
+        ):
             return noise._with(scale=0.0)
         return noise._with(scale=noise._estimate_scale(self._misfit, model.weights))
 
@@ -97,7 +100,7 @@ def whitened(model: Model, noise: Gaussian) -> Model:
     return model.but(A=whiten(noise._root, dense(model.A)), ones=ones)
 
 
-def rounding(model: Model, target: FloatArray, fit: Estimate | Fit) -> float:
-    """How much of a residual may be rounding."""
-    size = np.max(np.abs(target)) + abs(fit.intercept) + largest(model.A, 0) @ np.abs(fit.coef)
-    return float(_ROUNDING * size)
+def rounding(model: Model, target: FloatArray, fit: Estimate | Fit) -> FloatArray:
+    """How much of each residual may be rounding."""
+    terms: FloatArray = np.abs(target) + abs(fit.intercept) + abs(model.A) @ np.abs(fit.coef)
+    return _ROUNDING * terms

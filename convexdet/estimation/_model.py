@@ -99,7 +99,7 @@ class Model:
         part = Part() if self.prior is None else self.prior._part(self.A.shape[1], self.prior.loc, 1.0, 1.0)
         limits = self.all_limits
         lower, upper = np.maximum(part.lower, limits.lower), np.minimum(part.upper, limits.upper)
-        return Part(part.term, part.kinks, lower, upper, part.spread)
+        return Part(part.term, part.kinks, lower, upper, part.spread, part.tails)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.but().__dict__

@@ -24,6 +24,7 @@ _TAIL = 45.0  # a rise of φ past which the rest of the mass is under rounding
 _NODES = 16  # of the Gauss-Legendre rule on each panel
 _QUADRATURE_TOL = 1e-13
 _MOST_HALVINGS, _MOST_PANELS = 40, 4096
+_CUSP = 1e6  # stands for an infinite curvature, such as that of |v|^1.5 at zero, in units of the spread
 _SLOPE_SLACK = 1e-6  # relative; far more than rounding, far less than a slip in a formula
 
 
@@ -97,7 +98,9 @@ class Penalty(Density):
     @cached_property
     def _has_wall(self) -> bool:  # type: ignore[override]
         ends = np.array([end for end in self.domain if abs(end) < inf])
-        return bool(ends.size and np.isfinite(self._call("value", ends) + self._call("slope", ends)).any())
+        return len(ends) > 0 and any(
+            np.isfinite([self._call("value", ends), self._call("slope", ends)]).all(axis=0)
+        )
 
     def _standard_form(self) -> tuple[Term, Numbers, float]:
         return Callback(self._derivatives), 1.0, 1.0
@@ -119,6 +122,8 @@ class Penalty(Density):
 
     def _derivatives(self, points: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """What the solvers see: φ less its least value, φ′ and φ″."""
+        if self._has_wall:  # bounds keep the points inside, but for rounding
+            points = np.clip(points, *self.domain)
         value = self._penalty(points) - self._outline.least
         inside = value < inf
         slope, curvature = np.zeros((2, len(points)))
@@ -126,7 +131,8 @@ class Penalty(Density):
         curvature[inside] = self._call("curvature", points[inside])
         for k in np.flatnonzero(curvature < -_SLOPE_SLACK / self._outline.spread**2)[:1]:
             raise ValueError(f"a Penalty must be convex, but its curvature at {points[k]} is {curvature[k]}")
-        value[~np.isfinite(slope + curvature)] = inf
+        value[~np.isfinite(slope)] = inf
+        curvature[~np.isfinite(curvature)] = _CUSP / self._outline.spread**2
         return value, slope, np.maximum(curvature, 0.0)
 
     @cached_property

@@ -35,6 +35,7 @@ _FEW_COLUMNS = 100  # up to here a factor of the Hessian costs little more than 
 _LEAST_SWEEPS = 300  # over the data, that the method of coordinates may always take
 _MOST_FACTORED_COLUMNS = 2000  # past it a dense Hessian, and each change of the active set, is too slow
 _MOST_DENSE_CONSTRAINTS = 2e7  # entries
+_OUTLYING = 1e3  # typical distances from the middle of the target
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
 UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
 _new = tuple.__new__
@@ -131,10 +132,23 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
 
         estimate = Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(noise._unit, monitor)
     else:
-        estimate = solve_general(
-            model, noise._part(len(target), 0.0, -1.0, model.row_weights), target, monitor
-        )
+        estimate = _solve_without_outliers(model, noise, target, monitor)
     return estimate._replace(dependent=dependent_columns(model))
+
+
+def _solve_without_outliers(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    """Past the last kink a residual's size has no effect on the fit, but a huge one would swamp the objective."""
+    part = noise._part(len(target), 0.0, -1.0, model.row_weights)
+    middle = np.median(target) if model.intercept else 0.0
+    reach = _OUTLYING * (
+        np.median(np.abs(target - middle)) + max((abs(kink[0]) for kink in noise._kinks), default=inf)
+    )
+    excess = target - np.clip(target, middle - reach, middle + reach)
+    if reach and excess.any():
+        estimate = solve_general(model, part, np.clip(target, middle - reach, middle + reach), monitor)
+        if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
+            return estimate._replace(residuals=estimate.residuals + excess)
+    return solve_general(model, part, target, monitor)
 
 
 def _solve_polyhedral(

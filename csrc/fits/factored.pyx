@@ -7,10 +7,11 @@ from libc.math cimport INFINITY
 from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
 from convexdet._core.fits.design cimport Block
+from convexdet._core.fits.hinges cimport Hinge
 from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
 from convexdet._core.fits.triangle cimport new_triangle, scattered
 from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed
-from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, max_abs, minimum, scale
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, minimum, scale
 
 # Past this condition a Gram matrix no longer gives steps that converge quickly, and a careful sweep must.
 cdef double MOST_CONDITION = 1e10
@@ -23,6 +24,7 @@ cdef double NULL_SHARE = 1e-12  # a combination of columns that cancels to this 
 cdef double PINNED = 1e30, LOOSE = 1e-5
 # A step that gains under this share of the objective seldom makes a rate negative, so it is checked only afterwards.
 cdef double SHORT_STEP = 0.05
+cdef double LEAST_NORM = 1e-140  # of a column whose squares keep their digits
 cdef double RATE_ROUNDING = 64 * DBL_EPSILON
 
 
@@ -38,10 +40,13 @@ cdef class FactoredModel(Model):
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         cdef Py_ssize_t n = self.triangle.size
         cdef Status status
-        if self.is_stale:
+        cdef bint needs_springs = self.sweep.careful and not self.pins_dependent
+        if self.is_stale or needs_springs:
             monitor.factorizations += 1
             if not self.factor():
                 return NUMERICAL
+        if needs_springs:
+            self.hold_on_kinks(point)
         if self.active is None:
             self.dual_residual = max_abs(n, self.sweep.gradient)
             copy(n, self.sweep.gradient, target)
@@ -81,6 +86,8 @@ cdef class FactoredModel(Model):
         cdef double limit = MOST_CONDITION, n = self.triangle.size
         if self.sweep.careful:
             self.triangle.adopt(self.sweep.gram, self.stiffness)
+            if self.has_underflowed():
+                return False
         else:
             if self.sweep.term.is_quadratic and self.sweep.design.rows * n * n <= AFFORDABLE_CARE:
                 limit = MOST_PLAIN_CONDITION
@@ -95,21 +102,42 @@ cdef class FactoredModel(Model):
         self.is_stale = False
         return True
 
+    cdef void hold_on_kinks(self, const double* point) noexcept nogil:
+        """The active-set method starts without its hinges, where an ill-conditioned Hessian sends it too far to
+        return accurately. Soft springs prevent that, and cost nothing on the coefficients that stay on their kinks."""
+        cdef Py_ssize_t k
+        cdef Hinge hinge
+        clear(self.triangle.size, self.work)
+        for k in range(self.hinges.count):
+            hinge = self.hinges.items[k]
+            if hinge.normal == NULL and point[hinge.variable] == hinge.position:
+                self.work[hinge.variable] = LOOSE * self.norm[hinge.variable]
+        self.triangle.append_diagonal(self.work)
+
+    cdef bint has_underflowed(self) except -1 nogil:
+        """Whether some column has lost its squares, and only seems to be zero."""
+        cdef Py_ssize_t j
+        for j in range(self.triangle.size):
+            self.work[j] = 2.0 + scattered(j) if self.norm[j] < LEAST_NORM else 0.0
+        return max_abs(self.triangle.size, self.work) > 0.0 and self.largest_predictor(self.work) > 0.0
+
+    cdef double largest_predictor(self, const double* u) except? -1 nogil:
+        if self.row_work == NULL:
+            self.row_work = self.hinges.memory.doubles(self.sweep.design.rows)
+        self.sweep.predict(u, self.row_work)
+        return max_abs(self.sweep.design.rows, self.row_work)
+
     cdef bint confirms_dependence(self) except -1 nogil:
         """Whether the lost pivots come from columns that cancel in the data, and not just in the Gram matrix."""
-        cdef Py_ssize_t j, rows = self.sweep.design.rows
+        cdef Py_ssize_t j
         if self.has_smooth_prior or self.sweep.stride > 1:
             return False
-        if self.row_work == NULL:
-            self.row_work = self.hinges.memory.doubles(rows)
         self.triangle.null_vector(self.work)
-        self.sweep.predict(self.work, self.row_work)
-        cdef double remainder = max_abs(rows, self.row_work)
+        cdef double remainder = self.largest_predictor(self.work)
         for j in range(self.triangle.size):
             self.work[j] *= scattered(j)
-        self.sweep.predict(self.work, self.row_work)
         self.verified_count = self.triangle.dependent_count
-        return remainder <= NULL_SHARE * max_abs(rows, self.row_work)
+        return remainder <= NULL_SHARE * self.largest_predictor(self.work)
 
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil:
         """Give a hinge to the most negative zero-count row in each stretch of the data; return how many."""

@@ -70,12 +70,12 @@ def assert_stationary(fit, A, row_slopes, *, intercept, prior=None, bounds=None,
     finite = np.where(np.isfinite(least), np.abs(least), 0) + np.where(np.isfinite(most), np.abs(most), 0)
     sizes = np.abs(N) @ finite
     sizes = sizes + 1e-3 * max(sizes.max(), 1.0)
-    slack = np.eye(p + 1)
+    slack, unit = np.eye(p + 1), np.maximum(finite, 1e-3 * finite.max() + 1e-3)
     least_error = linprog(
         np.append(np.zeros(N.shape[1]), np.ones(2 * p + 2)),
-        A_eq=np.hstack([N / sizes[:, None], slack, -slack]),
+        A_eq=np.hstack([N * unit / sizes[:, None], slack, -slack]),
         b_eq=np.zeros(p + 1),
-        bounds=[*zip(least, most, strict=True), *[(0, None)] * (2 * p + 2)],
+        bounds=[*zip(least / unit, most / unit, strict=True), *[(0, None)] * (2 * p + 2)],
     )
     assert least_error.status == 0 and least_error.fun <= tol, least_error.fun
 

@@ -1,0 +1,192 @@
+"""Inputs on which fits tend to go wrong, and guards on the work that usual ones take."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
+
+import convexdet as cd
+from tests.estimation.checks import (
+    assert_optimal_linear,
+    assert_optimal_outcomes,
+    assert_stationary,
+    regressors,
+)
+from tests.estimation.test_densities import EXPONENTIAL, GAMMA
+
+RNG = np.random.default_rng(0)
+A, TRUTH = regressors(RNG, 300, 6), RNG.standard_normal(6)
+Y = A @ TRUTH + RNG.standard_t(2, 300)
+CUSP = cd.Penalty(
+    lambda v: abs(v) ** 1.5, lambda v: 1.5 * np.sign(v) * abs(v) ** 0.5, lambda v: 0.75 * abs(v) ** -0.5
+)
+QUARTIC = cd.Penalty(lambda v: v**4, lambda v: 4 * v**3, lambda v: 12 * v**2)
+ignore_dependence = pytest.mark.filterwarnings("ignore::convexdet.DependentColumnsWarning")
+
+
+@pytest.mark.parametrize("size", [1e8, 1e15, 1e100])
+@pytest.mark.parametrize(
+    ("noise", "prior"),
+    [
+        (cd.Huber(), None),
+        (cd.Huber(1, 1), cd.Laplace(1)),
+        (cd.Laplace(), None),
+        (cd.Laplace(1), cd.Gaussian(1)),
+    ],
+)
+def test_the_size_of_an_outlier_does_not_matter(noise, prior, size):
+    near, far = (
+        cd.fit_linear(A, np.append(first, Y[1:]), noise, prior=prior, intercept=True) for first in (1e3, size)
+    )
+    np.testing.assert_allclose(far.coef, near.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_columns_whose_squares_do_not_fit_in_a_double(unit):
+    np.testing.assert_allclose(cd.fit_linear(A * unit, Y).coef * unit, cd.fit_linear(A, Y).coef)
+
+
+@pytest.mark.parametrize("density", [cd.Huber(1, 1e-7), CUSP, QUARTIC, GAMMA, EXPONENTIAL], ids=repr)
+def test_penalties_with_flat_parts_cusps_and_walls(density):
+    assert_optimal_linear(cd.fit_linear(A, Y, density, intercept=True), A, Y, density, intercept=True)
+    fit = cd.fit_linear(A, Y, cd.Gaussian(1), prior=density)
+    assert_optimal_linear(fit, A, Y, cd.Gaussian(1), prior=density)
+
+
+def test_a_barrier_with_hardly_any_room():
+    noise = cd.LogBarrier(1.0001 * cd.fit_linear(A, Y, cd.Uniform()).noise.scale)
+    assert_optimal_linear(cd.fit_linear(A, Y, noise), A, Y, noise)
+
+
+@ignore_dependence
+@pytest.mark.parametrize("columns", [60, 400])
+def test_kernels_that_are_dependent_to_rounding(columns):
+    kernels = np.exp(-(np.subtract.outer(np.linspace(0, 1, 80), np.linspace(0, 1, columns)) ** 2) / 0.02)
+    y = kernels[:, 10] + kernels[:, 40] + 1e-3 * np.sin(np.arange(80) ** 2)
+    fit = cd.fit_linear(kernels, y, bounds=(0, None))
+    assert np.linalg.norm(fit.residuals) == pytest.approx(optimize.nnls(kernels, y)[1], rel=1e-8)
+    noise, prior = cd.Gaussian(1e-3), cd.Laplace(1.0)
+    assert_optimal_linear(cd.fit_linear(kernels, y, noise, prior=prior), kernels, y, noise, prior=prior)
+
+
+def test_isotonic_regression():
+    y = np.linspace(0, 1, 100) + 0.3 * np.sin(np.arange(100) ** 2)
+    rising = (np.diff(np.eye(100), axis=0), 0, None)
+    assert_optimal_linear(
+        cd.fit_linear(np.eye(100), y, constraints=rising), np.eye(100), y, cd.Gaussian(), constraints=rising
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-2, 1, 1e5])
+@pytest.mark.parametrize("noise", [cd.Gaussian(1), cd.Huber(1, 0.1)], ids=repr)
+def test_a_wide_lasso_from_empty_to_interpolating(noise, scale):
+    wide, prior = regressors(np.random.default_rng(1), 30, 250), cd.Laplace(scale)
+    fit = cd.fit_linear(wide, Y[:30], noise, prior=prior, intercept=True)
+    assert_optimal_linear(fit, wide, Y[:30], noise, prior=prior, intercept=True)
+    assert np.count_nonzero(fit.coef) < 30
+
+
+def test_wide_least_squares_has_the_least_norm_even_with_repeated_rows():
+    wide, y = np.tile(A[:, :4].T, (2, 1)), Y[:8]
+    with pytest.warns(cd.DependentColumnsWarning, match="columns 4, 5,"):
+        np.testing.assert_allclose(cd.fit_linear(wide, y).coef, np.linalg.pinv(wide) @ y, atol=1e-12)
+
+
+def test_exact_recovery():
+    signal = np.append(TRUTH[:1], np.zeros(39))
+    measure = np.random.default_rng(2).standard_normal((12, 40)) * 10.0 ** np.arange(-6, 6)[:, None]
+    fit = cd.fit_exact(measure, measure @ signal, cd.Laplace())
+    assert np.flatnonzero(fit.coef).tolist() == [0] and fit.coef[0] == pytest.approx(TRUTH[0], rel=1e-12)
+    prior, free = cd.Huber(1, 1e-3), (np.full(6, -np.inf), np.full(6, np.inf))
+    assert_stationary(cd.fit_exact(A.T, TRUTH, prior), A.T, free, intercept=False, prior=prior)
+    np.testing.assert_allclose(cd.fit_exact(A.T, TRUTH).coef, np.linalg.pinv(A.T) @ TRUTH, atol=1e-12)
+    np.testing.assert_allclose(cd.fit_exact(A, A @ TRUTH).coef, TRUTH)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("prior", [None, cd.Laplace(1.0)], ids=repr)
+def test_emission_tomography(prior, store):
+    rng = np.random.default_rng(3)
+    rays = rng.random((200, 120)) * (rng.random((200, 120)) < 0.05)
+    counts, known = (
+        rng.poisson(rays @ rng.choice([0, 0, 4], 120)),
+        {"intercept": False, "bounds": (0, None), "prior": prior},
+    )
+    assert_optimal_outcomes(cd.fit_poisson(store(rays), counts, **known), rays, counts, "identity", **known)
+
+
+def test_starts_far_from_the_answer():
+    counts = np.random.default_rng(4).poisson(1e6, 300)
+    fit = cd.fit_poisson(A + 3, counts, link="log", intercept=False)
+    assert_optimal_outcomes(fit, A + 3, counts, "log", intercept=False)
+    known = {"constraints": (np.ones((1, 6)), 20, None)}
+    assert_optimal_outcomes(cd.fit_poisson(A, counts % 5, link="log", **known), A, counts % 5, "log", **known)
+    assert_optimal_outcomes(
+        cd.fit_logistic(A, Y > 0, bounds=(30, None)), A, Y > 0, "logit", bounds=(30, None)
+    )
+
+
+@pytest.fixture(scope="module")
+def tall():
+    """Sorted by its first column, with offsets."""
+    rng = np.random.default_rng(5)
+    U = regressors(rng, 40_000, 8)
+    U = U[np.argsort(U[:, 0])]
+    return rng, U + 100, U[:, :3].sum(axis=1)
+
+
+@pytest.mark.parametrize("rare", [False, True])
+def test_tall_fits_take_few_steps_on_any_number_of_threads(tall, rare):
+    rng, U, signal = tall
+    if rare:  # a column that a sample misses
+        U = np.column_stack([U, np.isin(np.arange(len(U)), np.arange(20_130, 20_150))])
+    X = np.column_stack([np.ones(len(U)), U - U.mean(axis=0)])
+    noisy, labels = signal + rng.standard_t(2, len(U)), rng.logistic(size=len(U)) < signal
+    counts = rng.poisson(30 + signal)
+    for solve, slopes, most in [
+        (lambda: cd.fit_linear(U, noisy, intercept=True), lambda fit: fit.residuals, 2),
+        (
+            lambda: cd.fit_linear(U, noisy, cd.Huber(1, 1), intercept=True),
+            lambda fit: np.clip(fit.residuals, -1, 1),
+            8,
+        ),
+        (lambda: cd.fit_logistic(U, labels), lambda fit: fit.residuals, 10),
+        (lambda: cd.fit_poisson(U, counts), lambda fit: fit.residuals / fit.predict(U), 8),
+    ]:
+        with threadpool_limits(2):
+            fit = solve()
+        assert np.abs(slopes(fit) @ X).max() < 1e-3 and fit.report.iterations <= most
+        with threadpool_limits(1):
+            np.testing.assert_array_equal(solve().coef, fit.coef)
+
+
+def test_many_means_on_the_boundary(tall):
+    rng, U, signal = tall
+    counts = rng.poisson(np.maximum(signal, 0))[::10]
+    fit = cd.fit_poisson(U[::10], counts)
+    assert fit.predict(U[::10]).min() >= 0 and fit.report.iterations <= 12
+    assert_optimal_outcomes(fit, U[::10], counts, "identity")
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("prior", [cd.Gaussian(1.0), cd.Laplace(1.0)], ids=repr)
+def test_large_sparse_data_stay_sparse(prior):
+    rng, size = np.random.default_rng(6), 20_000
+    U = sparse.csr_array(
+        (rng.standard_normal(5 * size), rng.integers(size, size=(2, 5 * size))), shape=(size, size)
+    )
+    labels = rng.logistic(size=size) < U @ rng.standard_normal(size)
+    tracemalloc.start()
+    fit = cd.fit_logistic(U, labels, prior=prior)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e7 and fit.report.factorizations == 0 and fit.report.iterations <= 20
+    pull = U.T @ fit.residuals
+    balanced = (
+        fit.coef
+        if isinstance(prior, cd.Gaussian)
+        else np.where(fit.coef, np.sign(fit.coef), np.clip(pull, -1, 1))
+    )
+    np.testing.assert_allclose(pull, balanced, atol=1e-5)
