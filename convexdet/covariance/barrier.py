@@ -73,13 +73,13 @@ def _follow_path(
     cones = [*system.cones(), Magnitudes(penalized, prices[penalized], system.size)]
     equations = system.equations([system.unit(ONE), system.unit(SHIFT)])
     path = Likelihood(system.structure, cones, len(system.blocks), equations, cost)
-    weight = max(cost @ start + prices @ np.abs(start), len(Y)) / sum(cone.degree for cone in cones)
+    weight = max(float(cost @ start + prices @ np.abs(start)), len(Y)) / sum(cone.degree for cone in cones)
     status, x = path.run(start, weight, _AIM * monitor.tol, monitor.tol, monitor)
 
     monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
     S = system.matrix(x)
     estimate = _checked(rescaled(S, 1 / system.scale), knowledge, monitor)
-    allowed = monitor.tol * max(cost @ x, abs(log_det(S)), 1.0) + _rounding(estimate)
+    allowed = monitor.tol * max(float(cost @ x), abs(log_det(S)), 1.0) + _rounding(estimate)
     if status == Status.LIMIT or path.best_gap > allowed:
         estimate = estimate._replace(converged=False)
     return estimate, _vanishing(system, S, cones[-1], prices, monitor.tol)

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from convexdet._core.logdet.inverse import inverse
 from convexdet._inputs import FloatArray
-from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root
+from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root, unit_diagonal
 from convexdet.covariance.spectral import clip_variances
 from convexdet.covariance.system import System
 
@@ -84,7 +83,10 @@ class Upper(Floor):
 
     @cached_property
     def root(self) -> FloatArray:  # type: ignore[override]
-        return np.eye(len(self.matrix)) / self.level**0.5 if self.level else square_root(inverse(self.matrix))
+        if self.level:
+            return np.diag(self.matrix.diagonal() ** -0.5)
+        unit, scale = unit_diagonal(self.matrix)
+        return np.divide(np.linalg.inv(np.linalg.cholesky(unit)).T, scale[:, None])
 
     def least_precisions(self) -> FloatArray:
         return 1 / self.matrix.diagonal()

@@ -75,8 +75,8 @@ def _pinned(lower: FloatArray, upper: FloatArray, penalty: FloatArray) -> Estima
 
 def _clipped(sample: Sample, limits: tuple[Limit, ...]) -> Iterator[tuple[Estimate, list[Limit]]]:
     """Under the bounds that are numbers, and the condition limit."""
-    levels = {limit: limit.level for limit in limits if isinstance(limit, Lower | Upper) and limit.level}
-    levels |= {limit: limit.ratio for limit in limits if isinstance(limit, MaxCondition)}
+    levels: dict[Limit, float] = {limit: limit.ratio for limit in limits if isinstance(limit, MaxCondition)}
+    levels |= {limit: limit.level for limit in limits if isinstance(limit, Lower | Upper) and limit.level}
     given = {limit.keyword: level for limit, level in levels.items()}
     if given and (not sample.is_singular or given.keys() != {"upper"}):
         pair = clip_spectrum(

@@ -48,4 +48,4 @@ def _compose(vectors: FloatArray, values: FloatArray) -> FloatArray:
     """V diag(values) V', exactly diagonal if the values are equal."""
     least = values.min()
     root = vectors * np.sqrt(values - least)
-    return symmetric_part(root @ root.T) + least * np.eye(len(values))
+    return symmetric_part(root @ root.T + least * np.eye(len(values)))

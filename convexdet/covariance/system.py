@@ -100,7 +100,7 @@ class System:
         return np.concatenate([[constant, 0.0, 0.0], self.structure.traces(M)])
 
     def unit(self, entry: int) -> FloatArray:
-        return np.eye(1, self.size, entry)[0]
+        return np.eye(1, self.size, entry).ravel()
 
     def matrix(self, x: FloatArray) -> FloatArray:
         return self.structure.matrix(x[LEADING:])

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -25,6 +24,9 @@ class SeparationWarning(UserWarning):
 
 class _LinearModel(BaseEstimator):  # type: ignore[misc]
     """The estimators' parameters are the fits' keywords, but that ``intercept`` is ``fit_intercept``."""
+
+    coef_: FloatArray
+    intercept_: Any  # a number, or for a classifier an array of one
 
     def _solve(self, solver: Callable[..., Fit], X: Any, y: Any, weights: Any, **changed: Any) -> None:
         arguments = self.get_params(deep=False) | changed
@@ -211,7 +213,9 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes")
-        weights = as_broadcast(np.asarray(1 if sample_weight is None else sample_weight), "sample_weight", len(y))
+        weights = as_broadcast(
+            np.asarray(1 if sample_weight is None else sample_weight), "sample_weight", len(labels)
+        )
         if len(np.unique(labels[weights != 0])) == 1:
             raise ValueError("y must have two classes, but only one class has any weight")
         automatic = self.prior == "auto"
@@ -255,7 +259,9 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
 def _spreads(X: Any, weights: FloatArray) -> FloatArray:
     """The columns' standard deviations, with 1 for a constant column."""
     shares = weights / weights.sum()
-    if issparse(X):  # centring would fill it, and a sparse column has no large offset to cancel
+    if not isinstance(
+        X, np.ndarray
+    ):  # centring would fill it, and a sparse column has no large offset to cancel
         variances = X.power(2).T @ shares - (X.T @ shares) ** 2
     else:
         shifted = X - X[shares.argmax()]

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 
 import convexdet as cd
 from tests.covariance.problems import KEYWORDS, correlation, each_kind, entry, lags, toeplitz_basis
@@ -153,8 +154,8 @@ def test_conflicts_are_named_and_proved(knowledge, named):
     if "basis" not in named:
         total = error.certificate.sum(axis=0)
         if "zeros" in named:  # S does not see that entry, so it may be anything
-            total[:N, :N] -= np.trace(total[:N, :N]) / N * EYE
-            total[0, 1] = total[1, 0] = 0
+            hidden = entry(N + 1, 0, 1) + entry(N + 1, 1, 0)
+            total += minimize_scalar(lambda t: np.linalg.eigvalsh(total + t * hidden)[-1]).x * hidden
         values = np.linalg.eigvalsh(total)
         assert values[-1] <= 1e-8 and values[0] < -1e-9
 
