@@ -1,4 +1,4 @@
-"""Covariance estimation: known zeros and ℓ₁ on several kinds of data, closed forms, and the barrier method."""
+"""Covariance: known zeros and ℓ₁ on several kinds of data, closed forms, and the barrier method."""
 
 import numpy as np
 
@@ -88,16 +88,20 @@ def with_cvxpy(data):
 OURS = Call(
     lambda data: cd.fit_covariance(sample_covariance=data.Y, **data.knowledge), lambda fit, _: fit.precision
 )
-GLASSO_FAST = RCall("R glassoFast", "glassoFast", "glassoFast(Y, rho)$wi")
+# At its default threshold, the first, its answer is often not within 1e-6.
+GLASSO_FAST = [
+    RCall(f"R glassoFast, thr = {threshold}", "glassoFast", f"glassoFast(Y, rho, thr = {threshold})$wi")
+    for threshold in ("1e-4", "1e-5", "1e-6")
+]
 CVXPY = peer("cvxpy, Clarabel", "cvxpy", with_cvxpy)
 
 
-def penalized(kind, n, **settings):
+def penalized(kind, n, goal=3, **settings):
     def make(rng, n=n):
         return {"Y": correlation(rng, n, kind), "rho": L1 * (lags(n) > 0), "knowledge": {"l1": L1}}
 
-    peers = [GLASSO_FAST, peer("scikit-learn", "sklearn", graphical_lasso)]
-    return Job(f"covariance, ℓ₁ = {L1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=3, **settings)
+    peers = [*GLASSO_FAST, peer("scikit-learn", "sklearn", graphical_lasso)]
+    return Job(f"covariance, ℓ₁ = {L1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=goal, **settings)
 
 
 def with_zeros(kind, n, pattern=lambda rng, n: random_zeros(rng, n, 0.9), name="90% known zeros", **settings):
@@ -105,7 +109,7 @@ def with_zeros(kind, n, pattern=lambda rng, n: random_zeros(rng, n, 0.9), name="
         zeros = pattern(rng, n)
         return {"Y": correlation(rng, n, kind), "rho": KNOWN_ZERO * zeros, "knowledge": {"zeros": zeros}}
 
-    return Job(f"covariance, {name}", f"n = {n}, {kind}", make, OURS, [GLASSO_FAST], objective, **settings)
+    return Job(f"covariance, {name}", f"n = {n}, {kind}", make, OURS, GLASSO_FAST, objective, **settings)
 
 
 def limited(name, knowledge, n=30):
@@ -131,7 +135,7 @@ JOBS = [
     with_zeros("factor model", 200, headline=True, sizes=(30, 100, 300, 1000)),
     *(penalized(kind, 300) for kind in OTHER_KINDS),
     *(with_zeros(kind, 200) for kind in OTHER_KINDS),
-    penalized("factor model", 20),
+    penalized("factor model", 20, goal=2),
     with_zeros("banded", 200, lambda rng, n: lags(n) > 10, "zeros outside a band"),
     with_zeros("factor model", 200, lambda rng, n: random_zeros(rng, n, 0.1), "10% known zeros"),
     limited("condition limit", lambda rng, n: {"max_condition": 10}),

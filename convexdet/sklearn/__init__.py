@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
     raise ImportError(
-        "the estimators need scikit-learn: `pip install scikit-learn`, or install the extra convexdet[sklearn]"
+        "this needs scikit-learn: `pip install scikit-learn`, or install the extra convexdet[sklearn]"
     )
 
 from convexdet.sklearn._covariance import CovarianceEstimator

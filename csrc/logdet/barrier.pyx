@@ -187,7 +187,8 @@ cdef class Barrier(BarrierObjective):
             copy(self.size, self.x, self.best)
 
     cdef bint is_solved(self, double tol) noexcept nogil:
-        return self.gap < INFINITY and self.decrement <= NEAR_CENTER * self.weight * self.degree + self.rounding
+        cdef double near = NEAR_CENTER * self.weight * self.degree + self.rounding
+        return self.gap < INFINITY and self.decrement <= near
 
     cdef double relative_gap(self) noexcept nogil:
         return self.gap - self.rounding
