@@ -14,12 +14,14 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RAISED, Status
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
+from convexdet._core.linalg.vectors cimport axpy, clear, dot, max_abs, minimum
 from convexdet._core.logdet.column cimport Column, Regression
 from convexdet._core.logdet.gap cimport Judge
 
 cdef double FORCING = 0.2  # the error left in a regression, against its column's last move
-cdef double RIDGE = 0.01  # added to the first W, which is then definite
+cdef double LOOSEST = 0.05  # the same against the unexplained variance, which a larger error would swamp
+cdef double RIDGE = 0.01  # makes the first W definite, where an unpenalized edge rules out shrinking Y
+cdef double MOST_SHRINKAGE = 0.5
 cdef double NOISE = 1e-15  # in the entries of W
 cdef double JAMMED = 1e-13  # an unexplained variance which suggests that no feasible W is definite
 cdef double LEAST_OVERSHOOT = 0.2, MOST_OVERSHOOT = 0.95  # some always pays; at 1 there is no progress
@@ -57,6 +59,7 @@ cdef class Sweeps:
 
     def __init__(self, Judge judge, double kept):
         cdef Py_ssize_t j, n = judge.n
+        cdef double shrinkage = feasible_shrinkage(n, judge.penalty)
         self.arena, self.judge, self.regression = Arena(), judge, Regression(n)
         self.n, self.ld = n, self.regression.ld
         self.regression.W = self.W = self.arena.doubles(n * self.ld)
@@ -64,9 +67,9 @@ cdef class Sweeps:
         self.variance, self.moved = self.arena.doubles(n), self.arena.doubles(n)
         self.kept, self.move, self.least_move = kept, INFINITY, INFINITY
         for j in range(n):
-            copy(n, judge.Y + j * n, self.W + j * self.ld)
-            self.W[j * self.ld + j] += RIDGE
-            self.variance[j], self.moved[j] = RIDGE, 1.0
+            axpy(n, 1.0 - shrinkage, judge.Y + j * n, self.W + j * self.ld)
+            self.W[j * self.ld + j] = 1.0 if shrinkage else 1.0 + RIDGE
+            self.variance[j], self.moved[j] = shrinkage or RIDGE, 1.0
             self.start_column(j)
 
     cdef int start_column(self, Py_ssize_t j) except -1:
@@ -132,7 +135,8 @@ cdef class Sweeps:
         cdef Column* column = self.columns + j
         cdef double* row = self.W + j * ld
         cdef double* change = self.regression.fitted
-        self.regression.solve(column, max(FORCING * self.moved[j] * sqrt(self.variance[j]), NOISE))
+        cdef double tol = min(FORCING * self.moved[j] * sqrt(self.variance[j]), LOOSEST * self.variance[j])
+        self.regression.solve(column, max(tol, NOISE))
         cdef double explained = dot_on_face(column, change)
         cdef double diagonal = max(1.0, explained + self.kept * self.variance[j])
         self.variance[j] = diagonal - explained
@@ -183,6 +187,15 @@ cdef class Sweeps:
                 if i < j and (halves[i * n + j] != 0.0 or column.penalty[i] == 0.0):
                     S[i * n + j] = S[j * n + i] = halves[i * n + j] + halves[j * n + i]
         return self.judge.accepts(monitor)
+
+
+cdef double feasible_shrinkage(Py_ssize_t n, const double* penalty) noexcept nogil:
+    """A t for which (1 - t) Y + t I is feasible: the least penalty off the diagonal."""
+    cdef Py_ssize_t i
+    cdef double least = MOST_SHRINKAGE
+    for i in range(1, n):
+        least = min(least, minimum(i, penalty + i * n))
+    return least
 
 
 cdef inline double dot_on_face(const Column* column, const double* vector) noexcept nogil:

@@ -90,6 +90,14 @@ def test_a_tiny_penalty_on_a_singular_sample(l1):
     assert len(fit.edges) < 28
 
 
+def test_a_small_penalty_on_a_random_walk_needs_only_sweeps():
+    steps = np.arange(1.0, N + 1)
+    Y = correlation(N, 15, truth=np.minimum.outer(steps, steps))
+    fit = cd.fit_covariance(sample_covariance=Y, l1=1e-3)
+    assert_stationary(fit, Y, l1=1e-3)
+    assert fit.report.factorizations <= 8
+
+
 def test_components_are_solved_apart():
     Y, joined = correlation(12), np.equal.outer(np.arange(12) % 3, np.arange(12) % 3)
     whole = cd.fit_covariance(sample_covariance=Y, l1=np.where(joined, 0.05, 1.0))
