@@ -19,6 +19,7 @@ from convexdet._inputs import FloatArray
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_game import Saddle
 from convexdet.detection.statement import largest_row
+from convexdet.distributions._knowledge import TotalVariation
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -76,7 +77,7 @@ def _search(regions: list[Region], solve: Callable[[list[_Slope]], _Rule | None]
 
 
 def _slopes(region: Region) -> list[_Slope]:
-    if (ball := region.ball) is not None:
+    if isinstance(ball := region.only, TotalVariation):
         return [_Slope(ball.nominal, ball.radius, ball.radius, 0.0, 1.0)]
     if region.box is None:
         return []

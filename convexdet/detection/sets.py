@@ -13,6 +13,7 @@ from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal
 from convexdet.detection.inputs import error_loss
+from convexdet.detection.set_cdf_bands import between_cdf_bands
 from convexdet.detection.set_game import Saddle
 from convexdet.detection.set_saddle import find_saddle
 from convexdet.detection.set_slopes import alarm_by_slopes, minimax_by_slopes
@@ -38,7 +39,11 @@ def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Det
     if not goal.is_minimax:
         _refuse_curved(regions)
         return _detector(find_saddle(regions, goal, monitor), sets, goal, monitor)
-    saddle = minimax_by_slopes(regions, monitor) or find_saddle(regions, goal, monitor)
+    saddle = (
+        between_cdf_bands(regions, 1.0, 0.0)
+        or minimax_by_slopes(regions, monitor)
+        or find_saddle(regions, goal, monitor)
+    )
     m, prior = len(sets), saddle.weights / saddle.weights.sum()
     overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
     P = _least_favorable(saddle, regions, monitor)
@@ -55,7 +60,11 @@ def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor:
     if false_alarm == 0:
         saddle = _never_false(regions, goal, monitor)
     else:
-        saddle = alarm_by_slopes(regions, false_alarm) or find_saddle(regions, goal, monitor)
+        saddle = (
+            between_cdf_bands(regions, 0.0, false_alarm)
+            or alarm_by_slopes(regions, false_alarm)
+            or find_saddle(regions, goal, monitor)
+        )
     P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
     if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
         _warn_of_overlap([0, 1], 2, _CALLER - 1)

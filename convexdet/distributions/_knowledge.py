@@ -201,7 +201,10 @@ def clopper_pearson(name: str, counts: FloatArray, order: IndexArray, confidence
     def least_share(successes: FloatArray) -> FloatArray:
         return np.where(successes > 0, betaincinv(np.maximum(successes, 1), total - successes + 1, tail), 0.0)
 
-    return CdfBand(name, order, least_share(distinct)[place], 1 - least_share(total - distinct)[place])
+    # Rounding must not let a limit fall, or two of them cross.
+    lower = np.maximum.accumulate(least_share(distinct))
+    upper = np.maximum.accumulate(np.maximum(1 - least_share(total - distinct), lower))
+    return CdfBand(name, order, lower[place], upper[place])
 
 
 def nearest_to_zero(values: FloatArray) -> float:

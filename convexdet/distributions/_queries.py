@@ -12,7 +12,7 @@ from convexdet._core.entropy.terms import Divergence, Surprise
 from convexdet._errors import ConvergenceError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
-from convexdet.distributions._knowledge import Band
+from convexdet.distributions._knowledge import Band, CdfBand
 from convexdet.distributions._results import Bounds, CdfBounds, Distribution
 from convexdet.distributions._support import IndexArray, ranking
 
@@ -81,11 +81,14 @@ def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monit
 def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBounds:
     """Lower bounds make ever more points dear, from the left. Upper bounds make ever fewer cheap."""
     n, (order, last) = len(values), ranking(values)
-    if region.model.curves or n == 1 or region.tight_model.is_crossed:
-        region = emptiness.settle(region, monitor)
     lower, upper = np.ones(n), np.ones(n)
-    lower[:-1] = _sweep(region, np.zeros(n), order[:-1], monitor)
-    upper[-2::-1] = -_sweep(region, np.full(n, -1.0), order[:0:-1].copy(), monitor)
+    if isinstance(band := region.only, CdfBand):
+        lower[:-1], upper[:-1] = band.lower, band.upper
+    else:
+        if region.model.curves or n == 1 or region.tight_model.is_crossed:
+            region = emptiness.settle(region, monitor)
+        lower[:-1] = _sweep(region, np.zeros(n), order[:-1], monitor)
+        upper[-2::-1] = -_sweep(region, np.full(n, -1.0), order[:0:-1].copy(), monitor)
     lower = np.minimum(np.maximum.accumulate(np.maximum(lower, 0.0)), 1.0)
     upper = np.minimum(np.maximum.accumulate(np.maximum(upper, lower)), 1.0)
     return CdfBounds(lower[last], upper[last], {"support": region.support, "report": monitor.report()})

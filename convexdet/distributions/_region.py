@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from convexdet._core.entropy.cdf_band import cheapest_in_band
 from convexdet._core.entropy.dual import forbidden_points
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
 from convexdet.distributions._knowledge import (
     Band,
+    CdfBand,
     Knowledge,
     Row,
     TotalVariation,
@@ -86,13 +88,13 @@ class Region:
 
     @cached_property
     def models(self) -> tuple[Model, ...]:
-        """Forms to try in turn. Separating equalities gains digits, but magnifies the rounding of their limits."""
+        """Forms to try in turn: separating equalities gains digits, but magnifies their limits' rounding."""
         separated = self.tight_model.separated()
         return (separated,) if separated is self.tight_model else (separated, self.tight_model)
 
     def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
         """The member with the least cost' p + term(p), for costs of about 1."""
-        if term is None and (p := self._fill_cheapest(cost)) is not None:
+        if term is None and (p := self._without_solver(cost)) is not None:
             return p
         if self.tight_model.is_crossed:
             raise emptiness.error(self, monitor)
@@ -124,10 +126,9 @@ class Region:
         return Distribution(support=self.support, p=p, report=monitor.report())
 
     @property
-    def ball(self) -> TotalVariation | None:
-        """The total-variation ball, if that is all that is known."""
-        only = self.knowledge[0] if len(self.knowledge) == 1 else None
-        return only if isinstance(only, TotalVariation) else None
+    def only(self) -> Knowledge | None:
+        """The one piece of knowledge, if there is just one."""
+        return self.knowledge[0] if len(self.knowledge) == 1 else None
 
     @cached_property
     def box(self) -> tuple[FloatArray, FloatArray] | None:
@@ -140,19 +141,27 @@ class Region:
         is_met = (lower <= upper).all() and lower.sum() - _ROUNDING <= 1 <= upper.sum() + _ROUNDING
         return (lower, upper) if is_met else None
 
-    def _fill_cheapest(self, cost: FloatArray) -> FloatArray | None:
-        """In a box, spare mass goes to the cheapest points with room; in a ball, to the cheapest."""
-        if self.ball is not None:
-            p, room = np.zeros(len(cost)), self.ball.nominal.copy()
-            room[cost.argmin()] += self.ball.radius
-        elif self.box is not None:
-            p, room = self.box[0].copy(), self.box[1] - self.box[0]
-        else:
-            return None
-        spare, order = 1 - p.sum(), cost.argsort(kind="stable")
-        filled = room[order].cumsum()
-        p[order] += np.clip(spare - np.append(0.0, filled[:-1]), 0.0, room[order])
-        return p
+    def _without_solver(self, cost: FloatArray) -> FloatArray | None:
+        """The cheapest member of a band around the CDF, of a total-variation ball, or of a box."""
+        if isinstance(only := self.only, CdfBand):
+            p = np.empty(len(cost))
+            p[only.order] = cheapest_in_band(
+                cost[only.order], np.append(only.lower, 1), np.append(only.upper, 1)
+            )
+            return p
+        if isinstance(only, TotalVariation):  # only the cheapest point gains
+            upper = only.nominal.copy()
+            upper[cost.argmin()] += only.radius
+            return _cheapest_in_box(cost, np.zeros(len(cost)), upper)
+        return None if self.box is None else _cheapest_in_box(cost, *self.box)
+
+
+def _cheapest_in_box(cost: FloatArray, lower: FloatArray, upper: FloatArray) -> FloatArray:
+    """The mass that the lower limits leave goes to the cheapest points that have room."""
+    p, order = lower.copy(), cost.argsort(kind="stable")
+    room = (upper - lower)[order]
+    p[order] += np.clip(1 - p.sum() - np.append(0.0, room[:-1].cumsum()), 0.0, room)
+    return p
 
 
 def _state_expectations(model: Model, rows: list[Row], n: int) -> None:

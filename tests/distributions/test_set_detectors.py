@@ -106,6 +106,23 @@ def test_the_game_on_few_outcomes_agrees_with_the_whole(m, design):
     assert few.D.sum() - few.D.trace() == pytest.approx(whole.D.sum() - whole.D.trace(), abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:the sets")
+@pytest.mark.parametrize("seed", range(12))
+def test_the_taut_path_agrees_with_the_program(seed):
+    rng = np.random.default_rng(seed)
+    n, level = rng.choice([1, 2, 5, 30]), rng.choice([1e-3, 0.1, 0.7, 1])
+    free = cd.DistributionSet(rng.integers(n, size=n))
+    sets = [free.with_samples(rng.multinomial(10 ** rng.integers(6), p)) for p in rng.dirichlet([0.3] * n, 2)]
+    for design in (cd.robust_detector, lambda sets: cd.neyman_pearson(sets, level)):
+        quick, general = design(sets), design([s.with_mean(None, None) for s in sets])
+        assert quick.report.iterations == 0
+        assert quick.objective == pytest.approx(general.objective, abs=1e-10)
+        assert all(known.contains(p) for known, p in zip(sets, quick.least_favorable_P.T, strict=True))
+        assert design(list(quick.least_favorable_P[None])).objective == pytest.approx(
+            quick.objective, abs=1e-10
+        )
+
+
 @pytest.mark.parametrize("loss", ["error", "mse", "bias"])
 @pytest.mark.parametrize("prior", [None, [0.5, 0.3, 0.2]])
 def test_designs_with_limits(loss, prior):
