@@ -22,7 +22,7 @@ class Result:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         for value in fields.values():
             if type(value) is np.ndarray:
-                value.setflags(False)  # type: ignore[call-arg]  # by position it is twice as quick
+                value.setflags(False)  # type: ignore[call-arg]  # by position it is quicker
         self.__dict__.update(fields)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
