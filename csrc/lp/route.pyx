@@ -137,6 +137,7 @@ cdef class Route:
             if not self.verifier.proves_ray(whole.ray):
                 return False
             self.is_feasible = self.verifier.grade_primal(whole, tol) == SHARP
+            self.is_feasible &= self.verifier.primal_residual <= FORGIVEN_VIOLATION * tol
         elif whole.status != LIMIT:
             return self.judge_point(whole)
         elif self.is_answered:

@@ -121,7 +121,7 @@ cdef class Verifier:
             for j in range(n + m):
                 slope = -self.product[j] if j < n else y[j - n]
                 limit = lower[j] if slope > 0.0 else upper[j]
-                if j < n and fabs(slope) <= RAY_NOISE * self.size[j] and not fabs(limit) * RAY_NOISE < 1.0:
+                if j < n and is_noise_on_far_bound(slope, self.size[j], limit):
                     continue
                 if slope != 0.0:
                     margin += slope * limit
@@ -248,6 +248,13 @@ cdef void keep_noise(Py_ssize_t size, const double* x, double tol, double* noise
     cdef Py_ssize_t k
     for k in range(size):
         noise[k] = x[k] if fabs(x[k]) <= GLARING * tol else 0.0
+
+
+cdef inline bint is_noise_on_far_bound(double slope, double terms, double bound) noexcept nogil:
+    """Such a bound counts as none, since that noise would be multiplied by its distance."""
+    if fabs(bound) * RAY_NOISE >= 1.0:
+        return fabs(slope) <= RAY_NOISE * terms
+    return fabs(slope) <= ROUNDING * terms and fabs(bound) > LARGEST_TERMS and slope * bound < 0.0
 
 
 cdef bint normalize(Py_ssize_t size, double cut, const double* found, double* ray) noexcept nogil:

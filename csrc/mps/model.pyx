@@ -79,9 +79,9 @@ cdef class Model:
             raise ValueError(f"the row {quoted(row_name)} has a second range")
         row.has_range = True
         if row.kind == c"G" or (row.kind == c"E" and width > 0):
-            row.upper = far_limit(row.lower, fabs(width), number)
+            row.upper = far_limit(self, row.lower, fabs(width), number)
         elif row.kind != c"N":
-            row.lower = far_limit(row.upper, -fabs(width), number)
+            row.lower = far_limit(self, row.upper, -fabs(width), number)
         return 0
 
     cdef int read_bound(self, Field kind, Field column_name, const Field* number) except -1:
@@ -166,16 +166,17 @@ cdef double limit(Model model, Field field) except? -1:
     return copysign(INFINITY, value) if fabs(value) >= model.infinity else value
 
 
-cdef double far_limit(double rhs, double width, Field number) except? -1:
+cdef double far_limit(Model model, double rhs, double width, Field number) except? -1:
     """rhs + width. Some pairs of limits differ by no double, so a width with more digits keeps them."""
     if isinf(rhs):
         raise ValueError("a row with an infinite right-hand side cannot have a range")
-    if number.size <= LONGEST_DOUBLE or width == 0 or not isfinite(width):
+    if number.size <= LONGEST_DOUBLE or width == 0 or (isinf(width) and isfinite(model.infinity)):
         return rhs + width
     from decimal import Context, Decimal
 
-    exact = Decimal(decoded(number).upper().replace("D", "E")).copy_sign(Decimal.from_float(width))
-    return float(Context(prec=2 * LONGEST_DOUBLE).add(Decimal.from_float(rhs), exact))
+    context = Context(prec=2 * LONGEST_DOUBLE, traps=[])
+    exact = context.create_decimal(decoded(number).upper().replace("D", "E"))
+    return float(context.add(Decimal.from_float(rhs), exact.copy_sign(Decimal.from_float(width))))
 
 
 cdef void set_rhs(Row* row, double value) noexcept:

@@ -7,11 +7,12 @@ from convexdet._core.model.program cimport Program
 cdef extern from *:
     """
     #define PRESOLVE_ROUNDING 4e-15
-    #define PRESOLVE_FAR 1e15
+    #define PRESOLVE_FAR 1e6
     """
     # A sum this small beside the size of its terms (about 16 units in the last place) counts as zero.
     const double ROUNDING "PRESOLVE_ROUNDING"
-    # Bounds this large often stand for infinity, and no variable is put on one when another value would do.
+    # A variable on a bound this large in a scaled program costs the others digits, so it goes there only if
+    # no other value will do.
     const double FAR "PRESOLVE_FAR"
 
 

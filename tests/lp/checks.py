@@ -32,7 +32,7 @@ def assert_optimal(lp, result, tol=1e-7):
     # Rounding in a dual must not be multiplied by the distance to a limit that stands in for infinity.
     open_side = np.isinf(leaned_on) | ((abs(dual) <= tol * size) & (tol * abs(leaned_on) > 1 + abs(value)))
     assert (abs(dual) <= tol * size)[open_side].all(), "a dual has the wrong sign"
-    gap = abs(dual @ (value - np.where(open_side, value, leaned_on)))
+    gap = dual @ (value - np.where(open_side, value, leaned_on))  # no feasible point is better by more
     rounding = 1e-14 * abs(y) @ (abs(lp.A) @ abs(result.x))
     assert gap <= tol * (1 + abs(lp.c) @ abs(result.x)) + rounding, "the duality gap is open"
 

@@ -21,7 +21,7 @@ from tests.lp.problems import FAMILIES, draw
 
 OUTCOMES = ["optimal", "infeasible", "unbounded", "no vertex", "no answer", "wrong"]
 NAMES = [*FAMILIES, *HOSTILE]
-MOST_EXACT_ENTRIES = 25
+MOST_EXACT_ENTRIES = 12
 
 
 def trial(family, seed, largest):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import convexdet as cd
@@ -39,6 +39,7 @@ def test_ranges_come_back_exactly_where_no_double_spans_them(round_trip):
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2).map(sorted))
+@example([-1e308, 1e308])
 def test_any_limits_come_back_exactly(round_trip, limits):
     lower, upper = [limits[0], None, limits[0], None], [limits[1], limits[1], None, None]
     round_trip(cd.LinearProgram(limits * 2, np.diag(limits * 2), lower, upper, lower, upper, limits[0]))

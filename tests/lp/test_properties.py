@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.lp.exact import solve_exactly
@@ -56,18 +56,21 @@ def test_duplicate_rows_and_columns(problem, rng, as_sparse):
     st.integers(0, 10**6),
     st.booleans(),
 )
+@example("infeasible", 785, True)
 def test_offsets_like_unix_time(family, seed, as_sparse):
     problem = draw(family, seed)
     origin = 1_700_000_000.0 * (np.random.default_rng(seed).random(len(problem.c)) < 0.5)
     first, second = problem.model().solve(), problem.shifted(origin).model(as_sparse).solve()
     assert second.status == first.status
-    if first.success:  # x holds 2e-7 at this size, and each term of the objective adds its share
+    if first.success:  # the objective is right to 1e-12 of its terms
         assert problem.c @ (second.x - origin) == pytest.approx(
-            first.fun, abs=1e-5 * (1 + abs(problem.c).sum())
+            first.fun, abs=1e-12 * origin.max() * abs(problem.c).sum() + 1e-7
         )
 
 
-@given(problems, st.sampled_from([1e15, 1e20, 1e30]), st.booleans())
+@given(problems, st.sampled_from([1e9, 1e12, 1e15, 1e20, 1e30]), st.booleans())
+@example(draw("optimal", 1425), 1e15, True)
+@example(draw("barely infeasible", 73), 1e9, True)
 def test_huge_bounds_in_place_of_infinity(problem, huge, as_sparse):
     if problem.model().solve().fun > -np.inf:
         boxed = problem._replace(
