@@ -11,6 +11,7 @@ TOLERANCE = 1e-6  # an answer counts if its score is this near the best, relativ
 LONGEST_SECONDS = 10.0  # a longer run is cut off; in a collection a miss counts as this long
 SHIFT_SECONDS = 0.01  # of the geometric mean, so that the smallest cases do not decide it
 CUT_OFF_FACTOR = 1.5  # a peer that takes this much longer than a right peer cannot win
+_COLLECTION_RUNS = {}  # a peer goes through a collection once, however many rows compare with it
 
 
 class Standing(NamedTuple):
@@ -32,8 +33,9 @@ def race(area, job_index, seed=0, size=None, *, with_peers=True, longest=LONGEST
     variants = list(job.cases) or [size]
     runs, cap = [], longest
     for index, call in enumerate([job.ours, *job.peers] if with_peers else [job.ours]):
+        key = (job.name, call.name, seed, cap)
         try:
-            timings = run_contestant(
+            timings = _COLLECTION_RUNS.get(key) or run_contestant(
                 area, job_index, index, seed, variants, cap if index else LONGEST_SECONDS
             )
         except UnavailableError as error:
@@ -41,6 +43,8 @@ def race(area, job_index, seed=0, size=None, *, with_peers=True, longest=LONGEST
                 raise
             note(f"{call.name} is skipped: {error}")
             continue
+        if job.cases and index:
+            _COLLECTION_RUNS[key] = timings
         for problem in {timing.problem for timing in timings} - {""}:
             note(f"{call.name} failed on {job.title}: {problem}")
         runs.append((call.name, cap, timings))

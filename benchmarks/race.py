@@ -39,13 +39,20 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.race", description=__doc__)
     add_selection(parser)
     parser.add_argument(
-        "--set", choices=["headline", "wide", "all"], help="headline by default; all with a pattern"
+        "--set",
+        nargs="+",
+        choices=["headline", "collections", "wide", "all"],
+        help="headline by default, and all with a pattern; the collections of LP files take minutes",
     )
     parser.add_argument("--ours", action="store_true", help="leave out the peers")
     parser.add_argument("--cap", type=float, default=LONGEST_SECONDS, help="cut peers off after CAP seconds")
     parser.add_argument("--list", action="store_true", help="only name the jobs")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every contestant and case")
     return parser.parse_args()
+
+
+def set_of(job):
+    return "collections" if job.cases else "headline" if job.headline else "wide"
 
 
 def duration(seconds):
@@ -93,8 +100,8 @@ def machine():
 
 def main():
     arguments = parse_arguments()
-    chosen = arguments.set or ("all" if arguments.pattern else "headline")
-    jobs = list(selected(arguments, lambda job: chosen in ("all", "headline" if job.headline else "wide")))
+    chosen = arguments.set or ["all" if arguments.pattern else "headline"]
+    jobs = list(selected(arguments, lambda job: "all" in chosen or set_of(job) in chosen))
     if arguments.list or not jobs:
         print("\n".join(f"{area}: {job.title}" for area, _, job in jobs) or "No job matches.")
         return int(not jobs)
