@@ -36,7 +36,7 @@ def between_cdf_bands(regions: list[Region], slope: float, level: float) -> Sadd
     stretches = np.column_stack([np.diff(x), np.diff(y)])
     if min(lengths.min(), stretches.min()) <= 0:  # limits that rounding has made to meet
         return None
-    rule, _, errors, prior = threshold_test(stretches, slope, level)
+    rule, D, _, prior = threshold_test(stretches, slope, level)
 
     # Each outcome's CDFs are where the path enters its rectangle.
     entry = np.maximum(np.interp(null.lower, x, x + y), np.interp(alternative.lower, y, x + y))
@@ -44,4 +44,4 @@ def between_cdf_bands(regions: list[Region], slope: float, level: float) -> Sadd
     T[:, null.order] = rule.repeat(lengths, axis=1)
     for j, along in enumerate((x, y)):
         masses[null.order, j] = prior[j] * np.diff(np.interp(entry, x + y, along), prepend=0.0, append=1.0)
-    return Saddle(T, prior, masses, float(errors[1]))
+    return Saddle(T, prior, masses, float(D[0, 1]))
