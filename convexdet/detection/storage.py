@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -136,8 +136,8 @@ def _report(value: Any, name: str) -> Report:
     if not isinstance(value, dict) or set(value) != set(_REPORTED):
         raise ValueError(f"{name} must have the fields {', '.join(_REPORTED)}")
     iterations, factorizations, *figures = (float(_numbers(value[key], key, ())) for key in _REPORTED)
-    if not math.isfinite(iterations + factorizations):
-        raise ValueError("iterations and factorizations must be finite")
+    if not all(0 <= count <= sys.maxsize // 2 for count in (iterations, factorizations)):
+        raise ValueError("iterations and factorizations must be counts")
     gap, primal_residual, dual_residual = figures
     return Report(int(iterations), int(factorizations), gap, primal_residual, dual_residual, 0.0)
 

@@ -109,6 +109,7 @@ def changed(**fields):
         (changed(edges=[0, 1]), "edges has a list of 2 entries where 3"),
         (changed(edges=[0, 2, 1]), "ascending"),
         (changed(D=[[1, 0], [0, 1]]), "worst case of scenario_D"),
+        (SAMPLE.replace('"iterations": 2', '"iterations": 1e30'), "must be counts"),
         (changed(report={}), "report must have"),
     ],
     ids=lambda value: str(value)[:20],
