@@ -133,8 +133,9 @@ def as_weights(weights: Any, name: str, size: int) -> FloatArray:
 def as_distribution(weights: Any, name: str, size: int) -> FloatArray:
     """Weights, scaled to sum to 1."""
     vector = as_weights(weights, name, size)
-    vector = vector / vector.max()
-    return vector / float(vector.sum())
+    scaled: FloatArray = vector / vector.max()
+    scaled /= scaled.sum()
+    return scaled
 
 
 def as_square(matrix: Any, name: str, hypotheses: int, *, infinite: bool = False) -> FloatArray:

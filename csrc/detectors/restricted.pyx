@@ -121,7 +121,7 @@ cdef Py_ssize_t choose_base(
             for r in range(rows):
                 self.lines[i * rows + r] /= self.risks.row_unit[r]
             claim = self.T[i * n + outcome] - max(max_abs(rows, self.lines + i * rows) / OVERSIZE, 1.0)
-            if claim > best:
+            if base < 0 or claim > best:
                 base, best = i, claim
     return base
 

@@ -162,6 +162,14 @@ def test_units_and_offsets_of_the_values_change_nothing(seed, exponent, offset):
     assert other.objective == pytest.approx(plain.objective * unit**2, rel=1e-10, abs=0)
 
 
+@pytest.mark.parametrize("unit", [1e-250, 1e-12, 1e12, 1e250])
+@pytest.mark.parametrize("n", [10, 500])
+def test_the_unit_of_the_loss_changes_nothing(unit, n):
+    P, loss = problems.model(np.random.default_rng(0), "heavy-tailed", n, 3), np.array(LOSSES[-1])
+    plain, other = (cd.design_detector(P, loss=loss * factor, min_detection=0.6) for factor in (1, unit))
+    np.testing.assert_allclose(other.T, plain.T, atol=1e-9)
+
+
 def test_an_offset_of_the_loss_changes_no_decision():
     P = problems.model(np.random.default_rng(0), "overlapping", 30, 3)
     np.testing.assert_allclose(cd.design_detector(P, loss=1e12 + 1 - np.eye(3)).T, cd.minimax_detector(P).T)
@@ -218,3 +226,11 @@ def test_work_does_not_grow_with_the_outcomes(kind):
         report = cd.minimax_detector(problems.model(np.random.default_rng(0), kind, n, 4)).report
         assert report.iterations <= 120
         assert report.factorizations <= 50
+
+
+def test_thousands_of_ties_between_several_decisions_take_few_steps():
+    """They need block rows, and so the interior-point loop."""
+    P = problems.model(np.random.default_rng(0), "tied", 10_000, 8)
+    detector = cd.minimax_detector(P)
+    assert_proved(detector, [P])
+    assert detector.report.iterations <= 80
