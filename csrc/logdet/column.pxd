@@ -22,7 +22,6 @@ cdef class Regression:
     cdef double* excess
     cdef double flops
     # The system on the face
-    cdef int* counting
     cdef double* gram
     cdef double* target
     cdef double* x

@@ -12,13 +12,13 @@ from libc.math cimport INFINITY, copysign, fabs
 
 from convexdet._core.linalg.cholesky cimport cholesky, cholesky_solve
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport axpy, copy, dot, maximum
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, maximum
 from convexdet._core.logdet.inverse cimport gather_submatrix
 
-cdef extern from "logdet/combine.h" nogil:
-    void combine_rows "cd_combine_rows"(
-        Py_ssize_t count, Py_ssize_t width, const double* A, Py_ssize_t ld, const int* rows, const double* x,
-        double* out,
+cdef extern from "linalg/combine.h" nogil:
+    void add_lines "cd_add_lines"(
+        Py_ssize_t count, Py_ssize_t width, double sign, const double* factor, const int* line,
+        const double* A, Py_ssize_t ld, double* out,
     )
 
 cdef int BASE_STEPS = 12  # with a quarter of the face's size, the gradient steps that a factorization costs
@@ -31,16 +31,14 @@ cdef class Regression:
     """Workspace for W of order n. The owner sets ``W``, whose rows are ``ld`` apart and padded with zeros."""
 
     def __init__(self, Py_ssize_t n):
-        cdef Py_ssize_t i, room = padded(n)
+        cdef Py_ssize_t room = padded(n)
         cdef Arena arena = Arena()
         self.arena, self.n = arena, n
         self.ld = room | 8  # an odd number of cache lines, so that a column spreads over the whole cache
-        self.counting, self.excess = arena.ints(room), arena.doubles(room)
+        self.excess = arena.doubles(room)
         self.fitted, self.target, self.x = arena.doubles(room), arena.doubles(room), arena.doubles(room)
         self.residual, self.direction = arena.doubles(room), arena.doubles(room)
         self.product = arena.doubles(room)
-        for i in range(room):
-            self.counting[i] = i
 
     cdef int solve(self, Column* column, double tol) except -1 nogil:
         """Improve the coefficients until their optimality conditions hold to ``tol``, and set ``fitted``."""
@@ -75,14 +73,14 @@ cdef class Regression:
         """Conjugate gradients, for as long as a factorization would take. Says whether they converged."""
         cdef Py_ssize_t a, width = padded(size)
         cdef double squares, previous, curvature
-        combine_rows(size, width, self.gram, width, self.counting, self.x, self.product)
+        combine_rows(size, width, self.gram, width, NULL, self.x, self.product)
         for a in range(size):
             self.direction[a] = self.residual[a] = self.target[a] - self.product[a]
         squares = dot(size, self.residual, self.residual)
         for _ in range(BASE_STEPS + size // 4):
             if squares <= tol * tol:
                 return True
-            combine_rows(size, width, self.gram, width, self.counting, self.direction, self.product)
+            combine_rows(size, width, self.gram, width, NULL, self.direction, self.product)
             self.flops += 2.0 * size * size
             curvature = dot(size, self.direction, self.product)
             if not curvature > 0.0:
@@ -142,6 +140,15 @@ cdef class Regression:
 cdef inline Py_ssize_t padded(Py_ssize_t size) noexcept nogil:
     """Room for whole vectors."""
     return (size + 7) // 8 * 8
+
+
+cdef inline void combine_rows(
+    Py_ssize_t count, Py_ssize_t width, const double* A, Py_ssize_t ld, const int* rows, const double* x,
+    double* out,
+) noexcept nogil:
+    """out = sum of x[a] A[rows[a], :width]. Null ``rows`` are the first ones."""
+    clear(width, out)
+    add_lines(count, width, 1.0, x, rows, A, ld, out)
 
 
 cdef vectorized measure_excess(

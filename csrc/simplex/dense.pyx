@@ -13,7 +13,7 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
 from convexdet._core.simplex.inversion cimport Labelled, invert
 from convexdet._core.simplex.vector cimport Vector, at, empty, padded
 
-cdef extern from "simplex/combine.h" nogil:
+cdef extern from "linalg/combine.h" nogil:
     void add_lines "cd_add_lines"(
         Py_ssize_t count, Py_ssize_t width, double sign, const double* factor, const int* line,
         const double* A, Py_ssize_t ld, double* out,
