@@ -101,7 +101,9 @@ def penalized(kind, n, goal=3, **settings):
         return {"Y": correlation(rng, n, kind), "rho": L1 * (lags(n) > 0), "knowledge": {"l1": L1}}
 
     peers = [*GLASSO_FAST, peer("scikit-learn", "sklearn", graphical_lasso)]
-    return Job(f"covariance, ℓ₁ = {L1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=goal, **settings)
+    return Job(
+        f"covariance, ℓ₁ = {L1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=goal, **settings
+    )
 
 
 def with_zeros(kind, n, pattern=lambda rng, n: random_zeros(rng, n, 0.9), name="90% known zeros", **settings):

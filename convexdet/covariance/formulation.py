@@ -58,16 +58,15 @@ def _structure(knowledge: Knowledge, scale: FloatArray) -> Structure:
 
 
 def candidate_scales(Y: FloatArray, knowledge: Knowledge) -> list[FloatArray]:
-    """Guesses at the fitted standard deviations: the data's, and equal ones where the data's are unlike.
+    """Guesses at the fitted standard deviations: the data's, then equal ones if those are unlike.
 
     Newton's method is indifferent to units, but the judgement that two limits touch is not.
     """
     variances = Y.diagonal()
     typical = np.exp(np.log(variances[variances > 0]).mean()) if variances.any() else 1.0
-    guesses = [np.where(variances > 0, variances, typical)]
-    if guesses[0].max() > _UNLIKE * guesses[0].min():
-        guesses.append(np.full(len(Y), variances.max()))
-    return [np.sqrt(_adjusted(guess, knowledge)) for guess in guesses]
+    guess = _adjusted(np.where(variances > 0, variances, typical), knowledge)
+    levels = [guess.max(), guess.min()] if guess.max() > _UNLIKE * guess.min() else []
+    return [np.sqrt(guess), *(np.sqrt(_adjusted(np.full(len(Y), level), knowledge)) for level in levels)]
 
 
 def _adjusted(variances: FloatArray, knowledge: Knowledge) -> FloatArray:

@@ -62,3 +62,9 @@ def test_knowledge_that_ties_a_tiny_variance_to_a_huge_one(knowledge):
     S = cd.fit_covariance(sample_covariance=Y, **knowledge).precision
     assert S[0, 0] == pytest.approx(S[4, 4], rel=1e-9)
     assert np.vdot(S, Y) == pytest.approx(5, rel=1e-7)  # no multiple of S is better
+
+
+def test_a_limit_far_from_the_data_that_drags_another_variable_along():
+    chain = [(entry(5, 1, 1), 1e12, None), (entry(5, 0, 0) - entry(5, 1, 1), 0, None)]
+    S = cd.fit_covariance(sample_covariance=np.eye(5), constraints=chain).precision
+    assert_allclose(S.diagonal()[:2], 1e12, rtol=1e-7)
