@@ -23,7 +23,7 @@ cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 # Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
 cdef double COSTLY = 1000.0, HEDGE = 8.0
-cdef double MOST_STAKE = 1e4  # per entry: a factor that is too large is refused after no longer than this
+cdef double MOST_STAKE = 3e3  # per entry: a factor that is too large is refused after no longer than this
 # Many rows, few of them broken at first: most will never enter a pivot.
 cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 0.3
 

@@ -11,8 +11,8 @@ from libc.math cimport fabs
 
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.parallel cimport parallel_for
-from convexdet._core.linalg.cholesky cimport factor_rows
-from convexdet._core.linalg.vectors cimport clear
+from convexdet._core.linalg.cholesky cimport factor_rows, solve_upper_transposed_block
+from convexdet._core.linalg.vectors cimport clear, scale
 from convexdet._core.sparse.layout cimport OVERRUN, Place, lay_out_factor
 from convexdet._core.sparse.substitute cimport substitute
 from convexdet._core.sparse.tree cimport NONE, EliminationTree
@@ -24,6 +24,8 @@ cdef double PIVOT_LIFT = 1e-15
 cdef double PIVOT_FLOOR = 1e-16
 cdef double STRIP_FLOPS = 1e6  # less than this does not repay visiting every update once more
 cdef double SIGNAL_FLOPS = 1e9  # between looks for Ctrl-C
+# A block with this many rows, and so many times as wide, is finished in panels that threads share.
+cdef int SPLIT_ROWS = 64, SPLIT_WIDTH = 3, PANEL = 192
 
 
 @cython.final
@@ -146,7 +148,8 @@ cdef void factor_subtrees(void* context, Py_ssize_t lane) noexcept nogil:
         if work.lane[b] == lane:
             map_columns(work.blocks + b, work.offsets[lane])
             receive(work, b, 0, work.blocks[b].width, work.offsets[lane], work.products[lane])
-            work.dropped[lane] += factor_block(work, work.blocks + b)
+            work.dropped[lane] += factor_block(work, work.blocks + b, work.blocks[b].width)
+            invert_diagonal(work.blocks + b)
 
 
 cdef void factor_top_block(Work* work, int b) noexcept nogil:
@@ -155,7 +158,27 @@ cdef void factor_top_block(Work* work, int b) noexcept nogil:
     work.current = b
     work.strips = 1 if work.products[1] == NULL or block.flops < 2 * STRIP_FLOPS else LANES
     parallel_for(receive_strip, work, work.strips, block.flops)
-    work.dropped[0] += factor_block(work, block)
+    if block.width < SPLIT_WIDTH * block.rows or block.rows < SPLIT_ROWS:
+        work.dropped[0] += factor_block(work, block, block.width)
+    else:
+        work.dropped[0] += factor_block(work, block, block.rows)
+        parallel_for(
+            finish_panel, work, (block.width - block.rows + PANEL - 1) // PANEL,
+            <double>block.rows * block.rows * block.width,
+        )
+    invert_diagonal(block)
+
+
+cdef void finish_panel(void* context, Py_ssize_t panel) noexcept nogil:
+    """U12 = S inv(U11') A12, for as many columns as stay in the cache."""
+    cdef Work* work = <Work*>context
+    cdef const Block* block = work.blocks + work.current
+    cdef Py_ssize_t k, left = block.rows + panel * PANEL, count = min(block.width - left, PANEL)
+    cdef double* values = block.values + left
+    solve_upper_transposed_block(block.rows, count, block.values, block.width, values, block.width)
+    for k in range(block.rows):
+        if work.sign[block.first + k] < 0.0:
+            scale(count, -1.0, values + k * block.width)
 
 
 cdef void receive_strip(void* context, Py_ssize_t strip) noexcept nogil:
@@ -183,17 +206,20 @@ cdef inline void receive(
         apply_updates(&receiver, work.blocks, work.updates, work.sign)
 
 
-cdef inline int factor_block(Work* work, Block* block) noexcept nogil:
+cdef inline int factor_block(Work* work, Block* block, int columns) noexcept nogil:
     cdef double* floor = work.peak + block.first
     cdef const double* sign = work.sign + block.first
     cdef Py_ssize_t k
     for k in range(block.rows):
         block.values[k * (block.width + 1)] += sign[k] * PIVOT_LIFT * floor[k]
         floor[k] *= PIVOT_FLOOR
-    cdef int dropped = factor_rows(block.rows, block.width, block.values, block.width, sign, floor)
+    return factor_rows(block.rows, columns, block.values, block.width, sign, floor)
+
+
+cdef inline void invert_diagonal(Block* block) noexcept nogil:
+    cdef Py_ssize_t k
     for k in range(block.rows):
         block.values[k * (block.width + 1)] = 1.0 / block.values[k * (block.width + 1)]
-    return dropped
 
 
 cdef double share_subtrees(Work* work) except -1:

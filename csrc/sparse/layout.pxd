@@ -6,7 +6,7 @@ from convexdet._core.sparse.tree cimport EliminationTree
 ctypedef unsigned int Place  # of an entry among the factor's values
 
 cdef enum:
-    BLOCK_ROWS = 192  # a taller supernode is cut up, so that little of its unused triangle is stored
+    BLOCK_ROWS = 256  # a taller supernode is cut up, so that little of its unused triangle is stored
     OVERRUN = 8  # vector loops read this far past the end of a row
 
 

@@ -9,7 +9,7 @@ candidate is tried only if it could repay its analysis.
 cimport cython
 from libc.math cimport INFINITY
 
-from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.memory cimport Arena, require_memory
 from convexdet._core.ordering.degree cimport order_by_degree
 from convexdet._core.ordering.dissection cimport order_by_dissection
 from convexdet._core.ordering.graph cimport GONE, bipartite_graph, contract
@@ -25,6 +25,8 @@ cdef double SOLVES = 4.0  # in an iteration
 cdef double DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
 cdef int MOST_DISSECTIONS = 4
 cdef double DEARER = 3.0  # each further dissection is this much less likely to gain
+cdef double CLEAR_GAIN = 0.9  # without it, the graph has no good cuts to look for
+cdef double MOST_SAVING = 4.0  # of entries by dissection: a factor that is still too large is refused untried
 cdef int SHORT = 12  # a line of up to this length always goes first
 cdef double LONG = 8.0  # a line this many times the root mean square of the shorter ones stays behind
 cdef double RIVAL = 2.0  # an opening that looks this much worse than another is not tried
@@ -51,14 +53,17 @@ cdef class Plan:
         """Try nested dissection, and with other seeds for as long as the stakes are high."""
         cdef int seed, size = self.rest.size
         cdef double price = DISSECTION_COST * (self.rest.start[size] + EDGES_PER_NODE * size)
-        cdef EliminationTree by_degree = self.tree
+        cdef double by_degree = self.tree.flops
         if self.is_dissected:
             return 0
         self.is_dissected = True
+        require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
         for seed in range(1, MOST_DISSECTIONS + 1):
-            if DENSE_FLOP_COST * self.tree.flops <= price or (seed > 2 and self.tree is by_degree):
+            if DENSE_FLOP_COST * self.tree.flops <= price:
                 break
             self.consider(self.opening, self.rest, seed)
+            if self.tree.flops > CLEAR_GAIN * by_degree:
+                break
             price *= DEARER
         return 0
 
