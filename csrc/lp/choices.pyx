@@ -16,14 +16,15 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 
-# A whole interior-point solve in the simplex method's units of work, from the costs of a plan.
-cdef double WORK_PER_FACTOR_COST = 1.5, WORK_PER_SOLVE_COST = 14.0
+# A whole interior-point solve in the simplex method's units of work, from the costs of a plan. The
+# first is generous, since a try that stops just short of the end is all lost.
+cdef double WORK_PER_FACTOR_COST = 4.0, WORK_PER_SOLVE_COST = 14.0
 # The bases of a network are nearly trees, so its pivots stay cheap however the factor fills in.
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 # Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
 cdef double COSTLY = 1000.0, HEDGE = 8.0
-cdef double MOST_STAKE = 3e3  # per entry: a factor that is too large is refused after no longer than this
+cdef double MOST_STAKE = 5e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
 cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 0.3
 
