@@ -75,8 +75,8 @@ class Game:
         self.limit_columns, self.solution = list(bounds), self.model.solve(cost, monitor)
 
     def objective(self) -> float:
-        """The goal's objective."""
-        return -self._unit * float((self.solution.row_duals[self._sums] * self._shares).sum())
+        """The goal's objective, less its common part and in the unit of its losses."""
+        return -float((self.solution.row_duals[self._sums] * self._shares).sum())
 
     def saddle(self) -> Saddle:
         x, T = self.solution.x, self.solution.row_duals[self._decisions]
@@ -85,7 +85,7 @@ class Game:
         for j, _, cone in self.risks:
             weights[j] += max(x[cone.mass], 0.0)
             masses[:, j] += (x[cone.mass] * cone.floor + x[cone.columns])[: len(masses)]
-        return Saddle(T / T.sum(axis=0), weights, masses, -self._unit * self.solution.objective)
+        return Saddle(T / T.sum(axis=0), weights, masses, self._common - self._unit * self.solution.objective)
 
     def pins_both_errors(self) -> bool:
         """Whether there are two hypotheses, and a smaller error of either would lower the optimum."""
@@ -110,12 +110,17 @@ class Game:
         return cone.mass
 
     def _add_objective(self, goal: Goal, weight: float) -> None:
-        self._unit = float(power_of_two(np.abs(goal.losses).max()))
+        # What every decision pays would swamp the differences. Under a prior it may differ by hypothesis.
         self._shares = np.ones(1) if goal.prior is None else goal.prior
+        losses, self._common = np.array(goal.losses), 0.0
+        if len(losses) == 1:
+            common = losses.min(axis=None if goal.prior is None else 1, keepdims=True)
+            losses, self._common = losses - common, float((common * self._shares).sum())
+        self._unit = float(power_of_two(abs(losses).max()))
         self._sums = self.model.add_rows(len(self._shares), weight * self._shares, weight * self._shares)
         for j in range(len(self.sets)):
             share = 0 if goal.prior is None else j
-            for loss in goal.losses if self._shares[share] else ():
+            for loss in losses if self._shares[share] else ():
                 self.model.put(self._sums[share], self._add_risk(j, loss[:, j] / self._unit), 1.0)
 
     def _add_limit(self, limit: Limit) -> tuple[int, float]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding would hide that
 _SAME = 1e-9  # the relative difference within which two objectives are equal
-_ROUNDING = 1e-16  # of an objective of zero, relative to the losses
+_ROUNDING = 1e-16  # of an objective of zero
 
 
 def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
@@ -64,7 +64,7 @@ def _undominated(
     if allowed is not None and allowed.sum() == T.shape[1]:
         return T
     optimum = game.objective()
-    optimum += _SAME * abs(optimum) + _ROUNDING * np.abs(goal.losses).max()
+    optimum += _SAME * abs(optimum) + _ROUNDING
     for weight in _OBJECTIVE_WEIGHTS:
         face, best = _play(regions, Stakes(goal, goal.limits, weight, allowed), monitor)
         if best is not None and face.objective() <= optimum:

@@ -66,6 +66,9 @@ def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor:
             or find_saddle(regions, goal, monitor)
         )
     P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
+    if any(isinstance(piece, Curved) for region in regions for piece in region.knowledge):
+        # A barrier leaves alarms that cost nothing at the optimum, but catch nothing either.
+        alarm = alarm * (regions[1].tight_model.upper[: len(alarm)] > 0)
     if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
         _warn_of_overlap([0, 1], 2, _CALLER - 1)
         alarm = np.full(len(alarm), false_alarm)

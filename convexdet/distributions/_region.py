@@ -94,8 +94,8 @@ class Region:
 
     def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
         """The member with the least cost' p + term(p), for costs of about 1."""
-        if term is None and (p := self._without_solver(cost)) is not None:
-            return p
+        if term is None and (cheapest := self._without_solver(cost)) is not None:
+            return cheapest
         if self.tight_model.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 from math import inf, log
 from typing import TYPE_CHECKING, Any, NoReturn, Unpack
@@ -9,7 +10,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._inputs import FloatArray, as_limits, as_matrix, as_number, as_vector, is_sparse, require
+from convexdet._inputs import (
+    FloatArray,
+    as_limits,
+    as_matrix,
+    as_number,
+    as_vector,
+    is_sparse,
+    require,
+    require_same_index,
+)
 from convexdet._options import Options
 from convexdet.distributions import _knowledge as kinds
 from convexdet.distributions import _queries as queries
@@ -58,15 +68,17 @@ class DistributionSet:
 
     support: FloatArray
     _knowledge: tuple[kinds.Knowledge, ...]
+    _labelled: Any  # the support as given, if that has a pandas index, or None
 
     def __init__(self, support: ArrayLike) -> None:
-        self.__dict__.update(support=checks.as_support(support), _knowledge=())
+        labelled = copy(support) if hasattr(support, "iloc") else None
+        self.__dict__.update(support=checks.as_support(support), _knowledge=(), _labelled=labelled)
 
     def with_expectation(
         self, f: Function, lower: float | None, upper: float | None, *, name: str = "with_expectation"
     ) -> DistributionSet:
         """Add lower ≤ E f(X) ≤ upper."""
-        values = checks.as_function(f, self.support, "f")
+        values = checks.as_function(self._aligned(f, "f"), self.support, "f")
         return self._and(kinds.Expectations(name, ((values, *checks.as_interval(lower, upper)),)))
 
     def with_mean(
@@ -80,7 +92,7 @@ class DistributionSet:
         self, event: Function, lower: float | None, upper: float | None, *, name: str = "with_probability"
     ) -> DistributionSet:
         """Add lower ≤ P(event) ≤ upper."""
-        values = checks.as_event(event, self.support, "event")
+        values = checks.as_event(self._aligned(event, "event"), self.support, "event")
         return self._and(kinds.Expectations(name, ((values, *checks.as_probability_interval(lower, upper)),)))
 
     def with_conditional(
@@ -111,6 +123,7 @@ class DistributionSet:
         self, lower: ArrayLike | None, upper: ArrayLike | None, *, name: str = "with_band"
     ) -> DistributionSet:
         """Add lower[i] ≤ p[i] ≤ upper[i]; either limit may be one number."""
+        require_same_index(support=self._labelled, lower=lower, upper=upper)
         low, high = as_limits(lower, upper, len(self.support))
         require(high >= 0, high, "upper", "be nonnegative")
         return self._and(kinds.Band(name, low.copy(), np.where(high < 1, high, inf)))
@@ -138,7 +151,7 @@ class DistributionSet:
         (1 − confidence) / (n − 1).
         """
         order, _ = checks.ranking(checks.on_line(self.support, "with_samples"))
-        seen = checks.as_weights(counts, "counts", len(order))
+        seen = checks.as_weights(self._aligned(counts, "counts"), "counts", len(order))
         require(seen == seen.round(), seen, "counts", "be whole numbers")
         level = as_number(confidence, "confidence")
         if not 0 < level < 1:
@@ -191,7 +204,8 @@ class DistributionSet:
         >>> cd.DistributionSet([0, 1, 2]).with_band(0.1, None).max_likelihood([6, 3, 0]).p.round(6)
         array([0.6, 0.3, 0.1])
         """
-        seen = checks.as_weights(counts, "counts", len(self.support))
+        seen = checks.as_weights(self._aligned(counts, "counts"), "counts", len(self.support))
+        seen = seen / seen.max()
         return queries.most_likely(self._region, seen / seen.sum(), Monitor(options))
 
     def bound(self, f: Function, **options: Unpack[Options]) -> Bounds:
@@ -203,7 +217,9 @@ class DistributionSet:
         >>> cd.DistributionSet(range(11)).with_mean(2, 2).bound(lambda x: x >= 8)
         Bounds(lower=0, upper=0.25)
         """
-        return queries.bound(self._region, checks.as_function(f, self.support, "f"), Monitor(options))
+        return queries.bound(
+            self._region, checks.as_function(self._aligned(f, "f"), self.support, "f"), Monitor(options)
+        )
 
     def conditional_bound(self, event: Function, given: Function, **options: Unpack[Options]) -> Bounds:
         """The least and the most that P(event | given) can be, over the members with P(given) > 0."""
@@ -216,7 +232,7 @@ class DistributionSet:
 
     def contains(self, p: ArrayLike | Distribution, tol: float = 1e-7) -> bool:
         """Whether p is a distribution in the set, to within a relative tolerance on each limit."""
-        pmf = as_vector(p.p if isinstance(p, Distribution) else p, "p", len(self.support))
+        pmf = as_vector(p.p if isinstance(p, Distribution) else self._aligned(p, "p"), "p", len(self.support))
         slack = checks.as_amount(tol, "tol")
         if pmf.min() < -slack or abs(pmf.sum() - 1) > slack:
             return False
@@ -231,7 +247,7 @@ class DistributionSet:
         raise AttributeError("a DistributionSet is immutable")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"support": self.support, "_knowledge": self._knowledge}
+        return {name: value for name, value in vars(self).items() if name != "_region"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, support=checks.as_support(state["support"]))
@@ -242,14 +258,21 @@ class DistributionSet:
 
     def _and(self, knowledge: kinds.Knowledge) -> DistributionSet:
         smaller = object.__new__(DistributionSet)
-        smaller.__dict__.update(support=self.support, _knowledge=(*self._knowledge, knowledge))
+        pieces = (*self._knowledge, knowledge)
+        smaller.__dict__.update(support=self.support, _knowledge=pieces, _labelled=self._labelled)
         return smaller
 
+    def _aligned(self, argument: Any, name: str) -> Any:
+        if self._labelled is not None:
+            require_same_index(support=self._labelled, **{name: argument})
+        return argument
+
     def _pmf(self, values: ArrayLike, name: str) -> FloatArray:
-        return checks.as_pmf(values, name, len(self.support))
+        return checks.as_pmf(self._aligned(values, name), name, len(self.support))
 
     def _conditional_events(self, event: Function, given: Function) -> tuple[FloatArray, FloatArray]:
-        condition = checks.as_event(given, self.support, "given")
+        require_same_index(event=event, given=given)
+        condition = checks.as_event(self._aligned(given, "given"), self.support, "given")
         if not condition.any():
             raise ValueError("given must be true at some point of the support")
-        return checks.as_event(event, self.support, "event") * condition, condition
+        return checks.as_event(self._aligned(event, "event"), self.support, "event") * condition, condition

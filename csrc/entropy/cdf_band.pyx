@@ -73,7 +73,7 @@ def taut_path(x, y, sides):
     return corners + [own.point[k] for k in range(own.first + 1, own.last + 1)]
 
 
-cdef inline double turn(const double* x, const double* y, const Py_ssize_t* edge, Py_ssize_t k) noexcept nogil:
+cdef inline double turn(const double* x, const double* y, const Py_ssize_t* edge, Py_ssize_t k) noexcept:
     """Positive if point k lies above the line through the edge's two points."""
     cdef Py_ssize_t a = edge[0], b = edge[1]
     return (x[b] - x[a]) * (y[k] - y[a]) - (y[b] - y[a]) * (x[k] - x[a])

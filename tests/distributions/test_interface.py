@@ -75,6 +75,7 @@ def test_a_set_keeps_its_own_copies():
         (lambda: FREE.with_samples(8 * Q, 95), "confidence"),
         (lambda: FREE.min_kl(Q - [1, -1, 0, 0, 0, 0]), r"q\[0\] is -0.875"),
         (lambda: FREE.max_likelihood(np.ma.masked_less(X, 1)), "masked"),
+        (lambda: cd.DistributionSet(pd.Series(X)).min_kl(pd.Series(Q)[::-1]), "indexes of support and q"),
         (lambda: FREE.max_likelihood(0 * X), "all zero"),
     ],
 )

@@ -158,7 +158,18 @@ def test_a_hypothesis_without_weight_is_not_sacrificed():
     P = np.array([[0.6, 0.4, 0, 0], [0.4, 0.6, 0, 0], [0, 0, 0.5, 0.5]])
     sets = [cd.DistributionSet(range(4)).with_band(0.9 * p, 1.1 * p) for p in P]
     assert cd.robust_detector(sets).error_probabilities == pytest.approx([0.44, 0.44, 0])
-    assert cd.neyman_pearson(sets[1:], 0.3).error_probabilities == pytest.approx([0, 0])
+    balls = [cd.DistributionSet(range(4)).with_max_kl(p, 0.1) for p in P]
+    for pair in (sets[1:], balls[1:]):
+        assert cd.neyman_pearson(pair, 0.3).error_probabilities == pytest.approx([0, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("prior", [None, [0.3, 0.7]])
+def test_units_and_offsets_of_the_loss_change_nothing(prior):
+    sets, _ = hypotheses(kinds.band, 2)
+    loss = np.array([[0, 1], [3, 0]])
+    expected = cd.design_detector(sets, loss=loss, prior=prior).D
+    for changed in (1e-12 * loss, 1e12 * loss, loss + 1.7e9, loss - 1.7e9):
+        assert pytest.approx(expected, abs=1e-12) == cd.design_detector(sets, loss=changed, prior=prior).D
 
 
 def test_tiny_errors_keep_their_digits():
