@@ -66,8 +66,9 @@ cdef class Restricted:
         with nogil:
             self.risks.evaluate(self.T)
         self.program = new_program(self.A)
-        set_limits(self)
+        state_program(self)
         cdef Simplex simplex = Simplex(with_matrix(self.program, self.A.written_out(), True))
+        simplex.program.shown_cost = self.program.shown_cost
         cdef Solution solution = find_vertex(self, simplex, monitor), sharper
         if solution.status != OPTIMAL and solution.status != INFEASIBLE:
             return solution.status
@@ -126,14 +127,17 @@ cdef Py_ssize_t choose_base(
     return base
 
 
-cdef void set_limits(Restricted self) noexcept:
+cdef int state_program(Restricted self) except -1:
     cdef Program program = self.program
     cdef Risks risks = self.risks
     cdef Py_ssize_t a, r, j, k, n = program.columns
     cdef Opening* opening
     cdef double leeway = LEEWAY if risks.is_lenient else 0.0
+    cdef double* shown_cost = self.memory.doubles(n)
+    program.shown_cost = shown_cost
     for a in range(risks.levels):
         program.cost[a], program.lower[a] = risks.cost[a], LEVEL_FLOOR
+        shown_cost[a] = risks.cost[a] * risks.level_unit[a]
     for r in range(risks.rows):
         program.upper[n + r] = (risks.bound[r] - risks.risk[r]) / risks.row_unit[r]
         if risks.is_equality[r]:
@@ -145,6 +149,7 @@ cdef void set_limits(Restricted self) noexcept:
             program.lower[j], program.upper[j] = 0.0, self.stretch[j]
         if self.A.block[opening.first] >= 0:
             program.upper[n + self.A.block[opening.first]] = opening.scale
+    return 0
 
 
 cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):

@@ -141,6 +141,7 @@ def test_progress_is_shown_and_an_error_in_the_callback_passes(capsys):
     report = cd.minimax_detector(LARGE, verbose=True, callback=seen.append, tol=1e-12).report
     assert len(seen) == report.iterations == len(capsys.readouterr().out.splitlines()) - 1
     assert report.gap <= 1e-12
+    assert seen[-1].objective == pytest.approx(cd.minimax_detector(LARGE).objective, rel=1e-3)
     with pytest.raises(ZeroDivisionError):
         cd.minimax_detector(LARGE, callback=lambda progress: 1 / 0)
 
