@@ -26,10 +26,10 @@ def solve(sample: Sample, knowledge: Knowledge, monitor: Monitor) -> Estimate:
         if not knowledge.limits:
             return fit_graph(sample, knowledge.penalty, monitor)
         for estimate, enforced in _relaxations(sample, knowledge, monitor):
+            if monitor.stop_reason:
+                return estimate._replace(converged=False)
             S, R, converged = estimate
             others = (limit for limit in knowledge.limits if limit not in enforced)
-            if monitor.stop_reason:
-                return estimate
             if converged and all(limit.violation(S, R) <= _MET for limit in others):
                 return estimate
             monitor.gap = monitor.dual_residual = 0.0
@@ -46,7 +46,8 @@ def _relaxations(
     only_floors = all(isinstance(limit, Floor) for limit in knowledge.limits)
     if knowledge.penalty.any():
         require_few_unknowns(knowledge)  # at once, and not only if the limits turn out to matter
-    if only_floors or not sample.is_singular or np.count_nonzero(knowledge.penalty == 0) == sample.n:
+    all_penalized = np.count_nonzero(knowledge.penalty == 0) == sample.n
+    if only_floors or all_penalized or not sample.is_singular:  # otherwise it may cost much and prove nothing
         try:
             yield fit_graph(sample, knowledge.penalty, monitor), []
         except UnboundedError:
@@ -95,8 +96,10 @@ def _clipped_against(
     if sample.is_singular and "lower" not in given:
         return
     unit, scale = unit_diagonal(metric)
-    root = np.linalg.cholesky(unit)
-    whitener = np.linalg.inv(root)
+    # A triangle that mixes into each variable only smaller ones, so that none is lost in another's rounding.
+    order = np.argsort(sample.Y.diagonal() / metric.diagonal())
+    triangle, back = np.linalg.cholesky(unit[np.ix_(order, order)]), np.argsort(order)
+    root, whitener = triangle[back], np.tril(np.linalg.inv(triangle))[:, back]
     white = symmetric_part(whitener @ rescaled(sample.Y, 1 / scale) @ whitener.T)
     if pair := clip_spectrum(white, given.get("lower", 0), given.get("upper", np.inf)):
         precision = rescaled(symmetric_part(whitener.T @ pair[0] @ whitener), 1 / scale)

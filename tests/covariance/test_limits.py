@@ -48,14 +48,12 @@ def test_closed_forms(knowledge, count):
     assert assert_agrees_with_clarabel(correlation(N, count), knowledge).report.iterations == 0
 
 
-def test_clipping_keeps_small_eigenvalues_beside_huge_ones():
+@pytest.mark.parametrize("shape", [EYE, L], ids=["numbers", "matrices"])
+def test_clipping_keeps_small_eigenvalues_beside_huge_ones(shape):
     scale = np.array([1e6, 1e-6, 1, 1e-3, 1e3])
     both = np.outer(scale, scale)
-    closed = cd.fit_covariance(sample_covariance=Y * both, lower=1e-9, upper=1e11)
-    idle = [(entry(N, 0, 0), 0, None), (entry(N, 1, 1), None, 1e9)]
-    barrier = cd.fit_covariance(
-        sample_covariance=Y * both, lower=1e-9, upper=1e11, constraints=idle, l1=1e-12 * both
-    )
+    bounds = {"sample_covariance": Y * both, "lower": 1e-9 * shape, "upper": 1e11 * shape}
+    closed, barrier = cd.fit_covariance(**bounds), cd.fit_covariance(**bounds, l1=1e-12 * both)
     assert closed.report.iterations == 0 < barrier.report.iterations
     assert_allclose(closed.precision * both, barrier.precision * both, atol=1e-6)
 
