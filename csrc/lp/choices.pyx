@@ -16,17 +16,18 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 
-# A whole interior-point solve in the simplex method's units of work, from the costs of a plan. The
-# first is generous, since a try that stops just short of the end is all lost.
-cdef double WORK_PER_FACTOR_COST = 4.0, WORK_PER_SOLVE_COST = 14.0
-# The bases of a network are nearly trees, so its pivots stay cheap however the factor fills in.
+# Stakes on the simplex method, in its units of work for each unit of a plan's costs. A whole interior-point
+# solve comes to about 2 for the factor and 14 for the solves.
+# The bases of a network are nearly trees, so its pivots stay cheap however the factor fills in. Its stake is
+# generous, since a try that stops just short of the end is all lost.
+cdef double NETWORK_FACTOR_STAKE = 6.0, NETWORK_SOLVE_STAKE = 14.0
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 # Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
 cdef double COSTLY = 1000.0, HEDGE = 8.0
-cdef double MOST_STAKE = 5e3  # per entry: this bounds the wait before a factor is refused as too large
+cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
-cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 0.3
+cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 5.0
 
 
 cdef Program in_best_storage(Program program):
@@ -72,15 +73,15 @@ cdef double simplex_budget(Program program, Plan plan) except -1:
     """The work to stake on the simplex method before factoring, which on some programs is far slower."""
     cdef double nonzeros = (<SparseMatrix>program.A).nonzeros, entries = nonzeros + program.size
     cdef double costliness = plan.factor_cost / entries
-    cdef double interior = WORK_PER_FACTOR_COST * plan.factor_cost + WORK_PER_SOLVE_COST * plan.solve_cost
+    cdef double network = NETWORK_FACTOR_STAKE * plan.factor_cost + NETWORK_SOLVE_STAKE * plan.solve_cost
     if nonzeros <= NETWORK_ENTRIES * program.columns and (
         costliness >= COSTLY_NETWORK or program.columns >= WIDE_NETWORK * program.rows
     ):
-        return min(interior, MOST_STAKE * entries)
+        return min(network, MOST_STAKE * entries)
     if costliness >= COSTLY:
         return min(HEDGE * sqrt(costliness), MOST_STAKE) * entries
     if program.rows >= TALL * program.columns and count_misplaced(program) <= NEAR_SHARE * program.rows:
-        return NEAR_STAKE * interior
+        return NEAR_STAKE * plan.solve_cost
     return 0.0
 
 
