@@ -18,3 +18,11 @@ cdef extern from *:
 
 cdef inline void mark(uint64_t* marks, size_t position) noexcept nogil:
     marks[position >> 6] |= <uint64_t>1 << (position & 63)
+
+
+cdef inline void mark_range(uint64_t* marks, size_t begin, size_t end) noexcept nogil:
+    cdef size_t count
+    while begin < end:
+        count = min(end - begin, 64 - (begin & 63))
+        marks[begin >> 6] |= ~<uint64_t>0 >> (64 - count) << (begin & 63)
+        begin += count

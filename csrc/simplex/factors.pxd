@@ -17,10 +17,15 @@ cdef class Factors:
     cdef Store store
     cdef Py_ssize_t size, capacity  # positions in use, and the most that there can be
     cdef Triangle lower, upper
+    # Between two positions both factors are full, and share a square: once by columns, once by rows.
+    cdef Py_ssize_t first, last
+    cdef double* square_by_column
+    cdef double* square_by_row
     cdef double* inverse_pivot  # zero at a position that an update has left
     # The right-hand side, with a bit for each position that may be nonzero. Each solve leaves them clear.
     cdef double* x
     cdef uint64_t* marks
+    cdef double solve_entries  # what `entries` cost a solve
     cdef double entries, added_entries, work
 
     cdef int adopt(self, Elimination elimination) except -1 nogil

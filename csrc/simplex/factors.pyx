@@ -9,10 +9,14 @@ cimport cython
 from libc.math cimport fabs
 from libc.string cimport memset
 
-from convexdet._core.simplex.bits cimport highest_bit, lowest_bit, mark
-from convexdet._core.simplex.lines cimport Entry, open_line, push, put
+from convexdet._core.linalg.vectors cimport axpy, clear
+from convexdet._core.simplex.bits cimport highest_bit, lowest_bit, mark, mark_range
+from convexdet._core.simplex.lines cimport Entry, cut, open_line, push, put
+
+cdef double SQUARE_WORK = 0.15  # of a dense entry, in sparse ones
 
 cdef enum:
+    LEAST_SQUARE = 32  # shorter lines gain nothing from vector instructions
     VISIT_WORK = 4  # to reach a nonzero, in entries
 
 
@@ -34,24 +38,28 @@ cdef class Factors:
             upper.entries[kept] = Entry(entry.value, elimination.rows.step[entry.index], k)
             kept += k >= 0
         upper.count = kept
-        distribute(self, lower[0], self.lower)
-        distribute(self, upper[0], self.upper)
         self.entries, self.added_entries, self.work = self.size + lower.count + upper.count, 0.0, 0.0
+        open_square(self, elimination.dense_first, elimination.dense_last)
+        cdef Line below = outside_square(self, lower[0]), above = outside_square(self, upper[0])
+        distribute(self, below, self.lower)
+        distribute(self, above, self.upper)
+        self.solve_entries = self.size + below.count + above.count
+        self.solve_entries += SQUARE_WORK * (self.last - self.first) * (self.last - self.first)
         return 0
 
     cdef void solve(self, double tiny, Line* halfway, Line* out) noexcept nogil:
         """List inv(L) x and, unless ``out`` is NULL, inv(B) x, without entries up to ``tiny``."""
-        sweep(self, self.lower.by_column, NULL, True, tiny, halfway)
+        sweep(self, self.lower.by_column, self.square_by_column, NULL, True, tiny, halfway)
         if out != NULL:
             reload(self, halfway[0])
-            sweep(self, self.upper.by_column, self.inverse_pivot, False, tiny, out)
+            sweep(self, self.upper.by_column, self.square_by_column, self.inverse_pivot, False, tiny, out)
 
     cdef void solve_transposed(self, double tiny, Line* halfway, Line* out) noexcept nogil:
         """List inv(U') x and, unless ``out`` is NULL, inv(B') x, whose rows keep their first positions."""
-        sweep(self, self.upper.by_row, self.inverse_pivot, True, tiny, halfway)
+        sweep(self, self.upper.by_row, self.square_by_row, self.inverse_pivot, True, tiny, halfway)
         if out != NULL:
             reload(self, halfway[0])
-            sweep(self, self.lower.by_row, NULL, False, tiny, out)
+            sweep(self, self.lower.by_row, self.square_by_row, NULL, False, tiny, out)
 
     cdef double replace(self, Py_ssize_t position, Line spike, Line eta) except? -1.0 nogil:
         """Exchange a column for a, given the halfway results of solves for a and for the position's unit row.
@@ -91,6 +99,32 @@ cdef Factors new_factors(Py_ssize_t capacity, Arena memory, Store store):
     return factors
 
 
+cdef int open_square(Factors factors, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+    cdef Py_ssize_t side = last - first if last - first >= LEAST_SQUARE else 0
+    factors.first, factors.last = first, first + side
+    factors.square_by_column = <double*>cut(factors.store, side * side)
+    factors.square_by_row = factors.square_by_column + side * side
+    clear(2 * side * side, factors.square_by_column)
+    return 0
+
+
+cdef Line outside_square(Factors factors, Line matrix) noexcept nogil:
+    """Move to the square the entries that lie in it."""
+    cdef size_t row, column, side = factors.last - factors.first
+    cdef Line rest = Line(matrix.entries, 0, matrix.count)
+    cdef Entry entry
+    if side == 0:
+        return matrix
+    for entry in matrix.entries[:matrix.count]:
+        row, column = entry.index - factors.first, entry.other - factors.first
+        if row < side and column < side:
+            factors.square_by_row[row * side + column] = entry.value
+            factors.square_by_column[column * side + row] = entry.value
+        else:
+            put(&rest, entry.index, entry.value, entry.other)
+    return rest
+
+
 cdef int distribute(Factors factors, Line matrix, Triangle triangle) except -1 nogil:
     cdef Py_ssize_t k
     cdef Entry entry
@@ -125,8 +159,20 @@ cdef inline void reload(Factors factors, Line line) noexcept nogil:
         load(factors, entry.index, entry.value)
 
 
+cdef void subtract_in_square(
+    Factors factors, const double* square, Py_ssize_t k, double value, bint forward
+) noexcept nogil:
+    """Use the part of line k that lies ahead."""
+    cdef Py_ssize_t first = factors.first, side = factors.last - first
+    cdef Py_ssize_t begin = k + 1 if forward else first, end = factors.last if forward else k
+    axpy(end - begin, -value, square + (k - first) * side + (begin - first), factors.x + begin)
+    factors.work += SQUARE_WORK * (end - begin)
+    mark_range(factors.marks, begin, end)
+
+
 cdef inline void sweep(
-    Factors factors, const Line* lines, const double* inverse_pivot, bint forward, double tiny, Line* out
+    Factors factors, const Line* lines, const double* square, const double* inverse_pivot, bint forward,
+    double tiny, Line* out,
 ) noexcept nogil:
     """Substitution with a triangle; NULL stands for a diagonal of ones."""
     cdef double* x = factors.x
@@ -151,5 +197,7 @@ cdef inline void sweep(
             for entry in lines[k].entries[:lines[k].count]:
                 x[entry.index] -= value * entry.value
                 mark(marks, entry.index)
+            if factors.first <= k < factors.last:
+                subtract_in_square(factors, square, k, value, forward)
     out.count = found - out.entries
     factors.work += work + VISIT_WORK * out.count

@@ -25,6 +25,7 @@ cdef class Elimination:
     cdef Store store
     cdef Side rows, columns
     cdef Py_ssize_t steps
+    cdef Py_ssize_t dense_first, dense_last  # the longest run of steps on a dense remainder
     cdef double* pivot  # of each step
     cdef int* pivot_row
     cdef Line lower  # multipliers, at (row, step)

@@ -31,7 +31,7 @@ cdef class Elimination:
 
         The caller has filled the columns' lines, and each row's ``count`` and ``step``.
         """
-        self.least_pivot = least_pivot
+        self.least_pivot, self.dense_first, self.dense_last = least_pivot, 0, 0
         list_rows(self)
         peel_singletons(self, &self.columns, &self.rows, True)
         peel_singletons(self, &self.rows, &self.columns, False)
@@ -356,6 +356,8 @@ cdef int eliminate_densely(Elimination e) except -1 nogil:
                 push(e.store, &e.upper, row_at[height], W[b * ld + height], column_at[b])
                 axpy(height, -W[b * ld + height], column, W + b * ld)
                 e.work += DENSE_ENTRY_WORK * height
+    if ld - height > e.dense_last - e.dense_first:
+        e.dense_first, e.dense_last = e.steps - (ld - height), e.steps
     return 0
 
 

@@ -233,7 +233,7 @@ cdef class SparseBasis(Basis):
         self.place(entering, self.factors.size)
         cdef double error = fabs(self.factors.replace(position, self.spike, self.eta) + pivot)
         cdef double added = self.factors.added_entries
-        self.update_work += self.factors.work * added / (self.factors.entries + added)
+        self.update_work += self.factors.work * added / (self.factors.solve_entries + added)
         self.work += self.factors.work
         self.factors.work = 0.0
         self.updates += 1
