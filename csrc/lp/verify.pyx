@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, fabs
 from convexdet._core.base.status cimport OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.vectors cimport all_finite, clear, copy, dot, dot_abs, max_abs
 from convexdet._core.lp.balance cimport exponent_of, power_of_two
-from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC
+from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC, Program
 
 cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
@@ -96,7 +96,9 @@ cdef class Verifier:
         # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
         floor = least_worth if solution.has_basis else min(least_worth, least_cost)
         if not gap <= tol * (magnitude + floor):
-            return WRONG
+            if solution.has_basis and self.primal_residual <= CALLER_SLACK * tol:
+                gap -= cancelling_rows(self.scaling.scaled, self.scaling.worth, solution)
+            return ACCEPTABLE if gap <= tol * (magnitude + floor) else WRONG
         floor = min(OBJECTIVE_FLOOR * least_worth, least_cost)
         if gap > tol * max(min(magnitude, fabs(solution.objective)), floor):
             return ACCEPTABLE
@@ -168,6 +170,22 @@ cdef class Verifier:
         self.scaling.unscale(solution)
         monitor.objective, monitor.gap = solution.objective, self.gap
         monitor.primal_residual, monitor.dual_residual = self.primal_residual, self.dual_residual
+
+
+cdef double cancelling_rows(Program scaled, const double* worth, Solution solution) noexcept nogil:
+    """The part of a vertex's gap that cancels when the rows' terms keep their signs.
+
+    Clipping a basic variable breaks many rows a little. Large multipliers make each term large, though their
+    sum is only the cost of the clip.
+    """
+    cdef Py_ssize_t j
+    cdef double distance, term, above = 0.0, below = 0.0
+    for j in range(solution.columns, solution.size):
+        distance = solution.value[j] - (scaled.lower[j] if solution.dual[j] > 0.0 else scaled.upper[j])
+        if solution.state[j] != BASIC and fabs(distance) <= 1.0:
+            term = worth[j] * solution.dual[j] * distance
+            above, below = above + max(term, 0.0), below + max(-term, 0.0)
+    return 2.0 * min(above, below)
 
 
 cdef Verifier new_verifier(Scaling scaling):

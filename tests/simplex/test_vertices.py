@@ -56,6 +56,22 @@ def test_an_assignment_with_tied_costs_is_integral(levels):
     assert result.fun == pytest.approx(cost[linear_sum_assignment(cost)].sum(), abs=1e-9)
 
 
+def test_moments_that_only_one_distribution_has():
+    """Three atoms and twelve moments: the optimal basis is degenerate, and its multipliers are huge.
+
+    Where two atoms nearly coincide, residuals of 1e-12 already move the optimum in its fifth digit.
+    """
+    errors = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        A, cost, atoms = rng.random(100) ** np.arange(12)[:, None], rng.random(100), np.zeros(100)
+        atoms[:3] = rng.random(3)
+        result = cd.linprog(cost, A_eq=A, b_eq=A @ atoms)
+        assert result.success and abs(result.con).max() <= 1e-7
+        errors.append(abs(result.fun / (cost @ atoms) - 1))
+    assert np.quantile(errors, 0.9) <= 1e-6 and max(errors) <= 1e-4
+
+
 @pytest.mark.parametrize("as_sparse", [False, True])
 @pytest.mark.parametrize("shape", [(90, 200), (200, 90), (120, 120)])
 def test_crossover_from_the_middle_of_large_optimal_faces(shape, as_sparse):
