@@ -23,7 +23,7 @@ from convexdet._core.presolve.work cimport Entry, Variable, Work, new_work
 # A round costs a few passes over the matrix, which pays while it removes this share of the variables.
 cdef double WORTHWHILE_SHARE = 0.01
 cdef int MOST_ROUNDS = 20
-# Searches may visit this many times the matrix; the Netlib models need under a tenth of it.
+# Searches may visit this many times the matrix, so that no structure makes presolve take quadratic time.
 cdef Py_ssize_t EFFORT_PER_ENTRY = 500
 
 
