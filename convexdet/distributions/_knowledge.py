@@ -16,6 +16,7 @@ Row: TypeAlias = tuple[FloatArray, float, float]  # lower ≤ values' p ≤ uppe
 
 _ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
 _SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
+_NARROW = 1e-2  # a smaller variance of t is met to an absolute tolerance, as the solvers meet it
 # Past this many rows, a matrix with less than this share of nonzeros is faster as a list of entries.
 _FEW_ROWS, _SPARSE_SHARE = 16, 0.1
 
@@ -147,7 +148,8 @@ class MinVariance(Curved):
         model.curves.append(Curve(int(limit), int(mean[0]), Square()))
 
     def holds(self, p: FloatArray, tol: float) -> bool:
-        return bool((p * (self.t - (p * self.t).sum()) ** 2).sum() >= self.least * (1 - tol) - _ROUNDING)
+        slack = tol * (self.least + _NARROW) + _ROUNDING
+        return bool((p * (self.t - (p * self.t).sum()) ** 2).sum() >= self.least - slack)
 
     def pinned(self, p: FloatArray) -> Knowledge:
         """The members of greatest variance all have the same mean."""

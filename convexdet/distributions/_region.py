@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
 _LOOSE = 64.0  # a limit within this factor of its function's range is no reason to rescale
-_TINIEST = 1e-100  # a smaller share of the range would overflow as a unit
+_TINIEST = 1e-15  # a limit that is a smaller share of the range would make the other rows vanish beside it
 
 
 class Region:

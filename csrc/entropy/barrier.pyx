@@ -103,7 +103,8 @@ cdef class CurvedBarrier(Objective):
         self.rounding = ROUNDING * (1.0 + fabs(self.iterate.objective) + largest_multiplier)
 
     cdef bint is_solved(self, double tol) noexcept nogil:
-        cdef bint has_stopped = self.idle > MOST_IDLE_NEAR_END
+        """Give up on extra digits early only if the limits have them: those may be small themselves."""
+        cdef bint has_stopped = self.idle > MOST_IDLE_NEAR_END and self.figures[1] <= EXTRA_ACCURACY * tol
         return self.least_error <= EXTRA_ACCURACY * tol or (has_stopped and self.is_acceptable)
 
     cdef double longest_step(self) noexcept nogil:
