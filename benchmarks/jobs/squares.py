@@ -48,7 +48,6 @@ def plain(rows, columns):
             )
         ],
         squares,
-        goal=1 if rows < 100 else 2,
     )
 
 

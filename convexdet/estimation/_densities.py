@@ -78,7 +78,7 @@ class Gaussian(Density):
 
 
 class Laplace(Density):
-    """Double exponential: φ(v) = abs(v) / scale. As noise it gives least absolute deviations; as a prior, exact zeros.
+    """φ(v) = abs(v) / scale. As noise it gives least absolute deviations; as a prior, exact zeros.
 
     Parameters
     ----------
@@ -99,7 +99,7 @@ class Laplace(Density):
 
 
 class Uniform(Density):
-    """φ(v) = 0 within ``scale`` of zero, and infinite beyond. As noise it gives the Chebyshev fit; as a prior, bounds.
+    """φ(v) = 0 up to abs(v) = scale, then infinite. As noise it gives Chebyshev's fit; as a prior, bounds.
 
     Parameters
     ----------
@@ -298,5 +298,5 @@ def _median(values: FloatArray, weights: FloatArray | None) -> float:
         return float(np.median(values))
     order = np.argsort(values)
     below = np.cumsum(weights[order])
-    middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+    middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]
     return float(values[order[middle]].mean())

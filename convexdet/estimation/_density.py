@@ -20,9 +20,9 @@ Numbers: TypeAlias = float | FloatArray  # one number for all the variables, or 
 class Part(NamedTuple):
     """A sum of convex functions of one variable each: a smooth term or kinks, between limits.
 
-    A kink (position, left, right) is max(left (v - position), right (v - position)). They are in rising order.
-    ``spread`` is how far a variable moves before its function has risen by about one. With ``tails``, a pair
-    (square, rate), the term is the least over s of square(v - s) + rate |s|, as Huber's is.
+    A kink (position, left, right) is max(left (v - position), right (v - position)). They are in rising
+    order. ``spread`` is how far a variable moves before its function has risen by about one. With ``tails``,
+    a pair (square, rate), the term is the least over s of square(v - s) + rate |s|, as Huber's is.
     """
 
     term: Term | None = None
@@ -167,7 +167,7 @@ class Density(Result):
         raise NotImplementedError
 
     def _estimate_scale(self, v: FloatArray, weights: FloatArray | None) -> float:
-        """The scale for these centred values. This is the ML one where φ and Z are proportional to 1/scale and scale."""
+        """From centred values. This is the ML scale where it divides φ and multiplies Z."""
         return float(np.average(self._with(scale=1.0)._penalty(v), weights=weights))
 
 
@@ -176,7 +176,7 @@ def as_numbers(value: Any, name: str) -> Numbers:
     if type(value) is float or np.ndim(value) == 0:
         return as_number(value, name)
     vector = as_vector(value, name).copy()
-    vector.setflags(False)
+    vector.setflags(write=False)
     return vector
 
 

@@ -19,7 +19,7 @@ _SPARE = 20  # columns searched beyond the rank, in case some of the first are d
 
 
 class DependentColumnsWarning(UserWarning):
-    """Some columns are combinations of others: the fitted values are right, but the coefficients not unique."""
+    """Some columns are combinations of others: the fit is right, but its coefficients are not unique."""
 
 
 def dependent_columns(model: Model, rank: int | None = None) -> tuple[int, ...]:

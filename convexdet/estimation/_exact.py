@@ -13,10 +13,11 @@ from convexdet._inputs import FloatArray, as_vector, require_same_index
 from convexdet.estimation._densities import Gaussian, Uniform
 from convexdet.estimation._density import Density, Part, require_scale
 from convexdet.estimation._fit import Fit
+from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._matrices import unit_columns
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
-from convexdet.estimation._routes import check_limits, raise_conflict, solve_general, solve_kinked
+from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,8 +73,8 @@ def fit_exact(
     A : array_like or sparse matrix of shape (n, p)
     y : array_like of shape (n,)
     prior : Density, default Gaussian()
-        `Gaussian` gives the solution of least norm, `Laplace` basis pursuit with exact zeros, and `Uniform` the
-        one whose largest entry is least. Only `Huber` needs a scale.
+        `Gaussian` gives the solution of least norm, `Laplace` basis pursuit with exact zeros, and `Uniform`
+        the one whose largest entry is least. Only `Huber` needs a scale.
     bounds, constraints, **options
         As in `fit_linear`.
 
@@ -117,12 +118,7 @@ def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Est
     if not prior._is_flat:
         return solve_general(model, Part(lower=0.0, upper=0.0), y, monitor)
     # The coefficients are the residuals of a Chebyshev fit, of the identity matrix to the prior's centre.
-    p, part = model.A.shape[1], model.column_part
-    limits = (
-        model.all_limits
-        if prior.scale is None
-        else model.all_limits._replace(lower=part.lower, upper=part.upper)
-    )
+    p, limits = model.A.shape[1], model.all_limits if prior.scale is None else model.limits_with_prior
     identity = Model(unit_columns(p, np.arange(p), model.A), False).but(
         limits=limits.with_rows(model.A, y, y)
     )

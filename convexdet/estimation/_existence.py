@@ -10,7 +10,7 @@ import numpy as np
 from convexdet._core.lp.solve import solve_linear
 from convexdet._core.model.program import make_program
 from convexdet._errors import Status, UnboundedError, not_converged
-from convexdet.estimation._matrices import centered, largest, power_of_two, scaled, stack
+from convexdet.estimation._matrices import largest, power_of_two, scaled, stack
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
@@ -24,10 +24,10 @@ _ROUNDING = 1e-12  # of a row's margin, relative to the direction's largest entr
 def find_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monitor) -> UnboundedError | None:
     """The error, if the likelihood rises for ever along some direction.
 
-    A row's likelihood rises as its predictor goes the way of its sign, and falls both ways if that is zero. The
-    direction has the least sum of magnitudes, so that it names few columns.
+    A row's likelihood rises as its predictor goes the way of its sign, and falls both ways if that is zero.
+    The direction has the least sum of magnitudes, so that it names few columns.
     """
-    A, center = centered(model.A) if model.intercept else (model.A, np.zeros(model.A.shape[1]))
+    A, center = model.centered()
     unit = 1 / power_of_two(largest(A, 0))
     ones = np.ones((len(signs), int(model.intercept)))
     rows = scaled(stack([[scaled(A, columns=unit), ones]]), np.where(signs < 0, -1.0, 1.0))
@@ -50,7 +50,7 @@ def find_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monito
 def _find_ray(
     model: Model, rows: Any, most: FloatArray, unit: FloatArray, monitor: Monitor
 ) -> FloatArray | None:
-    """A direction d with 0 <= rows @ d <= most and a positive sum. Rows join the program as they are violated."""
+    """A d with 0 <= rows @ d <= most and a positive sum. Rows join the program as they are violated."""
     (n, width), limits, p = rows.shape, model.all_limits, len(unit)
     C = scaled(limits.C, columns=unit)
     gains = rows.T @ (most > 0).astype(float)

@@ -25,8 +25,8 @@ def find_conflict(
 ) -> InfeasibleError | None:
     """The error, if no coefficients put the predictors within limits that ``keyword`` sets.
 
-    The certificate has a multiplier for each row of the data, and then for each constraint. ``rows``, if given,
-    are the only rows of the data that need be looked at.
+    The certificate has a multiplier for each row of the data, and then for each constraint. ``rows``, if
+    given, are the only rows of the data that need be looked at.
     """
     n, prior = model.A.shape[0], model.prior
     if prior is not None and prior.cov is not None:

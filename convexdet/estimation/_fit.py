@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Fit(Result):
     _y: FloatArray
     _misfit: FloatArray  # the solver's residuals, in the rows of positive weight
     _dependent: tuple[int, ...]
-    _shown = ("coef", "intercept", "log_likelihood")
+    _shown: ClassVar[tuple[str, ...]] = ("coef", "intercept", "log_likelihood")
 
     @classmethod
     def _from(
@@ -52,20 +52,9 @@ class Fit(Result):
         """The result, or the error of a solve that stopped short. ``y`` must be our own."""
         fit = object.__new__(cls)
         status, coef, intercept, misfit, dependent = estimate
-        coef.setflags(False)
-        fields = fit.__dict__
-        fields["coef"], fields["intercept"], fields["_misfit"], fields["_dependent"] = (
-            coef,
-            intercept,
-            misfit,
-            dependent,
-        )
-        fields["_model"], fields["_y"], fields["_details"], fields["report"] = (
-            model,
-            y,
-            details,
-            monitor.report(),
-        )
+        coef.setflags(write=False)
+        fields = {"coef": coef, "intercept": intercept, "report": monitor.report(), "_model": model, "_y": y}
+        fit.__dict__.update(fields, _misfit=misfit, _dependent=dependent, _details=details)
         if status:
             raise not_converged(monitor.stop_reason if status == Status.LIMIT else None, fit)
         if dependent:
@@ -79,7 +68,7 @@ class Fit(Result):
 
     @property
     def prior(self) -> Density | None:
-        """The prior. A scale that was left out, where it does not affect the fit, is estimated from ``coef``."""
+        """The prior. A scale that was left out, as not affecting the fit, is estimated from ``coef``."""
         prior = self._model.prior
         if prior is None or not prior._lacks_scale:
             return prior
@@ -108,7 +97,7 @@ class Fit(Result):
 
     @cached_property
     def stderr(self) -> FloatArray:
-        """The standard errors of ``coef``: NaN where the usual theory does not hold, as `summary` explains."""
+        """The standard errors of ``coef``: NaN where the usual theory fails, as `summary` explains."""
         return read_only(self._errors.stderr[self._model.intercept :].copy())
 
     @property
@@ -176,8 +165,7 @@ class Fit(Result):
 
     def _check_regressors(self) -> None:
         model = self._model
-        rows = model.all_rows @ self.coef if model.kept is not None else model.A @ self.coef
-        again, stored = model.select(rows) + self.intercept, self._target() - self._misfit
+        again, stored = model.predictor(self.coef, self.intercept), self._target() - self._misfit
         differences = np.abs(again - stored)
         if not np.all(differences <= _UNCHANGED * np.max(np.abs(stored))):
             terms = abs(model.A) @ np.abs(self.coef) + abs(self.intercept) + np.abs(self._target())

@@ -1,7 +1,7 @@
 """Any fit as one scaled `Program`, for the interior-point and simplex methods.
 
-This route takes what the specialised ones do not: kinked noise with a smooth prior, kinked noise on sparse or wide
-data, perfect measurements, and any fit in which Newton's method finds no start.
+This route takes what the specialised ones do not: kinked noise with a smooth prior, kinked noise on sparse or
+wide data, perfect measurements, and any fit in which Newton's method finds no start.
 """
 
 from __future__ import annotations
@@ -16,15 +16,15 @@ from convexdet._core.model.program import make_program
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
 from convexdet.estimation._density import Numbers, Part
-from convexdet.estimation._matrices import centered, largest, power_of_two, scaled, stack, unit_columns
+from convexdet.estimation._matrices import largest, power_of_two, scaled, stack, unit_columns
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
 
-# The interior-point method goes this much past `tol`, so that a coefficient which belongs on a kink or a bound is
-# far nearer to it than any that does not.
+# The interior-point method goes this much past `tol`, so that a coefficient which belongs on a kink or a
+# bound is far nearer to it than any that does not.
 _EXTRA_ACCURACY = 1e-4
 _ON_HINGE = 1e-8  # in the scaled units, after the interior-point method
 _MOST_STEPS = 1e150  # whose square is still a number
@@ -34,46 +34,52 @@ _ON_VERTEX = 1e-13  # the same, after the simplex method
 class Form:
     """A model in units where its entries, coefficients, residuals and slopes are all near one.
 
-    The columns are (coef - origin) / unit, then the intercept's change. The rows are the changes in the predictors
-    and in the constraints, each in a unit of its own. ``data`` is a function of the predictors less the target.
+    The columns are (coef - origin) / unit, then the intercept's change. The rows are the changes in the
+    predictors and in the constraints, each in a unit of its own. ``data`` is a function of the predictors
+    less the target.
     """
 
     def __init__(self, model: Model, data: Part, target: Numbers, level: float | None = None) -> None:
         self.model, self.target, self.origin = model, target, model.origin()
         (n, p), limits, prior = model.A.shape, model.all_limits, model.column_part
-        A, self.center = (
-            centered(model.A) if model.intercept and model.ones is None else (model.A, np.zeros(p))
-        )
+        A, self.center = model.centered()
         ones = np.ones(n) if model.ones is None else model.ones
         start = A @ self.origin - target
-        self.level = 0.0 if not model.intercept else -_typical(start, ones) if level is None else level
-        start = start + self.level * ones
+        if level is None:
+            level = _starting_level(start, ones, data)
+        self.level = level * model.intercept
+        start += self.level * ones
+        self._choose_units(A, data, start, ones)
+        self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)
+        self.rows = _rescaled(data, n, start, self.row_unit, self.weight)
+
+        C = scaled(limits.C, columns=self.unit)
+        constraint_units, at_origin = power_of_two(largest(C, 1)), limits.C @ self.origin
+        blocks = [[scaled(A, 1 / self.row_unit, self.unit)], [scaled(C, 1 / constraint_units)]]
+        if model.intercept:
+            blocks[0].append(ones[:, None] * (self.level_unit / self.row_unit))
+            blocks[1].append(np.zeros((C.shape[0], 1)))
+        self.matrix = stack(blocks)
+        free = np.full(int(model.intercept), inf)
+        self.lower, self.upper = np.append(self.columns.lower, -free), np.append(self.columns.upper, free)
+        self.row_lower = np.append(self.rows.lower, (limits.row_lower - at_origin) / constraint_units)
+        self.row_upper = np.append(self.rows.upper, (limits.row_upper - at_origin) / constraint_units)
+        self.row_units = np.append(np.full(n, self.row_unit), constraint_units)
+
+    def _choose_units(self, A: Any, data: Part, start: FloatArray, ones: FloatArray) -> None:
+        """Of the residuals, the coefficients, the intercept and, as a ``weight``, the objective."""
+        model, prior, spread = self.model, self.model.column_part, np.mean(data.spread)
         has_slopes = data.term is not None or bool(data.kinks)
-        typical = np.median(np.abs(start)) or np.max(np.abs(start)) or np.mean(data.spread)
-        self.row_unit = float(power_of_two(max(typical, np.mean(data.spread)) if data.term else typical))
+        typical = np.median(np.abs(start)) or np.max(np.abs(start)) or spread
+        self.row_unit = float(power_of_two(max(typical, spread) if data.term else typical))
         self.unit = self.row_unit / power_of_two(largest(A, 0))
         if model.prior is not None and (has_slopes or np.isfinite(prior.upper - prior.lower).all()):
             self.unit = np.minimum(self.unit, power_of_two(prior.spread))
         self.level_unit = self.row_unit / float(power_of_two(np.max(np.abs(ones))))
-        C = scaled(limits.C, columns=self.unit)
-        row_unit, at_origin = power_of_two(largest(C, 1)), limits.C @ self.origin
-        blocks = [[scaled(A, 1 / self.row_unit, self.unit)], [scaled(C, 1 / row_unit)]]
-        if model.intercept:
-            blocks[0].append(ones[:, None] * (self.level_unit / self.row_unit))
-            blocks[1].append(np.zeros((len(row_unit), 1)))
-        self.matrix = stack(blocks)
-
-        if has_slopes and not (model.is_wide and (prior.term or prior.kinks)):
-            self.weight = 1 / (_rise(data, self.row_unit) * model.mass / n)
-        else:
+        if has_slopes and not (model.is_wide and model.has_traded_prior):
+            self.weight = len(start) / (_rise(data, self.row_unit) * model.mass)
+        else:  # the data can be met, and the prior is what remains
             self.weight = 1 / _rise(prior, self.unit)
-        self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)
-        self.rows = _rescaled(data, n, start, self.row_unit, self.weight)
-        free = np.full(int(model.intercept), inf)
-        self.lower, self.upper = np.append(self.columns.lower, -free), np.append(self.columns.upper, free)
-        self.row_lower = np.append(self.rows.lower, (limits.row_lower - at_origin) / row_unit)
-        self.row_upper = np.append(self.rows.upper, (limits.row_upper - at_origin) / row_unit)
-        self.row_units = np.append(np.full(n, self.row_unit), row_unit)
 
     def solve(self, monitor: Monitor) -> Estimate:
         if self.columns.term is None and self.rows.term is None:
@@ -172,9 +178,14 @@ class Form:
         return Estimate(status, coef, intercept, self.target - model.predictor(coef, intercept), ())
 
 
-def _typical(values: FloatArray, ones: FloatArray) -> float:
-    """A robust multiple of ``ones`` that is near the values."""
-    return float(np.median(values * ones) / np.mean(ones * ones))
+def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
+    """An intercept that puts the rows around zero or, if their domain is open on one side, inside it."""
+    has_floor, has_ceiling = np.isfinite(data.lower).any(), np.isfinite(data.upper).any()
+    if has_floor and not has_ceiling:
+        return float(np.max(data.lower - start + data.spread))
+    if has_ceiling and not has_floor:
+        return float(np.min(data.upper - start - data.spread))
+    return -float(np.median(start * ones) / np.mean(ones * ones))
 
 
 def _rise(part: Part, unit: Numbers) -> float:
@@ -203,7 +214,7 @@ def _pieces(part: Part) -> tuple[Any, list[tuple[Any, ...]]]:
         return zero, [(zero, part.lower, part.upper)]
     edges = [*(np.clip(kink[0], part.lower, part.upper) for kink in part.kinks), part.upper]
     slope = zero + sum(kink[1] for kink in part.kinks)
-    pieces = [(slope, part.lower - edges[0], zero)]
+    pieces: list[tuple[Any, ...]] = [(slope, part.lower - edges[0], zero)]
     for k, (_, left, right) in enumerate(part.kinks):
         slope = slope + (right - left)
         pieces.append((slope, zero, edges[k + 1] - edges[k]))

@@ -1,4 +1,4 @@
-"""Huber's fit when the scale is unknown: the scale that equals the normalized median residual of its own fit."""
+"""Huber's fit with an unknown scale, which must equal the normalized median residual of its own fit."""
 
 from __future__ import annotations
 
@@ -9,35 +9,31 @@ import numpy as np
 
 from convexdet._errors import Status
 from convexdet.estimation._densities import Laplace
+from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import rounding
-from convexdet.estimation._routes import solve_kinked, stacked
+from convexdet.estimation._smooth import likelihood_of, stacked
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
     from convexdet.estimation._density import Density
     from convexdet.estimation._model import Estimate, Model
-    from convexdet.estimation._routes import Likelihood, SmoothSolver
+    from convexdet.estimation._smooth import SmoothSolver
 
 _MOST_ROUNDS = 200
-_MOST_SHRINKING = (
-    0.01  # a round may go beyond the plain iteration's next scale, but not below this share of it
-)
-_VANISHED = 1e-7  # of the first scale or the target: from here on it is worth asking whether most points lie on one plane
+_MOST_SHRINKING = 0.01  # a secant step stops at this share of the plain iteration's next scale
+_VANISHED = 1e-7  # of the first scale or the target; under it, most points may lie on one plane
 
 
 def fit_with_scale(
     solver: SmoothSolver,
-    likelihood_of: Callable[[Density], Likelihood],
     model: Model,
     noise: Density,
     target: FloatArray,
     estimate: Estimate,
     monitor: Monitor,
 ) -> tuple[Estimate, float]:
-    """From the least-squares ``estimate``, find the fixed point that R's rlm iterates to, by the secant method."""
+    """From the least-squares ``estimate``, find the fixed point of R's rlm by the secant method."""
     scale = noise._estimate_scale(estimate.residuals, model.weights)
     if estimate.status:
         return estimate, scale
@@ -52,7 +48,7 @@ def fit_with_scale(
             scale, high, previous = noise._estimate_scale(estimate.residuals, model.weights), inf, None
             if scale <= floor or estimate.status:
                 return estimate, 0.0
-        likelihood = likelihood_of(noise._with(scale=scale))
+        likelihood = likelihood_of(noise._with(scale=scale), model)
         estimate = solver.solve(
             likelihood._replace(target=target, start=stacked(estimate, model), pilot=None), monitor
         )

@@ -12,8 +12,8 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.terms.term import Scaled
 from convexdet.estimation._densities import SQUARE, Gaussian, Quantile
+from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._reduction import decorrelated
-from convexdet.estimation._routes import solve_kinked
 
 if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
@@ -25,7 +25,7 @@ _CROSSED = 1.5e-8  # two quantile fits nearer than this share of their mean dist
 
 
 class Errors(NamedTuple):
-    """``stderr`` is of the intercept, if there is one, and then the coefficients. ``note`` says what they are."""
+    """``stderr`` is of any intercept, and then the coefficients. ``note`` says what they are."""
 
     stderr: FloatArray
     note: str
@@ -73,7 +73,7 @@ def obstacle(model: Model, coef: FloatArray) -> str | None:
     if prior is not None and prior._kinks:
         return "the prior has a kink, so the estimate is not approximately normal"
     if prior is not None and prior.cov is None:
-        limits = limits._replace(lower=model.column_part.lower, upper=model.column_part.upper)
+        limits = model.limits_with_prior
     match limits.first_active(coef):
         case "bounds", column:
             return f"a bound is active, on {model.listing([column])}"
@@ -143,7 +143,7 @@ def quantile_errors(model: Model, target: FloatArray, tau: float, scale: Numbers
         )
     scores = model.A @ root[model.intercept :] + root[: model.intercept].sum(axis=0)
     scores *= np.reshape(np.sqrt(tau * (1 - tau) * model.row_weights) / scale, (-1, 1))
-    sandwich = Information(root @ np.linalg.qr(scores, mode="r").T, dependent)
+    sandwich = Information(root @ np.transpose(np.linalg.qr(scores, mode="r")), dependent)
     note = "Standard errors by Hendricks and Koenker's sandwich, with Hall and Sheather's bandwidth."
     return sandwich.errors(note, degrees=model.mass - inverse.rank)
 

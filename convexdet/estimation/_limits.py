@@ -82,7 +82,7 @@ def _listed(constraints: Any) -> list[Any]:
 
 
 def _is_constraint(value: Any) -> bool:
-    """A LinearConstraint, or a triple that starts with coefficients; three limits or three rows are neither."""
+    """A LinearConstraint, or a triple that starts with coefficients."""
     if hasattr(value, "lb"):
         return True
     return isinstance(value, tuple) and len(value) == 3 and (is_sparse(value[0]) or np.ndim(value[0]) > 0)

@@ -10,14 +10,15 @@ import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.whiten import whiten
-from convexdet._core.terms.term import Scaled
 from convexdet._errors import InfeasibleError, Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
 from convexdet.estimation._densities import SQUARE, Gaussian, Huber
-from convexdet.estimation._density import Density, as_density, require_scale
+from convexdet.estimation._density import Density, Part, as_density, require_scale
+from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import LinearFit, in_kept_rows, rounding, whitened
 from convexdet.estimation._model import Estimate, Model, read_model
-from convexdet.estimation._routes import Likelihood, SmoothSolver, check_limits, raise_conflict, solve_kinked
+from convexdet.estimation._routes import check_limits, raise_conflict
+from convexdet.estimation._smooth import Likelihood, SmoothSolver, likelihood_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _LEAST_SQUARES = Gaussian()
 _INFEASIBLE = int(Status.INFEASIBLE)
 _WHITE = Gaussian(1.0)
+_SQUARES = Likelihood(Part(SQUARE))
 
 
 def fit_linear(
@@ -121,16 +123,12 @@ def prepare_linear(
     model.all_rows = model.all_rows.copy()
     if model.kept is None:
         model.A = model.all_rows
-    return PreparedLinear(
-        model,
-        _checked(noise, model),
-        A.iloc[:, :0] if hasattr(A, "columns") and hasattr(A, "iloc") else None,
-        options,
-    )
+    labelled_rows = A.index.to_series() if hasattr(A, "iloc") else None  # type: ignore[union-attr]
+    return PreparedLinear(model, _checked(noise, model), labelled_rows, options)
 
 
 class PreparedLinear:
-    """A linear model that waits for its observations; see `prepare_linear`. Threads that share one take turns."""
+    """A linear model that waits for its y; see `prepare_linear`. Threads that share one take turns."""
 
     def __init__(self, model: Model, noise: Density, labelled_rows: Any, options: Options) -> None:
         self._model, self._noise, self._labelled_rows, self._options = model, noise, labelled_rows, options
@@ -141,7 +139,8 @@ class PreparedLinear:
         return PreparedLinear, (self._model, self._noise, self._labelled_rows, self._options)
 
     def __repr__(self) -> str:
-        return f"PreparedLinear(shape={self._model.all_rows.shape}, noise={self._noise!r}, prior={self._model.prior!r})"
+        shape, prior = self._model.all_rows.shape, self._model.prior
+        return f"PreparedLinear(shape={shape}, noise={self._noise!r}, prior={prior!r})"
 
     def fit(self, y: ArrayLike, **options: Unpack[Options]) -> LinearFit:
         """What `fit_linear` gives for this y. Options given here replace those given before."""
@@ -160,18 +159,11 @@ class _SmoothNoise:
         if noise.cov is not None:
             assert isinstance(noise, Gaussian)
             self.root, model, noise = noise._root, whitened(model, noise), _WHITE
-        self.model, self.noise, self.solver = model, in_kept_rows(noise, model), SmoothSolver(model)
-        self.likelihood = self.likelihood_of(_LEAST_SQUARES if noise._lacks_scale else self.noise)
-
-    def likelihood_of(self, noise: Density) -> Likelihood:
-        rows, weights = self.model.A.shape[0], self.model.row_weights
-        part = noise._part(rows, 0.0, -1.0, weights)
-        pilot = (
-            None
-            if isinstance(noise, Gaussian)
-            else Scaled(SQUARE, rows, -noise._mode, 1 / part.spread, weights)
-        )
-        return Likelihood(part, None, None, pilot, None, False, noise._has_wall)
+        self.solver = SmoothSolver(model)
+        if not noise._lacks_scale:
+            self.likelihood = likelihood_of(in_kept_rows(noise, model), model)
+        else:  # least squares, which also starts the search for Huber's scale
+            self.likelihood = _SQUARES if model.weights is None else likelihood_of(_WHITE, model)
 
     def solve(self, target: FloatArray, monitor: Monitor) -> Estimate:
         if self.root is None:
@@ -189,7 +181,6 @@ def _checked(noise: Any, model: Model) -> Density:
             raise ValueError(f"the noise {noise!r} needs a scale, which weighs the data against the prior")
         if not (noise._is_flat and prior._scale_is_factor):
             require_scale(prior)
-    if prior is not None or model.limits is not None:
         check_limits(model)
     return noise  # type: ignore[no-any-return]
 
@@ -207,9 +198,7 @@ def _fit(model: Model, noise: Density, smooth: _SmoothNoise | None, y: Any, moni
         if noise.scale is None and isinstance(noise, Huber):
             from convexdet.estimation._huber_scale import fit_with_scale
 
-            estimate, scale = fit_with_scale(
-                smooth.solver, smooth.likelihood_of, model, centered, target, estimate, monitor
-            )
+            estimate, scale = fit_with_scale(smooth.solver, model, centered, target, estimate, monitor)
             noise = noise._with(scale=scale)
     if estimate[0] == _INFEASIBLE:
         lower, upper = (-inf, inf) if noise._lacks_scale else centered._domain()
@@ -228,7 +217,7 @@ def _require_width(model: Model, noise: Density, target: FloatArray, estimate: E
     from convexdet.estimation._failures import find_conflict
 
     if isinstance(noise.scale, float):
-        advice = f"The least scale of Uniform noise that fits is {widest * noise.scale:.12g}, not {noise.scale:.12g}"
+        advice = f"The least scale of Uniform noise that fits is {widest * noise.scale:.12g}"
     else:
         advice = f"The scales of the Uniform noise would have to be {widest:.12g} times as large"
     rows = np.flatnonzero(sizes >= (1 + widest) / 2)

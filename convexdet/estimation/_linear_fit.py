@@ -88,7 +88,7 @@ class LinearFit(Fit):
 
 
 def in_kept_rows(noise: Density, model: Model) -> Density:
-    """The noise of the rows of positive weight, about zero: the solvers take ``loc`` as part of the target."""
+    """The noise of the rows of positive weight, about zero: ``loc`` becomes part of the target."""
     if model.kept is None and "loc" not in noise.__dict__:
         return noise
     return noise._with(scale=model.select(noise.scale), loc=0.0)

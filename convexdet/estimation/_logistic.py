@@ -15,7 +15,7 @@ from convexdet.estimation._density import Density, Part
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._model import read_model
 from convexdet.estimation._outcomes import maximize
-from convexdet.estimation._routes import Likelihood
+from convexdet.estimation._smooth import Likelihood
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -82,8 +82,8 @@ def fit_logistic(
     Raises
     ------
     UnboundedError
-        If the classes are separated, so that the likelihood has no maximizer. Its ``direction`` has an entry for
-        each coefficient, and then one for the intercept if there is one.
+        If the classes are separated, so that the likelihood has no maximizer. Its ``direction`` has an entry
+        for each coefficient, and then one for the intercept if there is one.
     InfeasibleError, ConvergenceError
         As in `fit_linear`.
 

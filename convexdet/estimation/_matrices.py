@@ -27,7 +27,8 @@ def stack(blocks: list[list[Any]]) -> Any:
         return np.ascontiguousarray(np.concatenate(rows))
     from scipy.sparse import bmat, csc_array
 
-    return csc_array(bmat([[csc_array(block) for block in row] for row in blocks], format="csc"))
+    stored: Any = [[csc_array(block) for block in row] for row in blocks]
+    return csc_array(bmat(stored, format="csc"))
 
 
 def unit_columns(size: int, rows: Any, like: AnyMatrix) -> Any:

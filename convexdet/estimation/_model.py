@@ -20,13 +20,14 @@ from convexdet._inputs import (
 )
 from convexdet.estimation._density import Density, Numbers, Part, as_density
 from convexdet.estimation._limits import Limits, no_limits, read_limits
-from convexdet.estimation._matrices import dense
+from convexdet.estimation._matrices import centered, dense
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# A result needs the regressors later, for its standard errors. Up to this size it keeps a copy; of larger ones,
-# whose copy would cost as much as the fit, it keeps the caller's array and checks that it has not changed.
+# A result needs the regressors later, for its standard errors. Up to this size it keeps a copy; of larger
+# ones, whose copy would cost as much as the fit, it keeps the caller's array and checks that it has not
+# changed.
 _COPIED_BYTES = 2**20
 _MOST_NAMED = 12
 
@@ -42,7 +43,7 @@ class Estimate(NamedTuple):
 
 
 class Model:
-    """The predictor is ``intercept * ones + A @ coef``. Rows of weight zero are left out of ``A``."""
+    """The predictor is ``intercept * ones + A @ coef``. ``A`` leaves out the rows of weight zero."""
 
     ones: FloatArray | None = None  # None stands for all ones
     weights: FloatArray | None = None
@@ -51,7 +52,7 @@ class Model:
     names: tuple[str, ...] | None = None
     kept: NDArray[np.bool_] | None = None  # the rows of positive weight, unless all are
 
-    def __init__(self, A: AnyMatrix, intercept: bool) -> None:
+    def __init__(self, A: Any, intercept: bool) -> None:
         self.A = self.all_rows = A
         self.intercept = intercept
 
@@ -87,7 +88,8 @@ class Model:
 
     @property
     def is_wide(self) -> bool:
-        return self.A.shape[1] + self.intercept > self.A.shape[0]
+        rows, columns = self.A.shape
+        return columns + self.intercept > rows  # type: ignore[no-any-return]
 
     @cached_property
     def all_limits(self) -> Limits:
@@ -100,6 +102,12 @@ class Model:
         limits = self.all_limits
         lower, upper = np.maximum(part.lower, limits.lower), np.minimum(part.upper, limits.upper)
         return Part(part.term, part.kinks, lower, upper, part.spread, part.tails)
+
+    @property
+    def limits_with_prior(self) -> Limits:
+        """The limits, with the prior's domain among the bounds."""
+        part = self.column_part
+        return self.all_limits._replace(lower=np.asarray(part.lower), upper=np.asarray(part.upper))
 
     def __getstate__(self) -> dict[str, Any]:
         return self.but().__dict__
@@ -116,6 +124,12 @@ class Model:
             return None
         bounds = part if part.term is None else limits
         return part.kinks, bounds.lower, bounds.upper, dense(limits.C), limits.row_lower, limits.row_upper
+
+    def centered(self) -> tuple[Any, FloatArray]:
+        """A less a typical entry of each column, and those entries, if the intercept can make up for them."""
+        return (
+            centered(self.A) if self.intercept and self.ones is None else (self.A, np.zeros(self.A.shape[1]))
+        )
 
     def predictor(self, coef: FloatArray, intercept: float) -> FloatArray:
         return self.A @ coef + intercept * (1.0 if self.ones is None else self.ones)  # type: ignore[no-any-return]

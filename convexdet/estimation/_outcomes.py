@@ -9,7 +9,8 @@ import numpy as np
 
 from convexdet._errors import Status
 from convexdet.estimation._density import require_scale
-from convexdet.estimation._routes import UNPROVED, Likelihood, SmoothSolver, check_limits, raise_conflict
+from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict
+from convexdet.estimation._smooth import Likelihood, SmoothSolver
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,7 +25,7 @@ _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less fro
 def maximize(
     model: Model, likelihood: Likelihood, signs: Callable[[], FloatArray], cause: str, monitor: Monitor
 ) -> Estimate:
-    """Solve, and settle any doubt that a maximizer exists; see `find_divergence` for ``signs`` and ``cause``."""
+    """Solve, and settle any doubt that a maximizer exists; `find_divergence` explains the arguments."""
     if not model.is_free:
         require_scale(model.prior)
         check_limits(model)
@@ -32,10 +33,10 @@ def maximize(
     estimate = solver.solve(likelihood, monitor)
     if estimate.status == Status.UNBOUNDED:
         from convexdet.estimation._existence import find_divergence
-        from convexdet.estimation._failures import find_conflict
 
-        error = None if model.is_free else find_conflict(model, "link", -inf, inf)
-        error = error or find_divergence(model, signs(), cause, monitor)
+        if not model.is_free:
+            raise_conflict(model, "link", -inf, inf)
+        error = find_divergence(model, signs(), cause, monitor)
         if error is not None:
             raise error
         estimate = solver.solve(likelihood._replace(may_diverge=False), monitor)

@@ -75,7 +75,7 @@ class Penalty(Density):
         for name, function in functions.items():
             if not callable(function):
                 raise ValueError(f"{name} must be a function of an array, not {function!r}")
-        if np.shape(domain) != (2,):  # type: ignore[arg-type]
+        if not hasattr(domain, "__len__") or len(domain) != 2:
             raise ValueError(f"domain must be a pair (lower, upper), not {domain!r}")
         (lower,), (upper,) = as_limits(*domain, 1, ("domain's lower", "domain's upper"))
         if lower == upper:
@@ -98,8 +98,8 @@ class Penalty(Density):
     @cached_property
     def _has_wall(self) -> bool:  # type: ignore[override]
         ends = np.array([end for end in self.domain if abs(end) < inf])
-        return len(ends) > 0 and any(
-            np.isfinite([self._call("value", ends), self._call("slope", ends)]).all(axis=0)
+        return len(ends) > 0 and bool(
+            np.any(np.isfinite(self._call("value", ends)) & np.isfinite(self._call("slope", ends)))
         )
 
     def _standard_form(self) -> tuple[Term, Numbers, float]:

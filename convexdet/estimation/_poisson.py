@@ -17,7 +17,7 @@ from convexdet.estimation._fit import Fit
 from convexdet.estimation._matrices import dense, largest
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._outcomes import maximize
-from convexdet.estimation._routes import Likelihood
+from convexdet.estimation._smooth import Likelihood
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -178,7 +178,8 @@ def _positive_start(model: Model, rate: float) -> FloatArray | None:
     for start in (np.where(np.ptp(dense(model.A[:9]), axis=0) == 0, even, 0.0), even):
         rates = model.A @ start
         if rates.min() > 0:
-            return np.clip(start * (rate / rates.mean()), model.column_part.lower, model.column_part.upper)
+            start = start * (rate / float(rates.mean()))
+            return np.minimum(np.maximum(start, model.column_part.lower), model.column_part.upper)
     return None
 
 

@@ -12,7 +12,7 @@ from convexdet.estimation._densities import Gaussian
 from convexdet.estimation._density import Numbers
 from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._limits import no_limits
-from convexdet.estimation._matrices import centered, dense, largest
+from convexdet.estimation._matrices import dense, largest
 from convexdet.estimation._model import Estimate, Model
 
 _ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
@@ -52,9 +52,9 @@ def reduction_of(model: Model) -> Reduction | None:
     prior, (rows, columns) = model.prior, model.A.shape
     if isinstance(prior, Gaussian) and prior.cov is not None:
         return decorrelated(model, prior)
-    if columns > rows and model.limits is None and isinstance(model.A, np.ndarray):
-        if prior is None or (isinstance(prior, Gaussian) and not np.any(prior.loc)):
-            return _in_row_space(model, model.A)
+    is_isotropic = prior is None or (isinstance(prior, Gaussian) and not np.any(prior.loc))
+    if columns > rows and is_isotropic and model.limits is None and isinstance(model.A, np.ndarray):
+        return _in_row_space(model, model.A)
     return None
 
 
@@ -68,8 +68,7 @@ def decorrelated(model: Model, prior: Gaussian) -> Reduction:
         limits = no_limits(size).with_rows(dense(limits.C @ basis), limits.row_lower, limits.row_upper)
         assert model.limits is not None
         limits = limits.with_rows(basis[bounded], model.limits.lower[bounded], model.limits.upper[bounded])
-    # Mixing the columns would spread the rounding of their offsets, so an intercept takes those out first.
-    A, center = centered(model.A) if model.intercept and model.ones is None else (model.A, np.zeros(size))
+    A, center = model.centered()  # or mixing the columns would spread the rounding of their offsets
     inner = model.but(A=dense(A @ basis), prior=Gaussian(1.0, loc=loc), limits=limits)
     return Reduction(model, inner, basis, center)
 
@@ -98,7 +97,7 @@ def _in_row_space(model: Model, A: FloatArray) -> Reduction:
 
 
 def _singular_basis(rows: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """An orthonormal basis of rows that are nearly dependent, and their coordinates in it. It is never empty."""
+    """An orthonormal basis, never empty, of nearly dependent rows, and their coordinates in it."""
     left, values, right = np.linalg.svd(rows, full_matrices=False)
     rank = max(np.count_nonzero(values > _NOISE * np.sqrt(rows.shape[1]) * values[0]), 1)
     return right[:rank].T, left[:, :rank] * values[:rank]

@@ -1,10 +1,12 @@
 """The least point of a convex quadratic plus hinges, by a dual active-set method.
 
-It is Goldfarb and Idnani's (Math. Programming 27, 1983), with multipliers bounded on both sides. The point always
-minimizes the quadratic plus the multipliers' linear terms. A hinge whose multiplier does not suit the side that
-the point is on has it moved, while the *members* stay on their kinks, until it reaches its own kink or its slope.
+It is Goldfarb and Idnani's (Math. Programming 27, 1983), with multipliers bounded on both sides. The point
+always minimizes the quadratic plus the multipliers' linear terms. A hinge whose multiplier does not suit the
+side that the point is on has it moved, while the *members* stay on their kinks, until it reaches its own kink
+or its slope.
 
-With H = R' R and N the members' normals, J = inv(R) Q for an orthogonal Q such that J' N = [T; 0], T triangular.
+With H = R' R and N the members' normals, J = inv(R) Q for an orthogonal Q such that J' N = [T; 0], T
+triangular.
 """
 
 cimport cython
@@ -156,7 +158,7 @@ cdef class ActiveSet:
         return RUNNING
 
     cdef double find_changes(self, const Hinge* hinge) noexcept nogil:
-        """How the point and the members' multipliers fall as this multiplier rises; returns how its distance does."""
+        """How the point, the members' multipliers and (returned) the distance fall per unit multiplier."""
         cdef Py_ssize_t i, n = self.n, free = self.n - self.count
         if not self.has_basis:
             clear(n * n, self.basis)

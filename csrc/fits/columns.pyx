@@ -1,7 +1,8 @@
 """The Hessian X' diag(curvature) X of a fit, a column at a time and never formed.
 
-The intercept is eliminated: with every change of the coefficients goes the change of the intercept that is best for
-it. That has the effect of centring each column by its weighted mean, and keeps sparse columns sparse.
+The intercept is eliminated: with every change of the coefficients goes the change of the intercept that is
+best for it. That has the effect of centring each column by its weighted mean, and keeps sparse columns
+sparse.
 """
 
 cimport cython
@@ -39,7 +40,7 @@ cdef class Columns:
         """Bring ``coupling`` and ``diagonal`` up to date with the curvatures."""
         cdef Py_ssize_t k, n = self.design.rows
         cdef Column* column
-        cdef double shared
+        cdef double shared, squares
         clear(n, scratch)
         if self.design.lead:
             multiply_entries(n, self.curvature, self.items[0].value, scratch)
@@ -48,12 +49,14 @@ cdef class Columns:
             column = self.items + chosen[k]
             shared = column_dot(column, scratch) if self.level_curvature > 0.0 else 0.0
             column.coupling = shared / self.level_curvature if shared else 0.0
-            column.diagonal = max(weighted_squares(column, self.curvature, scratch + n) - shared * column.coupling, 0.0)
+            squares = weighted_squares(column, self.curvature, scratch + n)
+            column.diagonal = max(squares - shared * column.coupling, 0.0)
 
     cdef double product(self, Py_ssize_t j, const Image* image) noexcept nogil:
         """Entry j of H d, from the image of d."""
-        self.work += self.items[j].count + 1
-        return column_dot(self.items + j, image.rows) + self.items[j].coupling * self.level_curvature * image.level
+        cdef Column* column = self.items + j
+        self.work += column.count + 1
+        return column_dot(column, image.rows) + column.coupling * self.level_curvature * image.level
 
     cdef void add(self, Py_ssize_t j, double amount, Image* image) noexcept nogil:
         """Follow a change of d[j]."""
@@ -102,7 +105,9 @@ cdef double weighted_squares(const Column* column, const double* weights, double
     return column_dot(&squared, weights)
 
 
-cdef vectorized add_weighted(Py_ssize_t size, double factor, Source weights, Source x, Target y) noexcept nogil:
+cdef vectorized add_weighted(
+    Py_ssize_t size, double factor, Source weights, Source x, Target y
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
         y[i] += factor * weights[i] * x[i]

@@ -1,7 +1,8 @@
 """The Newton step without a factor: the way for thousands of columns, sparse or mostly held on kinks.
 
-Only a *working set* moves: the coefficients that are off their kinks, and those that most want to leave one. Sweeps
-of coordinate descent find the piece on which each belongs, and conjugate gradients then solve within the pieces.
+Only a *working set* moves: the coefficients that are off their kinks, and those that most want to leave one.
+Sweeps of coordinate descent find the piece on which each belongs, and conjugate gradients then solve within
+the pieces.
 """
 
 cimport cython
@@ -31,9 +32,11 @@ cdef Py_ssize_t LEAST_NEWCOMERS = 40  # to the working set, which otherwise at m
 # A step must shrink the squared gradient by as much as all the earlier steps have, within these limits.
 cdef double LEAST_ACCURACY = 1e-2, MOST_ACCURACY = 1e-10
 cdef double ROUNDING = 32 * DBL_EPSILON
-cdef double SETTLED_SHARE = 0.05  # conjugate gradients start once a sweep moves no more of the set to another piece
+# Conjugate gradients start once a sweep moves no more of the set to another piece.
+cdef double SETTLED_SHARE = 0.05
 cdef int MOST_PLAIN_SWEEPS = 4
-cdef double MOST_STRAYS = 0.1  # the share of coefficients that may leave their pieces before the gradients stop
+# The share of coefficients that may leave their pieces before the gradients stop.
+cdef double MOST_STRAYS = 0.1
 
 
 @cython.final
@@ -60,8 +63,9 @@ cdef class CoordinateModel(Model):
         return self.sweep.evaluate(point, GRADIENT)
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
-        cdef Py_ssize_t rows = self.sweep.design.rows
-        if self.is_nonnegative and minimum(rows, self.sweep.predictor) < -ROUNDING * max_abs(rows, self.sweep.predictor):
+        cdef Py_ssize_t n = self.sweep.design.rows
+        cdef const double* predictor = self.sweep.predictor
+        if self.is_nonnegative and minimum(n, predictor) < -ROUNDING * max_abs(n, predictor):
             return NUMERICAL  # a limit on a row is active, which this method cannot hold
         self.start, self.x = point, target
         copy(self.hinges.width, point, target)
@@ -120,7 +124,8 @@ cdef class CoordinateModel(Model):
                 noise += (self.sweep.gradient[j] / self.norm[j]) ** 2 + (self.x[j] * self.norm[j]) ** 2
         self.first_error = max(self.first_error, error, DBL_MIN)
         cdef double accuracy = min(max(error / self.first_error, MOST_ACCURACY), LEAST_ACCURACY)
-        return max(accuracy * error, ROUNDING ** 2 * (noise + self.first_error))
+        noise = ROUNDING ** 2 * (noise + self.first_error)
+        return max(accuracy * error, LEAST_ACCURACY * self.negligible, noise)
 
     cdef inline double curvature(self, Py_ssize_t j) noexcept nogil:
         return max(self.columns.items[j].diagonal + self.stiffness[j], DBL_MIN)
@@ -133,7 +138,7 @@ cdef class CoordinateModel(Model):
         )
 
     cdef double descend(self, Py_ssize_t* switched) noexcept nogil:
-        """Minimize along each working coefficient in turn. Returns the error met, and counts changes of piece."""
+        """Minimize along each working coefficient. Returns the error met, and counts changes of piece."""
         cdef Py_ssize_t j, k
         cdef double best, error = 0.0
         switched[0] = 0
@@ -149,14 +154,13 @@ cdef class CoordinateModel(Model):
 
     cdef bint solve_within_pieces(self, double wanted, Monitor monitor) except -1 nogil:
         """Set ``step`` for the free coefficients by conjugate gradients, and say whether there is one."""
-        cdef Py_ssize_t k, free = self.list_free(), iterations = 0
+        cdef Py_ssize_t j, k, free = self.list_free(), iterations = 0
         cdef double length, previous, error = self.precondition(0.0)
         while error > 0.25 * wanted and self.columns.work <= self.most_work and not monitor.poll():
             self.columns.multiply(self.free, free, self.search, &self.change)
             for k in range(free):
-                self.response[k] = (
-                    self.columns.product(self.free[k], &self.change) + self.stiffness[self.free[k]] * self.search[k]
-                )
+                j = self.free[k]
+                self.response[k] = self.columns.product(j, &self.change) + self.stiffness[j] * self.search[k]
             length = error / dot(free, self.search, self.response)
             if not 0.0 < length < INFINITY:
                 break
@@ -183,7 +187,7 @@ cdef class CoordinateModel(Model):
         return free
 
     cdef double precondition(self, double previous) noexcept nogil:
-        """Set the next search direction from the residual and the previous error, and return the new error."""
+        """Set the next search direction from the residual and the previous error; return the new error."""
         cdef Py_ssize_t k
         for k in range(self.free_count):
             self.response[k] = self.residual[k] / self.curvature(self.free[k])
@@ -256,15 +260,17 @@ cdef inline int place(const Pieces* pieces, double x) noexcept nogil:
 
 
 cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative, double most_work):
-    """It gives up after reading ``most_work`` entries, or where a predictor that ``is_nonnegative`` is not."""
+    """It gives up after reading ``most_work`` entries, or on a negative predictor if ``is_nonnegative``."""
     cdef CoordinateModel model = CoordinateModel.__new__(CoordinateModel)
     cdef Arena memory = hinges.memory
     cdef Py_ssize_t n = sweep.design.rows, w = hinges.width
-    model.sweep, model.hinges, model.is_nonnegative, model.most_work = sweep, hinges, is_nonnegative, most_work
+    model.sweep, model.hinges = sweep, hinges
+    model.is_nonnegative, model.most_work = is_nonnegative, most_work
     sweep.curvature = memory.doubles(n)
     model.columns, model.pieces = new_columns(sweep.design, sweep.curvature), new_pieces(hinges)
     model.working, model.free, model.norm = memory.indices(w), memory.indices(w), memory.doubles(w)
-    model.image.rows, model.change.rows, model.scratch = memory.doubles(n), memory.doubles(n), memory.doubles(2 * n)
+    model.image.rows, model.change.rows = memory.doubles(n), memory.doubles(n)
+    model.scratch = memory.doubles(2 * n)
     model.slope, model.residual, model.search = memory.doubles(w), memory.doubles(w), memory.doubles(w)
     model.response, model.step = memory.doubles(w), memory.doubles(w)
     return model

@@ -32,4 +32,4 @@ cdef class Design:
     cdef void shift_anchor(self, double sign, double* x) noexcept nogil
 
 
-cdef Design new_design(Matrix A, bint intercept, object ones, object target, Arena memory)
+cdef Design new_design(Matrix A, bint intercept, object ones, object target, bint has_gram, Arena memory)

@@ -1,18 +1,20 @@
 """The regressors of a fit, centred a block of rows at a time so that the data are never copied.
 
 The *anchor* is the intercept's column, or a constant column of A. A multiple of it, ``center``, is taken from
-each other column. That changes only the anchor's coefficient, and keeps an offset such as Unix time out of the
-Gram matrix. The centre is a median of a few rows: an outlier cannot move it, and a constant column becomes zero.
+each other column. That changes only the anchor's coefficient, and keeps an offset such as Unix time out of
+the Gram matrix. The centre is a median of a few rows: an outlier cannot move it, and a constant column
+becomes zero.
 """
 
 cimport cython
+from libc.math cimport fabs
 
 from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.simd cimport Source, vectorized
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, total
 
 cdef extern from *:
     """
@@ -25,10 +27,11 @@ cdef extern from *:
 cdef enum:
     LINE = 8  # entries in a cache line
     PROBES = 9  # the rows that choose the centres
+    OFFSET = 100  # times its spread: a column no farther from zero loses little by not being centred
 
 
 cdef class Design:
-    """The matrix X, which is A after the intercept's column, and the target y: row i predicts X[i] u - y[i]."""
+    """X, which is A after the intercept's column, and the target y: row i predicts X[i] u - y[i]."""
 
     cdef void choose_centers(self, bint any_column) noexcept nogil:
         """``any_column`` says that nothing restricts the coefficients, so that any of them may anchor."""
@@ -40,7 +43,7 @@ cdef class Design:
         """Start bringing a third of the next block from memory. Asking for it all at once would stall."""
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
-        """out += X u, where u is ``level`` at the anchor and ``rest`` elsewhere. It comes first for a block.
+        """out += X u, where u is ``level`` at the anchor and ``rest`` elsewhere. A block's first call.
 
         The level is added first, so that it cancels exactly against an offset of the target in ``out``.
         """
@@ -84,25 +87,26 @@ cdef class DenseDesign(Design):
             axpy(self.width, -1.0, self.center, self.shift)
 
     cdef void load(self, Block block) noexcept nogil:
-        # Whole vectors are read around each row, and the neighbours' entries masked. The matrix's first and last
-        # rows lack those neighbours, and are copied first.
+        # Whole vectors are read around each row, and the neighbours' entries masked. The matrix's first and
+        # last rows lack those neighbours, and are copied first.
         cdef Py_ssize_t i, p = self.A.columns, end = block.first + block.count
         cdef Py_ssize_t inner = max(block.first, self.lead)
         cdef Py_ssize_t outer = max(min(end, self.rows - (self.pitch - 1) // p if p else 0), inner)
         cdef Py_ssize_t anchor = -1 if self.lead else self.anchor
-        cdef double* out = block.entries - block.first * self.pitch
+        cdef double* row
         if inner < outer:
             center_rows(
                 outer - inner, self.entries + inner * p - self.lead, p, anchor, self.mask, self.shift,
-                out + inner * self.pitch, self.pitch,
+                block.entries + (inner - block.first) * self.pitch, self.pitch,
             )
         for i in range(block.first, end):
+            row = block.entries + (i - block.first) * self.pitch
             if not inner <= i < outer:
-                clear(self.pitch, out + i * self.pitch)
-                copy(p, self.entries + i * p, out + i * self.pitch + self.lead)
-                center_rows(1, out + i * self.pitch, p, anchor, self.mask, self.shift, out + i * self.pitch, self.pitch)
+                clear(self.pitch, row)
+                copy(p, self.entries + i * p, row + self.lead)
+                center_rows(1, row, p, anchor, self.mask, self.shift, row, self.pitch)
             if self.ones != NULL:
-                out[i * self.pitch] = self.ones[i]
+                row[0] = self.ones[i]
 
     cdef void prefetch(self, Block block, int third) noexcept nogil:
         cdef Py_ssize_t line, p = self.A.columns, first = block.first + block.count * (3 + third) // 3
@@ -121,23 +125,44 @@ cdef class DenseDesign(Design):
 
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
         cdef Py_ssize_t w = self.width, ld = self.pitch
-        gemm(True, False, w, w, block.count, 1.0, block.entries, ld, curvature, block.entries, ld, gram, w, True)
+        cdef const double* X = block.entries
+        gemm(True, False, w, w, block.count, 1.0, X, ld, curvature, X, ld, gram, w, True)
 
 
 cdef vectorized center_rows(
-    Py_ssize_t count, const double* rows, Py_ssize_t p, Py_ssize_t anchor, Source mask, Source shift, double* out,
-    Py_ssize_t pitch,
+    Py_ssize_t count, const double* rows, Py_ssize_t p, Py_ssize_t anchor, Source mask, Source shift,
+    double* out, Py_ssize_t pitch,
 ) noexcept nogil:
-    cdef Py_ssize_t i, line, j
+    cdef Py_ssize_t i, line, at, j
     cdef double multiple
     cdef double[LINE] centered
     for i in range(count):
         multiple = rows[i * p + anchor] if anchor >= 0 else 1.0
         for line in range(pitch // LINE):
+            at = LINE * line
             for j in range(LINE):
-                centered[j] = mask[LINE * line + j] * rows[i * p + LINE * line + j] + multiple * shift[LINE * line + j]
+                centered[j] = mask[at + j] * rows[i * p + at + j] + multiple * shift[at + j]
             for j in range(LINE):
-                out[i * pitch + LINE * line + j] = centered[j]
+                out[i * pitch + at + j] = centered[j]
+
+
+@cython.final
+cdef class PlainDesign(Design):
+    """Dense rows that need no centring, and serve no Gram matrix: they are read where they lie."""
+
+    cdef const double* entries
+
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
+        cdef Py_ssize_t i, p = self.A.columns
+        for i in range(block.count if self.lead else 0):
+            out[i] += rest[0]
+        gemv(block.count, p, 1.0, self.entries + block.first * p, p, rest + self.lead, out)
+
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
+        cdef Py_ssize_t p = self.A.columns
+        if self.lead:
+            gradient[0] += total(block.count, slope)
+        gemv_transposed(block.count, p, 1.0, self.entries + block.first * p, p, slope, gradient + self.lead)
 
 
 @cython.final
@@ -171,12 +196,12 @@ cdef class SparseDesign(Design):
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         cdef Py_ssize_t i, k
-        cdef double total
+        cdef double value
         for i in range(block.count):
-            total = out[i] + self.lead_entry(block.first + i) * (level + rest[0])
+            value = out[i] + self.lead_entry(block.first + i) * (level + rest[0])
             for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
-                total += self.entry(k) * rest[self.lead + self.lines.index[k]]
-            out[i] = total
+                value += self.entry(k) * rest[self.lead + self.lines.index[k]]
+            out[i] = value
 
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
         cdef Py_ssize_t i, k
@@ -200,7 +225,7 @@ cdef class SparseDesign(Design):
                     row[self.lines.index[other]] += weighted * self.entry(other)
 
 
-cdef Design new_design(Matrix A, bint intercept, object ones, object target, Arena memory):
+cdef Design new_design(Matrix A, bint intercept, object ones, object target, bint has_gram, Arena memory):
     """A design that is not yet centred. ``ones`` and ``target`` may be None."""
     cdef Py_ssize_t pitch = (A.columns + intercept + LINE - 1) // LINE * LINE
     cdef Design design
@@ -209,9 +234,13 @@ cdef Design new_design(Matrix A, bint intercept, object ones, object target, Are
         design = SparseDesign.__new__(SparseDesign)
         (<SparseDesign>design).lines = (<SparseMatrix>A).by_row
         design.row_length = intercept + (<SparseMatrix>A).nonzeros / <double>A.rows
+    elif not has_gram and ones is None and not (intercept and has_offsets(<DenseMatrix?>A)):
+        design = PlainDesign.__new__(PlainDesign)
+        (<PlainDesign>design).entries, design.row_length = (<DenseMatrix?>A).entries, intercept + A.columns
     else:
         design = dense = DenseDesign.__new__(DenseDesign)
-        dense.entries, dense.mask, dense.shift = (<DenseMatrix?>A).entries, memory.doubles(pitch), memory.doubles(pitch)
+        dense.entries = (<DenseMatrix?>A).entries
+        dense.mask, dense.shift = memory.doubles(pitch), memory.doubles(pitch)
         fill(A.columns, 1.0, dense.mask + intercept)
         dense.shift[0], dense.row_length, dense.loads_rows = intercept, intercept + A.columns, True
     design.A, design.memory, design.owners = A, memory, (ones, target)
@@ -234,6 +263,20 @@ cdef double probed_median(Py_ssize_t rows, const double* column, Py_ssize_t stri
     for probe in range(PROBES):
         seen[probe] = column[probed_row(rows, probe) * stride]
     return kth_smallest(PROBES, seen, PROBES // 2)
+
+
+cdef bint has_offsets(DenseMatrix A) noexcept:
+    """Whether some column's probed entries all lie close together, and far from zero."""
+    cdef Py_ssize_t j, probe
+    for j in range(A.columns):
+        for probe in range(1, PROBES):
+            if OFFSET * fabs(A.entries[probed_row(A.rows, probe) * A.columns + j] - A.entries[j]) >= fabs(
+                A.entries[j]
+            ):
+                break
+        else:
+            return True
+    return False
 
 
 cdef Py_ssize_t constant_column(Py_ssize_t rows, Py_ssize_t p, const double* entries) noexcept nogil:

@@ -23,7 +23,7 @@ cdef class FactoredModel(Model):
     cdef void forget(self) noexcept nogil
     cdef bint factor(self) except -1 nogil
     cdef void hold_on_kinks(self, const double* point) noexcept nogil
-    cdef bint has_underflowed(self) except -1 nogil
+    cdef bint is_out_of_range(self) except -1 nogil
     cdef double largest_predictor(self, const double* u) except? -1 nogil
     cdef bint confirms_dependence(self) except -1 nogil
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil

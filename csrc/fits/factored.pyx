@@ -1,4 +1,4 @@
-"""The Newton step from a factor of the whole Hessian: exact, and the way for up to some hundreds of columns."""
+"""The exact Newton step, from a factor of the whole Hessian: for up to some hundreds of columns."""
 
 cimport cython
 from libc.float cimport DBL_EPSILON
@@ -15,14 +15,15 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max
 
 # Past this condition a Gram matrix no longer gives steps that converge quickly, and a careful sweep must.
 cdef double MOST_CONDITION = 1e10
-# Least squares is wanted to the last digit, which takes careful sums from this condition on. They cost several
-# times more, so they are the rule only while the factorization is under this many operations.
+# Least squares is wanted to the last digit, which takes careful sums from this condition on. They cost
+# several times more, so they are the rule only while the factorization is under this many operations.
 cdef double MOST_PLAIN_CONDITION = 1e5, AFFORDABLE_CARE = 1e6
 cdef double NULL_SHARE = 1e-12  # a combination of columns that cancels to this share of its terms is zero
 # The spring on a dependent coefficient: so stiff that it stays or, where hinges may need it, so soft that it
 # hardly slows their steps.
 cdef double PINNED = 1e30, LOOSE = 1e-5
-# A step that gains under this share of the objective seldom makes a rate negative, so it is checked only afterwards.
+# A step that gains under this share of the objective seldom makes a rate negative, so it is checked only
+# afterwards.
 cdef double SHORT_STEP = 0.05
 cdef double LEAST_NORM = 1e-140  # of a column whose squares keep their digits
 cdef double RATE_ROUNDING = 64 * DBL_EPSILON
@@ -40,6 +41,7 @@ cdef class FactoredModel(Model):
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         cdef Py_ssize_t n = self.triangle.size
         cdef Status status
+        cdef bint is_safe
         cdef bint needs_springs = self.sweep.careful and not self.pins_dependent
         if self.is_stale or needs_springs:
             monitor.factorizations += 1
@@ -63,7 +65,8 @@ cdef class FactoredModel(Model):
             copy(n, target, self.work)
             axpy(n, -1.0, point, self.work)
             self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
-            if self.counts == NULL or self.hinges.count == 0 and self.decrement < SHORT_STEP * self.sweep.value:
+            is_safe = self.hinges.count == 0 and self.decrement < SHORT_STEP * self.sweep.value
+            if self.counts == NULL or is_safe:
                 break
             self.sweep.predict(target, self.row_work)
             if not self.guard_rows(target, self.row_work):
@@ -86,7 +89,7 @@ cdef class FactoredModel(Model):
         cdef double limit = MOST_CONDITION, n = self.triangle.size
         if self.sweep.careful:
             self.triangle.adopt(self.sweep.gram, self.stiffness)
-            if self.has_underflowed():
+            if self.is_out_of_range():
                 return False
         else:
             if self.sweep.term.is_quadratic and self.sweep.design.rows * n * n <= AFFORDABLE_CARE:
@@ -103,8 +106,9 @@ cdef class FactoredModel(Model):
         return True
 
     cdef void hold_on_kinks(self, const double* point) noexcept nogil:
-        """The active-set method starts without its hinges, where an ill-conditioned Hessian sends it too far to
-        return accurately. Soft springs prevent that, and cost nothing on the coefficients that stay on their kinks."""
+        """The active-set method starts without its hinges, where an ill-conditioned Hessian sends it too far
+        to return accurately. Soft springs prevent that, and cost nothing on the coefficients that stay on
+        their kinks."""
         cdef Py_ssize_t k
         cdef Hinge hinge
         clear(self.triangle.size, self.work)
@@ -114,11 +118,11 @@ cdef class FactoredModel(Model):
                 self.work[hinge.variable] = LOOSE * self.norm[hinge.variable]
         self.triangle.append_diagonal(self.work)
 
-    cdef bint has_underflowed(self) except -1 nogil:
-        """Whether some column has lost its squares, and only seems to be zero."""
+    cdef bint is_out_of_range(self) except -1 nogil:
+        """Whether the squares of some column have overflowed, or underflowed so that it seems to be zero."""
         cdef Py_ssize_t j
         for j in range(self.triangle.size):
-            self.work[j] = 2.0 + scattered(j) if self.norm[j] < LEAST_NORM else 0.0
+            self.work[j] = 0.0 if LEAST_NORM <= self.norm[j] < INFINITY else 2.0 + scattered(j)
         return max_abs(self.triangle.size, self.work) > 0.0 and self.largest_predictor(self.work) > 0.0
 
     cdef double largest_predictor(self, const double* u) except? -1 nogil:
@@ -128,7 +132,7 @@ cdef class FactoredModel(Model):
         return max_abs(self.sweep.design.rows, self.row_work)
 
     cdef bint confirms_dependence(self) except -1 nogil:
-        """Whether the lost pivots come from columns that cancel in the data, and not just in the Gram matrix."""
+        """Whether the columns that lost their pivots cancel in the data, and not just in the Gram matrix."""
         cdef Py_ssize_t j
         if self.has_smooth_prior or self.sweep.stride > 1:
             return False
@@ -158,11 +162,16 @@ cdef class FactoredModel(Model):
         return added
 
 
-cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior):
+cdef FactoredModel new_factored_model(
+    Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior
+):
     cdef FactoredModel model = FactoredModel.__new__(FactoredModel)
-    model.sweep, model.hinges, model.counts, model.has_smooth_prior = sweep, hinges, counts, has_smooth_prior
-    model.triangle, model.work = new_triangle(hinges.width, hinges.memory), hinges.memory.doubles(sweep.design.pitch)
+    model.sweep, model.hinges = sweep, hinges
+    model.counts, model.has_smooth_prior = counts, has_smooth_prior
+    model.triangle = new_triangle(hinges.width, hinges.memory)
+    model.work = hinges.memory.doubles(sweep.design.pitch)
     model.norm, model.is_stale, model.pins_dependent = model.triangle.norm, True, hinges.count == 0
+    model.is_exact = True
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)
     if counts != NULL:

@@ -4,8 +4,8 @@ from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.vectors cimport dot
 
 
-# max(left t, right t) of the distance t = u[variable] - position or, if there is a normal, normal' u - position.
-# An infinite slope forbids its side. The multiplier is a slope between the two, as zero always is.
+# max(left t, right t) of the distance t = u[variable] - position or, if there is a normal, normal' u -
+# position. An infinite slope forbids its side. The multiplier is a slope between the two, as zero always is.
 cdef struct Hinge:
     Py_ssize_t variable
     double* normal

@@ -83,8 +83,8 @@ cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexce
 
 
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory):
-    """From None, or (kinks, lower, upper, C, row_lower, row_upper). Each kink is (position, left, right) for all
-    the coefficients, and each of those a float or an array."""
+    """From None, or (kinks, lower, upper, C, row_lower, row_upper). Each kink is (position, left, right) for
+    all the coefficients, and each of those a float or an array."""
     cdef Hinges hinges = Hinges.__new__(Hinges)
     hinges.memory, hinges.width = memory, width
     if parts is None:
@@ -99,13 +99,15 @@ cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena me
     add_limits(hinges, p, read_doubles(lower, p), read_doubles(upper, p), NULL, lead)
     if rows:
         add_limits(
-            hinges, rows, read_doubles(row_lower, rows), read_doubles(row_upper, rows), read_doubles(C, rows * p), lead
+            hinges, rows, read_doubles(row_lower, rows), read_doubles(row_upper, rows),
+            read_doubles(C, rows * p), lead
         )
     return hinges
 
 
 cdef int add_limits(
-    Hinges hinges, Py_ssize_t count, const double* lower, const double* upper, const double* C, Py_ssize_t lead
+    Hinges hinges, Py_ssize_t count, const double* lower, const double* upper, const double* C,
+    Py_ssize_t lead,
 ) except -1:
     """On the rows of C or, if that is NULL, on the coefficients."""
     cdef Py_ssize_t k, p = hinges.width - lead

@@ -36,12 +36,14 @@ cdef inline double piece_end(const Pieces* pieces, int k) noexcept nogil:
 
 
 cdef inline double least_slope(const Pieces* pieces, double x, double gradient) noexcept nogil:
-    """The slope nearest to zero that a smooth function with this gradient has at x, once the pieces are added."""
+    """The slope nearest to zero, at x, of the pieces plus a smooth function with this gradient."""
     cdef int k = piece_of(pieces, x)
     return max(gradient + pieces.slope[k], min(gradient + pieces.slope[k + is_on_edge(pieces, k, x)], 0.0))
 
 
-cdef inline double least_point(const Pieces* pieces, double x, double gradient, double curvature) noexcept nogil:
+cdef inline double least_point(
+    const Pieces* pieces, double x, double gradient, double curvature
+) noexcept nogil:
     """Where the pieces plus the parabola with this gradient and curvature at x are least."""
     cdef int k = 0
     while k < pieces.edges and x - (gradient + pieces.slope[k]) / curvature >= pieces.edge[k]:

@@ -13,8 +13,11 @@ cdef class Model:
     cdef Hinges hinges
     cdef double* stiffness  # the smooth prior's curvature, for each coefficient
     cdef double* norm  # the root of the Hessian's diagonal
+    cdef bint is_exact  # or else its steps are found by iteration,
+    cdef double negligible  # which may stop at this decrement
     cdef double dual_residual  # the largest entry of the gradient that the hinges do not balance
-    cdef double decrement  # the fall of the objective's tangent, with the hinges, from the point to the target
+    # The fall of the objective's tangent, with the hinges, from the point to the target.
+    cdef double decrement
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil
     cdef bint admits_rows(self, const double* point) except -1 nogil
@@ -37,7 +40,8 @@ cdef class Posterior(Objective):
     cdef double* work
     cdef double total, trial_total  # the objective at the point, and at the last trial
     cdef double step, slope  # the last step tried; the smooth terms' slope along the direction
-    cdef double scale, noise  # what a decrement is compared with; the decrement that rounding alone would give
+    # What a decrement is compared with; the decrement that rounding alone would give.
+    cdef double scale, noise
     cdef double last_decrement, negligible, blur
     cdef bint is_feasible, has_landed
     cdef int long_steps

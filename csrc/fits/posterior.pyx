@@ -2,8 +2,8 @@
 
     minimize  sum_i noise_i(X[i] u - y[i]) + sum_j prior_j(u[j]) + hinges(u)
 
-Each step heads for the *target*: the least point of the hinges plus a quadratic model of the smooth terms. The
-last step is a whole one, so the answer lies exactly on its kinks and bounds.
+Each step heads for the *target*: the least point of the hinges plus a quadratic model of the smooth terms.
+The last step is a whole one, so the answer lies exactly on its kinks and bounds.
 """
 
 cimport cython
@@ -17,13 +17,15 @@ from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, total
 from convexdet._core.newton.loop cimport minimize
 
 cdef double ROUNDING = 16 * DBL_EPSILON
-# Damping falls by this factor after a whole step, and rises by it at each retreat. It also follows the decrement
-# down, to keep the convergence quadratic. Its floor keeps the Hessian regular.
+# Damping falls by this factor after a whole step, and rises by it at each retreat. It also follows the
+# decrement down, to keep the convergence quadratic. Its floor keeps the Hessian regular.
 cdef double DAMPING_FACTOR = 8.0, DAMPING_PER_DECREMENT = 30.0, LEAST_DAMPING = 1e-7
 # Under this decrement, relative to the scale, the Hessian is kept while each step still gains this much.
 cdef double SETTLED = 1e-5, KEPT_HESSIAN_GAIN = 1e-3
-cdef double REFINED = 1e-10  # a quadratic goes this much further: steps cost little, and all digits are expected
-# Where a likelihood has no maximizer each step moves some predictor by about one; other fits soon stop doing so.
+# A quadratic goes this much further: steps cost little, and all digits are expected.
+cdef double REFINED = 1e-10
+# Where a likelihood has no maximizer each step moves some predictor by about one; other fits soon stop doing
+# so.
 cdef double LONG_MOVEMENT = 0.1
 cdef int MOST_LONG_STEPS = 18
 
@@ -46,13 +48,15 @@ cdef class Model:
 
 @cython.final
 cdef class Posterior(Objective):
-    """``value`` counts from the current point, so that a change is not lost beside a huge outlier's penalty."""
+    """``value`` counts from the current point, so that no change is lost beside a huge outlier's penalty."""
 
     cdef bint begin(self, double damping, bint renew) except -1 nogil:
         """Evaluate ``point``, and say whether it lies in the domain of the smooth terms."""
         self.sweep.damping, self.sweep.unit = damping, self.mass / self.sweep.design.rows
         self.total = self.evaluate(self.point, renew)
-        self.is_feasible = self.model.admits_rows(self.point) and self.model.hinges.violation(self.point, True) <= 0.0
+        self.is_feasible = (
+            self.model.admits_rows(self.point) and self.model.hinges.violation(self.point, True) <= 0.0
+        )
         self.has_landed = False
         self.last_decrement, self.decrement, self.long_steps = INFINITY, INFINITY, 0
         return self.total < INFINITY
@@ -100,7 +104,8 @@ cdef class Posterior(Objective):
         cdef double size = dot_abs(self.width, self.model.norm, self.point), value = fabs(self.total)
         self.scale = value if self.sweep.term.is_quadratic else min(value, self.mass)
         self.noise = (ROUNDING * size) ** 2
-        self.blur = ROUNDING * (value + sqrt(value) * size + dot_abs(self.width, self.sweep.gradient, self.point))
+        cdef double tilt = dot_abs(self.width, self.sweep.gradient, self.point)
+        self.blur = ROUNDING * (value + sqrt(value) * size + tilt)
         self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)
         monitor.objective, monitor.gap = self.total, 0.5 * self.decrement
         monitor.primal_residual = self.model.hinges.violation(self.point, False)
@@ -108,9 +113,9 @@ cdef class Posterior(Objective):
 
     cdef bint is_solved(self, double tol) noexcept nogil:
         cdef double wanted = tol * self.scale
-        self.negligible = max(wanted, self.noise)
+        self.negligible = self.model.negligible = max(wanted, self.noise)
         return self.has_landed and (
-            self.decrement <= (REFINED * wanted if self.is_quadratic() else wanted)
+            self.decrement <= (REFINED * wanted if self.is_quadratic() and self.model.is_exact else wanted)
             or max(self.decrement, self.last_decrement) <= self.negligible
         )
 
@@ -146,7 +151,8 @@ cdef class Posterior(Objective):
         if fabs(change) > self.blur:
             return change
         # Too small to see in the values, the change follows from the slopes by the trapezoid rule.
-        return step * (0.5 * (dot(self.width, self.sweep.gradient, self.direction) - self.slope) - self.decrement)
+        cdef double slope = dot(self.width, self.sweep.gradient, self.direction)
+        return step * (0.5 * (slope - self.slope) - self.decrement)
 
     cdef int accept_step(self) except -1 nogil:
         self.point, self.trial, self.total = self.trial, self.point, self.trial_total
@@ -164,7 +170,8 @@ cdef Posterior new_posterior(Model model, Term prior, double mass):
     cdef Py_ssize_t w = model.hinges.width
     posterior.model, posterior.sweep, posterior.prior = model, model.sweep, prior
     posterior.width, posterior.mass = w, mass
-    posterior.point, posterior.target, posterior.trial = memory.doubles(w), memory.doubles(w), memory.doubles(w)
+    posterior.point, posterior.target = memory.doubles(w), memory.doubles(w)
+    posterior.trial = memory.doubles(w)
     posterior.direction, posterior.work = memory.doubles(w), memory.doubles(2 * w)
     model.stiffness = memory.doubles(w)
     return posterior

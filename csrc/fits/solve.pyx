@@ -24,10 +24,12 @@ import numpy as np
 cdef object zeros = np.zeros
 
 cdef int MOST_STEPS = 300
-# A sample has at least this many rows for each column and this many blocks, and at least this share of the data.
+# A sample has at least this many rows for each column and this many blocks, and at least this share of the
+# data.
 cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4
 cdef double SAMPLE_TOL = 3e-2  # about its own distance from the whole data's answer
-cdef Py_ssize_t ROUGH_HESSIAN = 8  # samples are enough for the Hessian of the first step, which is rough anyway
+# Samples are enough for the Hessian of the first step, which is rough anyway.
+cdef Py_ssize_t ROUGH_HESSIAN = 8
 cdef int MOST_SAMPLE_STEPS = 20
 cdef double COLD_DAMPING = 1.0, WARM_DAMPING = 1e-2
 cdef double RETREAT = 0.1  # from a start outside the domain, the share of the way back that is tried first
@@ -49,7 +51,8 @@ cdef class SmoothFit:
     mass : float
         The sum of the weights that the noise term holds.
     most_work : float, optional
-        If given, the steps are found by coordinates, which give up after reading this many entries. C is then empty.
+        If given, the steps are found by coordinates, which give up after reading this many entries. C is then
+        empty.
 
     An object serves one thread at a time. Solving again with the same quadratic noise keeps the factor.
     """
@@ -70,16 +73,22 @@ cdef class SmoothFit:
         self.A, self.intercept, self.ones = as_core_matrix(A), intercept, ones
         self.prior, self.hinges, self.mass, self.most_work = prior, hinges, mass, most_work
 
-    def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
-        """Returns the status, coef, the intercept, the target less the predictors, and the dependent columns.
+    @property
+    def finds_dependence(self):
+        """Whether ``solve`` names the dependent columns."""
+        return not self.most_work
 
-        ``start`` is None, or the intercept (if any) and the coefficients; with a ``pilot``, a quadratic stand-in
-        for the noise, the least point of that is tried first. Where ``counts`` are zero the predictor is kept
-        from going negative. With ``may_diverge`` it ends UNBOUNDED as soon as it doubts that there is a minimizer.
-        NUMERICAL and INFEASIBLE prove nothing.
+    def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
+        """Returns the status, coef, the intercept, target less predictors, and the dependent columns.
+
+        ``start`` is None, or the intercept (if any) and the coefficients; with a ``pilot``, a quadratic
+        stand-in for the noise, the least point of that is tried first. Where ``counts`` are zero the
+        predictor is kept from going negative. With ``may_diverge`` it ends UNBOUNDED as soon as it doubts
+        that there is a minimizer. NUMERICAL and INFEASIBLE prove nothing.
         """
         cdef bint keeps_factor = (
-            noise is self.noise and self.model is not None and self.posterior.is_quadratic() and not self.model.is_stale
+            noise is self.noise and self.model is not None and not self.model.is_stale
+            and self.posterior.is_quadratic()
         )
         self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
         self.predictor = zeros(self.A.rows)
@@ -90,7 +99,8 @@ cdef class SmoothFit:
         else:
             self.assemble(False)
         cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
-        if status == NUMERICAL and self.posterior.total < INFINITY and not (self.sweep.careful or self.most_work):
+        cdef bint can_take_care = self.model is not None and not self.sweep.careful
+        if status == NUMERICAL and can_take_care and self.posterior.total < INFINITY:
             if self.posterior.long_steps:
                 start = self.given_coefficients()
             self.assemble(True)
@@ -113,6 +123,8 @@ cdef class SmoothFit:
                 self.model.factor()
             if not self.model.is_stale:
                 break
+        else:
+            return np.full((self.design.width,) * 2, np.nan), []
         cdef Py_ssize_t j, w = self.design.width
         root = np.identity(w)
         cdef double* columns = write_doubles(root, w * w)
@@ -124,7 +136,7 @@ cdef class SmoothFit:
     cdef int assemble(self, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)
         cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
-        self.design = new_design(self.A, self.intercept, self.ones, self.target, memory)
+        self.design = new_design(self.A, self.intercept, self.ones, self.target, not self.most_work, memory)
         if not careful:
             self.design.choose_centers(self.prior is None and self.hinges is None and not self.most_work)
         cdef double* predictor = write_doubles(self.predictor, self.A.rows)
@@ -158,7 +170,8 @@ cdef class SmoothFit:
                 self.rehearse(pilot, 1, monitor)
             if self.sweep.stride > 1:
                 if self.rehearse(self.noise, MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
-                    damping, self.sweep.gram_stride = WARM_DAMPING, max(self.sweep.stride // ROUGH_HESSIAN, 1)
+                    damping = WARM_DAMPING
+                    self.sweep.gram_stride = max(self.sweep.stride // ROUGH_HESSIAN, 1)
                 else:  # the sample may lack a rare column, or be separated
                     copy(w, self.origin, self.posterior.point)
                     self.sweep.stride = 1
@@ -212,8 +225,8 @@ cdef class SmoothFit:
 
 cdef Py_ssize_t sample_stride(Sweep sweep) noexcept:
     cdef Py_ssize_t stride = min(
-        sweep.design.rows // (SAMPLE_ROWS_PER_COLUMN * max(sweep.design.width, 1)), sweep.blocks // SAMPLE_BLOCKS,
-        MOST_STRIDE,
+        sweep.design.rows // (SAMPLE_ROWS_PER_COLUMN * max(sweep.design.width, 1)),
+        sweep.blocks // SAMPLE_BLOCKS, MOST_STRIDE,
     )
     while stride & (stride - 1):  # a power of two, so that a larger sample holds a smaller one
         stride &= stride - 1

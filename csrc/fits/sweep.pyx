@@ -144,7 +144,8 @@ cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, doub
     sweep.stride = sweep.gram_stride = 1
     sweep.block_rows, sweep.blocks, sweep.share_count = rows, (design.rows + rows - 1) // rows, 1
     cdef double most = min(
-        work(design, HESSIAN if has_gram else GRADIENT) / SHARE_WORK, MOST_SHARED_ENTRIES / (gram_size + w + 1)
+        work(design, HESSIAN if has_gram else GRADIENT) / SHARE_WORK,
+        MOST_SHARED_ENTRIES / (gram_size + w + 1),
     )
     while not careful and 2 * sweep.share_count <= min(most, <double>min(sweep.blocks, MOST_SHARES)):
         sweep.share_count *= 2
@@ -174,8 +175,10 @@ cdef vectorized damp_loop(
     Py_ssize_t size, double damping, double unit, Source value, Source slope, Target curvature
 ) noexcept nogil:
     cdef Py_ssize_t k
+    cdef double parabola
     for k in range(size):
-        curvature[k] = larger(damping * slope[k] * slope[k] / (2.0 * larger(value[k], 0.0) + unit), curvature[k])
+        parabola = slope[k] * slope[k] / (2.0 * larger(value[k], 0.0) + unit)
+        curvature[k] = larger(damping * parabola, curvature[k])
 
 
 cdef vectorized add_precisely(

@@ -8,7 +8,8 @@ from convexdet._core.linalg.cholesky cimport cholesky_solve, factor_rows, solve_
 from convexdet._core.linalg.qr cimport append_rows, keep_independent
 from convexdet._core.linalg.vectors cimport clear, copy, dot
 
-cdef double LOST_PIVOT = 1e-12  # under this share of its diagonal entry, a Gram matrix's pivot may be all rounding
+# Under this share of its diagonal entry, a Gram matrix's pivot may be all rounding.
+cdef double LOST_PIVOT = 1e-12
 cdef double COLUMN_NOISE = 32 * DBL_EPSILON  # what storing a column and reflecting it may change of its norm
 
 
@@ -31,7 +32,9 @@ cdef class Triangle:
             self.work[j] = self.norm[j] * scattered(j)
         cholesky_solve(n, self.R, n, self.work)  # a step of inverse iteration
         for j in range(n):
-            condition = max(condition, fabs(self.work[j]) * self.norm[j], (self.norm[j] / self.R[j * n + j]) ** 2)
+            condition = max(
+                condition, fabs(self.work[j]) * self.norm[j], (self.norm[j] / self.R[j * n + j]) ** 2
+            )
         return condition if dot(n, self.norm, self.norm) < INFINITY else INFINITY
 
     cdef int adopt(self, const double* R, const double* extra) except -1 nogil:
@@ -58,7 +61,7 @@ cdef class Triangle:
         return 0
 
     cdef void hold_dependent(self, double stiffness, bint is_factored) noexcept nogil:
-        """Make R invertible by a spring on each dependent coefficient, of this stiffness per unit of its norm."""
+        """Make R invertible by a spring on each dependent coefficient, of this stiffness times its norm."""
         cdef Py_ssize_t j, n = self.size
         for j in range(n):
             self.work[j] = stiffness * (self.norm[j] if self.norm[j] > 0.0 else 1.0) * self.dependent[j]

@@ -1,4 +1,4 @@
-"""The damped Newton method, and the barrier method on top of it (Boyd and Vandenberghe, chapters 9 and 11)."""
+"""The damped Newton method, and the barrier method on it (Boyd and Vandenberghe, chapters 9 and 11)."""
 
 from libc.math cimport INFINITY
 

@@ -58,7 +58,9 @@ cdef class Barrier(Term):
         return 0
 
 
-cdef vectorized barrier(Py_ssize_t size, Source v, Target value, Target slope, Target curvature) noexcept nogil:
+cdef vectorized barrier(
+    Py_ssize_t size, Source v, Target value, Target slope, Target curvature
+) noexcept nogil:
     cdef Py_ssize_t k
     cdef double square, room, penalty
     for k in range(size):
@@ -113,7 +115,7 @@ cdef vectorized logistic(
 
 @cython.final
 cdef class PoissonMean(Outcomes):
-    """Half the deviance of a count y from the mean v. Where y is zero the caller keeps v from going negative."""
+    """Half the deviance of a count y from the mean v. Where y is zero the caller keeps v nonnegative."""
 
     cdef int evaluate(
         self, Py_ssize_t first, Py_ssize_t size, const double* point, double* value, double* slope,

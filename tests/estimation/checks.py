@@ -1,7 +1,7 @@
 """Optimality conditions of the fits, recomputed in NumPy from the formulas of the manual."""
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 import convexdet as cd
@@ -41,7 +41,8 @@ def slope(density, v):
 
 def slopes_near(density, v, reach):
     if density.cov is not None:
-        return slope(density, v), slope(density, v)
+        change = reach * np.abs(np.linalg.inv(density.cov)).sum(axis=1)
+        return slope(density, v) - change, slope(density, v) + change
     return slope(density, v - reach), slope(density, v + reach)
 
 
@@ -67,17 +68,15 @@ def assert_stationary(fit, A, row_slopes, *, intercept, prior=None, bounds=None,
         ranges.append(limit_slopes(C @ fit.coef, lower, upper, reach))
     N, (least, most) = np.vstack(normals).T, np.concatenate(ranges, axis=1)
     assert np.all(least < np.inf) and np.all(most > -np.inf), "the answer is outside a domain"
-    finite = np.where(np.isfinite(least), np.abs(least), 0) + np.where(np.isfinite(most), np.abs(most), 0)
-    sizes = np.abs(N) @ finite
-    sizes = sizes + 1e-3 * max(sizes.max(), 1.0)
-    slack, unit = np.eye(p + 1), np.maximum(finite, 1e-3 * finite.max() + 1e-3)
-    least_error = linprog(
-        np.append(np.zeros(N.shape[1]), np.ones(2 * p + 2)),
-        A_eq=np.hstack([N * unit / sizes[:, None], slack, -slack]),
-        b_eq=np.zeros(p + 1),
-        bounds=[*zip(least / unit, most / unit, strict=True), *[(0, None)] * (2 * p + 2)],
-    )
-    assert least_error.status == 0 and least_error.fun <= tol, least_error.fun
+    ends = np.nan_to_num([least, most], posinf=0, neginf=0)
+    sizes = np.abs(N) @ np.abs(ends).sum(axis=0)
+    N = N / (sizes + 1e-3 * max(sizes.max(), 1.0))[:, None]
+    base = np.where(np.isfinite(least), ends[0], ends[1])
+    unit = np.where(most - least < np.inf, most - least, 1 / np.maximum(np.abs(N).max(axis=0), 1e-30))
+    lower = np.where(np.isfinite(least), 0, -np.inf)
+    upper = np.where(np.isfinite(most), np.isfinite(least), np.inf)
+    least_error = lsq_linear(N * unit, -N @ base, (lower, upper), "bvls", tol=1e-15)
+    assert np.abs(least_error.fun).max() <= tol
 
 
 def assert_optimal_linear(fit, A, y, noise, *, intercept=False, weights=None, tol=1e-6, **known):

@@ -59,7 +59,7 @@ LIMITS = [
 
 
 def variants(seed):
-    """The regressors, how they are passed, and the arguments: each kind of limit, in turn with the other choices."""
+    """The regressors, how they are passed, and the arguments, for each kind of limit."""
     rng = np.random.default_rng(seed)
     for k, limits in enumerate(LIMITS):
         A = 0.5 * regressors(rng, ROWS, COLUMNS) * (rng.random((ROWS, COLUMNS)) < 0.8)

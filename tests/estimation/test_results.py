@@ -94,7 +94,7 @@ def test_huber_s_scale_is_a_fixed_point():
 
 @needs_public_data
 def test_huber_is_r_s_rlm():
-    """The figures are those of ``summary(MASS::rlm(stack.loss ~ ., stackloss, acc = 1e-12, maxit = 500))``."""
+    """The figures are from ``summary(MASS::rlm(stack.loss ~ ., stackloss, acc = 1e-12, maxit = 500))``."""
     data = pd.read_csv(PUBLIC_DATA / "published" / "stackloss.csv")
     fit = cd.fit_linear(data.iloc[:, 1:], data.STACKLOSS, cd.Huber(), intercept=True)
     np.testing.assert_allclose(

@@ -3,6 +3,7 @@ from convexdet._core.terms.term import Term
 from convexdet._inputs import AnyMatrix, FloatArray
 
 class SmoothFit:
+    finds_dependence: bool
     def __init__(
         self,
         A: AnyMatrix,

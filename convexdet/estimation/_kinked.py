@@ -1,0 +1,84 @@
+"""Fits under piecewise-linear noise: the polyhedral solver where it applies, else the general program."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.fits.hinges import hinge_rows
+from convexdet._core.polyhedral.fit import fit_polyhedral
+from convexdet._errors import Status
+from convexdet.estimation._density import Density, Part
+from convexdet.estimation._dependence import dependent_columns
+from convexdet.estimation._model import Estimate, Model
+from convexdet.estimation._reduction import reduction_of
+from convexdet.estimation._routes import solve_general
+
+if TYPE_CHECKING:
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._inputs import FloatArray
+
+_new = tuple.__new__  # makes a named tuple in a third of the time
+_NUMERICAL = int(Status.NUMERICAL)
+_OUTLYING = 1e3  # typical distances from the middle of the target
+_WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
+
+
+def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    """Fit under piecewise-linear noise, whose ``loc`` is already part of the target.
+
+    Flat noise with nothing to choose among the fits that it allows gives the one of least width.
+    """
+    prior, is_wide = model.prior, model.is_wide
+    reduction = reduction_of(model) if prior is not None or is_wide else None
+    if reduction is not None:
+        return reduction.expand(solve_kinked(reduction.model, noise, target, monitor))
+    is_minimax = noise._is_flat and not model.has_traded_prior
+    if type(model.A) is np.ndarray and not is_wide and (prior is None or not prior._is_smooth):
+        estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
+        if estimate is not None and estimate[0] != _NUMERICAL:
+            return estimate
+    if is_minimax:
+        from convexdet.estimation._general import Form
+
+        estimate = Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(noise._unit, monitor)
+    else:
+        estimate = _solve_without_outliers(model, noise, target, monitor)
+    return estimate._replace(dependent=dependent_columns(model))
+
+
+def _solve_without_outliers(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    """Past the last kink a residual's size does not matter, but a huge one would swamp the objective."""
+    part = noise._part(len(target), 0.0, -1.0, model.row_weights)
+    middle = np.median(target) if model.intercept else 0.0
+    reach = _OUTLYING * (
+        np.median(np.abs(target - middle)) + max((abs(kink[0]) for kink in noise._kinks), default=inf)
+    )
+    excess = target - np.clip(target, middle - reach, middle + reach)
+    if reach and excess.any():
+        estimate = solve_general(model, part, np.clip(target, middle - reach, middle + reach), monitor)
+        if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
+            return estimate._replace(residuals=estimate.residuals + excess)
+    return solve_general(model, part, target, monitor)
+
+
+def _solve_polyhedral(
+    model: Model, noise: Density, target: FloatArray, is_minimax: bool, monitor: Monitor
+) -> Estimate | None:
+    weights, scale, hinges = model.weights, noise.scale, noise._kinks
+    if is_minimax:
+        weights = 1.0 / scale if type(scale) is np.ndarray else None
+    elif noise._is_flat:
+        if type(scale) is not float:
+            return None
+        weights, hinges = None, tuple((at * scale, left, right) for at, left, right in _WITHIN)
+    elif scale is not None and (model.prior is not None or type(scale) is np.ndarray):
+        weights = np.broadcast_to(model.row_weights / scale, len(target)).copy()
+    extra = None if model.is_free else hinge_rows(model.hinges(), model.A.shape[1])
+    assert isinstance(model.A, np.ndarray)
+    found = fit_polyhedral(
+        model.A, target, model.intercept, weights, None if is_minimax else hinges, monitor, extra
+    )
+    return _new(Estimate, found)
