@@ -13,6 +13,7 @@ from convexdet._core.model.program import make_program
 from convexdet._errors import InfeasibleError, Status
 from convexdet.estimation._density import Numbers, Part
 from convexdet.estimation._general import Form
+from convexdet.estimation._model import listing
 
 if TYPE_CHECKING:
     from convexdet.estimation._model import Model
@@ -75,5 +76,4 @@ def _column_causes(model: Model, form: Form, multipliers: Any) -> dict[str, str]
 
 
 def _rows_in_words(rows: Any) -> str:
-    with np.printoptions(threshold=12, linewidth=200):
-        return f"row{'s' * (len(rows) > 1)} {np.array2string(rows, separator=', ')[1:-1].strip()}"
+    return listing("row", [str(row) for row in rows])

@@ -139,9 +139,12 @@ class Model:
 
     def listing(self, columns: Any) -> str:
         """Some columns in words, by name if they have names."""
-        shown = [str(j) if self.names is None else repr(self.names[j]) for j in columns[:_MOST_NAMED]]
-        more = f" and {len(columns) - _MOST_NAMED} more" if len(columns) > _MOST_NAMED else ""
-        return f"column{'s' * (len(columns) > 1)} {', '.join(shown)}{more}"
+        return listing("column", [str(j) if self.names is None else repr(self.names[j]) for j in columns])
+
+
+def listing(noun: str, names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return f"{noun}{'s' * (len(names) > 1)} {', '.join(names[:_MOST_NAMED])}{more}"
 
 
 def read_model(

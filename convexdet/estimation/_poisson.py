@@ -185,12 +185,12 @@ def _positive_start(model: Model, rate: float) -> FloatArray | None:
 
 def _on_boundary(model: Model, estimate: Estimate) -> Estimate:
     """Keep rounding from making a rate of zero negative, here or when a caller computes it again."""
-    rates = -estimate.residuals
-    if rates.min() > _ON_BOUNDARY * rates.max():
+    floor = _ON_BOUNDARY * estimate.residuals.min()  # the residuals are minus the rates
+    if estimate.residuals.max() < floor:
         return estimate
     intercept = estimate.intercept
     if model.intercept:
-        edge = model.A[np.flatnonzero(rates <= _ON_BOUNDARY * rates.max())]
+        edge = model.A[np.flatnonzero(estimate.residuals >= floor)]
         intercept = max(
             intercept, float(np.max(_ROUNDING * (abs(edge) @ np.abs(estimate.coef)) - edge @ estimate.coef))
         )
