@@ -19,7 +19,7 @@ from tests.lp.exact import assert_exact
 from tests.lp.hostile import HOSTILE, draw_hostile
 from tests.lp.problems import FAMILIES, draw
 
-OUTCOMES = ["optimal", "infeasible", "unbounded", "no vertex", "no answer", "wrong"]
+OUTCOMES = ["optimal", "infeasible", "unbounded", "no vertex", "no answer", "unproved"]
 NAMES = [*FAMILIES, *HOSTILE]
 MOST_EXACT_ENTRIES = 12
 
@@ -43,7 +43,7 @@ def trial(family, seed, largest):
         if problem.A.size <= MOST_EXACT_ENTRIES:
             assert_exact(problem, result)
     except AssertionError as error:
-        return "wrong", f"{how}: {str(error).splitlines()[0]}"
+        return "unproved", f"{how}: {str(error).splitlines()[0]}"
     if vertex and result.status == Status.OPTIMAL and result.basis is None:
         return "no vertex", how
     return result.status.name.lower(), ""
@@ -68,7 +68,7 @@ def main():
     print("| Family | " + " | ".join(OUTCOMES) + " |\n|---|" + "--:|" * len(OUTCOMES))
     for family in NAMES:
         print(f"| {family} | " + " | ".join(f"{tally[family, outcome]:,}" for outcome in OUTCOMES) + " |")
-    return any(outcome == "wrong" for _, outcome in tally)
+    return any(outcome == "unproved" for _, outcome in tally)
 
 
 if __name__ == "__main__":
