@@ -138,18 +138,9 @@ def fit_poisson(
     rows = model.all_rows.shape[0]
     all_counts = as_vector(y, "y", rows).copy()
     require(all_counts >= 0, all_counts, "y", "be 0 or more")
-    if exposure is not None and np.ndim(exposure):
-        exposure = as_vector(exposure, "exposure", rows)
-    details = _Link(
-        link == "log", 1.0 if exposure is None else as_positive(as_numbers(exposure, "exposure"), "exposure")
-    )
+    details = _Link(link == "log", _read_exposure(exposure, rows))
     counts, term = model.select(all_counts), details.term(model, all_counts)
-    size = model.row_weights * model.select(details.exposure)
-    rate = (
-        float(np.sum(counts if model.weights is None else counts * model.weights) or 1.0)
-        / float(np.mean(size))
-        / len(counts)
-    )
+    rate = _overall_rate(model, counts, model.select(details.exposure))
     if details.is_log:
         start = _level_start(model, log(rate)) if model.intercept else None
         likelihood = Likelihood(Part(term), None, start, None, None, True)
@@ -162,6 +153,20 @@ def fit_poisson(
     if not details.is_log:
         estimate = _on_boundary(model, estimate)
     return PoissonFit._from(model, all_counts, estimate, monitor, details)
+
+
+def _read_exposure(exposure: Any, rows: int) -> Numbers:
+    if exposure is None:
+        return 1.0
+    given = as_vector(exposure, "exposure", rows) if np.ndim(exposure) else exposure
+    positive: Numbers = as_positive(as_numbers(given, "exposure"), "exposure")
+    return positive
+
+
+def _overall_rate(model: Model, counts: FloatArray, exposure: Numbers) -> float:
+    """Of all the rows together, taking no counts at all as one."""
+    total = np.sum(counts if model.weights is None else counts * model.weights) or 1.0
+    return float(total / (np.mean(model.row_weights * exposure) * len(counts)))
 
 
 def _level_start(model: Model, level: float) -> FloatArray:

@@ -99,6 +99,8 @@ cdef class DenseDesign(Design):
                 outer - inner, self.entries + inner * p - self.lead, p, anchor, self.mask, self.shift,
                 block.entries + (inner - block.first) * self.pitch, self.pitch,
             )
+        if outer - inner == block.count and self.ones == NULL:
+            return
         for i in range(block.first, end):
             row = block.entries + (i - block.first) * self.pitch
             if not inner <= i < outer:
