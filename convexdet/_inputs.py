@@ -126,7 +126,7 @@ def column_names(value: Any) -> tuple[str, ...] | None:
 
 
 def require_same_index(**arguments: Any) -> None:
-    """Refuse pandas objects whose rows are labelled differently: pairing them by position would be a guess."""
+    """Refuse pandas objects whose indexes differ: pairing their rows by position would be a guess."""
     labelled = [(name, value.index) for name, value in arguments.items() if _is_pandas(value)]
     for name, index in labelled[1:]:
         if len(index) == len(labelled[0][1]) and not index.equals(labelled[0][1]):

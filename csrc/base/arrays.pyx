@@ -23,7 +23,7 @@ import numpy as np
 cdef object empty = np.empty, ndarray = np.ndarray, float64 = np.dtype(np.float64), intc = np.dtype(np.intc)
 
 
-cdef void* array_data(object array, str codes, Py_ssize_t item_bytes, Py_ssize_t size, bint write) except? NULL:
+cdef void* array_data(array, str codes, Py_ssize_t item_bytes, Py_ssize_t size, bint write) except? NULL:
     """The address of a C-contiguous array of ``size`` items, whose struct code is one of ``codes``."""
     cdef Py_buffer view
     PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (PyBUF_WRITABLE if write else 0))

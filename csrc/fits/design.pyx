@@ -7,12 +7,11 @@ becomes zero.
 """
 
 cimport cython
-from libc.math cimport fabs
 
 from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
-from convexdet._core.linalg.select cimport kth_smallest
+from convexdet._core.linalg.probes cimport constant_column, has_offsets, probed_median
 from convexdet._core.linalg.simd cimport Source, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, total
 
@@ -26,8 +25,6 @@ cdef extern from *:
 
 cdef enum:
     LINE = 8  # entries in a cache line
-    PROBES = 9  # the rows that choose the centres
-    OFFSET = 100  # times its spread: a column no farther from zero loses little by not being centred
 
 
 cdef class Design:
@@ -253,44 +250,3 @@ cdef Design new_design(Matrix A, bint intercept, object ones, object target, bin
     if target is not None:
         design.target = read_doubles(target, A.rows)
     return design
-
-
-cdef inline Py_ssize_t probed_row(Py_ssize_t rows, Py_ssize_t probe) noexcept nogil:
-    return probe * (rows - 1) // (PROBES - 1)
-
-
-cdef double probed_median(Py_ssize_t rows, const double* column, Py_ssize_t stride) noexcept nogil:
-    cdef double[PROBES] seen
-    cdef Py_ssize_t probe
-    for probe in range(PROBES):
-        seen[probe] = column[probed_row(rows, probe) * stride]
-    return kth_smallest(PROBES, seen, PROBES // 2)
-
-
-cdef bint has_offsets(DenseMatrix A) noexcept:
-    """Whether some column's probed entries all lie close together, and far from zero."""
-    cdef Py_ssize_t j, probe
-    for j in range(A.columns):
-        for probe in range(1, PROBES):
-            if OFFSET * fabs(A.entries[probed_row(A.rows, probe) * A.columns + j] - A.entries[j]) >= fabs(
-                A.entries[j]
-            ):
-                break
-        else:
-            return True
-    return False
-
-
-cdef Py_ssize_t constant_column(Py_ssize_t rows, Py_ssize_t p, const double* entries) noexcept nogil:
-    """The first column that is one nonzero number in all the probed rows, or -1.
-
-    Should it differ in other rows the centring is less useful, but as valid.
-    """
-    cdef Py_ssize_t j, probe
-    for j in range(p):
-        for probe in range(PROBES):
-            if entries[j] == 0.0 or entries[probed_row(rows, probe) * p + j] != entries[j]:
-                break
-        else:
-            return j
-    return -1

@@ -150,8 +150,8 @@ cdef void gemv(
 cdef void gemv_transposed(
     Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
 ) noexcept nogil:
-    cdef Py_ssize_t i, done = cd_narrow_transposed_product(m, n, alpha, A, lda, x, y) if n < min(NARROW, 2 * m) else 0
-    if done == 0:
+    cdef Py_ssize_t i
+    if n >= min(NARROW, 2 * m) or cd_narrow_transposed_product(m, n, alpha, A, lda, x, y) == 0:
         add_rows_in_fours(m // 4, n, alpha, A, lda, x, y)
     for i in range(m // 4 * 4, m):
         axpy(n, alpha * x[i], A + i * lda, y)

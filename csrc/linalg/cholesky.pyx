@@ -27,7 +27,9 @@ cdef Py_ssize_t factor_rows(
     cdef Py_ssize_t half = split(rows)
     cdef Py_ssize_t dropped = factor_rows(half, width, A, ld, sign, floor)
     cdef double* corner = A + half * ld + half
-    gemm(True, False, rows - half, width - half, half, -1.0, A + half, ld, sign, A + half, ld, corner, ld, True)
+    gemm(
+        True, False, rows - half, width - half, half, -1.0, A + half, ld, sign, A + half, ld, corner, ld, True
+    )
     return dropped + factor_rows(
         rows - half, width - half, corner, ld,
         sign + half if sign != NULL else sign, floor + half if floor != NULL else floor,

@@ -49,7 +49,8 @@ cdef class DenseMatrix(Matrix):
 
     cdef void multiply_transposed(self, const double* y, double* out) noexcept nogil:
         clear(self.columns, out)
-        share_out(multiply_strip, Product(self.rows, self.columns, self.entries, y, out, STRIP_COLUMNS), self.columns)
+        cdef Product product = Product(self.rows, self.columns, self.entries, y, out, STRIP_COLUMNS)
+        share_out(multiply_strip, product, self.columns)
 
     cdef void multiply_abs(self, const double* x, double* out) noexcept nogil:
         cdef Py_ssize_t i
@@ -105,7 +106,9 @@ cdef class SparseMatrix(Matrix):
         multiply_lines(&self.by_column, y, out, True)
 
 
-cdef inline void multiply_lines(const Lines* lines, const double* x, double* out, bint absolute) noexcept nogil:
+cdef inline void multiply_lines(
+    const Lines* lines, const double* x, double* out, bint absolute
+) noexcept nogil:
     cdef Py_ssize_t line, k
     cdef double total, term
     for line in range(lines.count):
@@ -135,7 +138,9 @@ cdef SparseMatrix allocate_sparse(Py_ssize_t rows, Py_ssize_t columns, Py_ssize_
     cdef SparseMatrix matrix = SparseMatrix.__new__(SparseMatrix)
     cdef Arena memory = Arena.__new__(Arena)
     matrix.memory, matrix.rows, matrix.columns, matrix.nonzeros = memory, rows, columns, nonzeros
-    matrix.by_column = Lines(columns, memory.ints(columns + 1), memory.ints(nonzeros), memory.doubles(nonzeros))
+    matrix.by_column = Lines(
+        columns, memory.ints(columns + 1), memory.ints(nonzeros), memory.doubles(nonzeros)
+    )
     matrix.by_row = Lines(rows, memory.ints(rows + 1), memory.ints(nonzeros), memory.doubles(nonzeros))
     return matrix
 
@@ -213,4 +218,6 @@ cpdef Matrix as_core_matrix(object A):
         return dense_view(rows, columns, read_doubles(A, rows * columns), A)
     A = A.tocsc()
     start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)
-    return new_sparse(rows, columns, read_ints(start, columns + 1), read_ints(index, -1), read_doubles(A.data, -1))
+    return new_sparse(
+        rows, columns, read_ints(start, columns + 1), read_ints(index, -1), read_doubles(A.data, -1)
+    )

@@ -35,7 +35,9 @@ cdef class Program:
     def set_kinks(self, variable, position, left, right):
         """Add max(left (v - position), right (v - position)) for each listed variable; one may recur."""
         cdef Py_ssize_t k, count = len(variable)
-        cdef const Py_ssize_t* chosen = <Py_ssize_t*>array_data(variable, "ilq", sizeof(Py_ssize_t), count, False)
+        cdef const Py_ssize_t* chosen = <Py_ssize_t*>array_data(
+            variable, "ilq", sizeof(Py_ssize_t), count, False
+        )
         self.allocate_kinks(count)
         for k in range(count):
             if not 0 <= chosen[k] < self.size:
@@ -67,7 +69,8 @@ cdef Program with_matrix(Program program, Matrix A, bint keep_objective):
     copy(program.size, program.upper, other.upper)
     if keep_objective:
         copy(program.columns, program.cost, other.cost)
-        other.offset, other.column_term, other.row_term = program.offset, program.column_term, program.row_term
+        other.offset = program.offset
+        other.column_term, other.row_term = program.column_term, program.row_term
     if keep_objective and kinks.count:
         other.allocate_kinks(kinks.count)
         memcpy(other.kinks.variable, kinks.variable, kinks.count * sizeof(Py_ssize_t))

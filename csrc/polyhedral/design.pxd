@@ -12,7 +12,7 @@ cdef class Design:
     cdef Arena memory
     cdef const double* A
     cdef Py_ssize_t rows, columns
-    cdef Py_ssize_t first, size  # coefficients: `first` is 1 with an intercept, else 0; size = first + columns
+    cdef Py_ssize_t first, size  # `first` is 1 with an intercept, else 0; size = first + columns
     cdef Py_ssize_t anchor  # the coefficient of a constant column, which absorbs the centring; or -1
     cdef double level  # that column's entries
     cdef double* center
@@ -34,4 +34,3 @@ cdef class Design:
 cdef Design new_design(
     const double* A, Py_ssize_t rows, Py_ssize_t columns, bint intercept, const double* C, Py_ssize_t extras
 )
-cdef double middle_entry(const double* values, Py_ssize_t count, Py_ssize_t stride) noexcept nogil

@@ -4,6 +4,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, ilogb, ldexp, sqrt
 
+from convexdet._core.linalg.probes cimport constant_column, probed_median
 from convexdet._core.linalg.qr cimport append_rows, keep_independent
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, max_abs, scale
@@ -18,7 +19,8 @@ cdef double ENTRY_NOISE = 4.0 * DBL_EPSILON, FACTOR_NOISE = 1e-13
 cdef class Design:
     cdef void center_rows(self, Py_ssize_t start, Py_ssize_t count, double* block) noexcept nogil:
         """Consecutive rows of A less the centre, as they lie, without the intercept."""
-        subtract_center(count * self.columns, REPEATS * self.columns, self.A + start * self.columns, self.center, block)
+        cdef Py_ssize_t n = self.columns
+        subtract_center(count * n, REPEATS * n, self.A + start * n, self.center, block)
 
     cdef void gather(self, const Py_ssize_t* rows, Py_ssize_t count, double* X, Py_ssize_t ld) noexcept nogil:
         """The listed rows, centred and transposed: X has a line for each kept coefficient."""
@@ -57,34 +59,25 @@ cdef Design new_design(
     return design
 
 
-cdef double middle_entry(const double* values, Py_ssize_t count, Py_ssize_t stride) noexcept nogil:
-    """A median of three: one of the data, so that subtracting it is exact nearby, and no lone outlier."""
-    cdef double a = values[0], b = values[count // 2 * stride], c = values[(count - 1) * stride]
-    return max(min(a, b), min(max(a, b), c))
-
-
 cdef void choose_center(Design design) noexcept nogil:
     cdef Py_ssize_t j
-    design.anchor, design.level = 0 if design.first else constant_column(design), 1.0
+    design.anchor, design.level = 0 if design.first else find_anchor(design), 1.0
     if design.anchor < 0:
         return
     for j in range(design.columns):
-        design.center[j] = middle_entry(design.A + j, design.rows, design.columns)
+        design.center[j] = probed_median(design.rows, design.A + j, design.columns)
     if not design.first:
         design.level, design.center[design.anchor] = design.center[design.anchor], 0.0
     for j in range(1, REPEATS):
         copy(design.columns, design.center, design.center + j * design.columns)
 
 
-cdef Py_ssize_t constant_column(Design design) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for j in range(design.columns):
-        for i in range(design.rows):
-            if design.A[i * design.columns + j] != design.A[j] or design.A[j] == 0.0:
-                break
-        else:
-            return j
-    return -1
+cdef Py_ssize_t find_anchor(Design design) noexcept nogil:
+    cdef Py_ssize_t i, j = constant_column(design.rows, design.columns, design.A)
+    for i in range(design.rows if j >= 0 else 0):
+        if design.A[i * design.columns + j] != design.A[j]:
+            return -1
+    return j
 
 
 cdef void read_extras(Design design, const double* C) noexcept nogil:

@@ -20,5 +20,6 @@ cdef class DualProgram:
 
 
 cdef DualProgram new_dual(
-    HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity, bint others_frozen
+    HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity,
+    bint others_frozen,
 )

@@ -1,12 +1,12 @@
 """The fit on some of its rows, as a linear program with one equality for each coefficient.
 
-A hinge is the largest u (r - position) over left <= u <= right. So, with G the whitened rows, the fit's dual is
+A hinge is the largest u (r - position) over left <= u <= right. With G the whitened rows, the fit's dual is
 
     maximize (r - position)' u    subject to    G' u = 0,
 
-and its multipliers are the step from the estimate, whose residuals are r, to the optimum. Where other rows are
-frozen, u counts from the frozen slope, and the right side is minus the frozen sum. A minimax fit has one more
-coefficient, the radius, whose cost is one.
+and its multipliers are the step from the estimate, whose residuals are r, to the optimum. Where other rows
+are frozen, u counts from the frozen slope, and the right side is minus the frozen sum. A minimax fit has one
+more coefficient, the radius, whose cost is one.
 """
 
 cimport cython
@@ -22,6 +22,7 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed_block,
 )
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
+from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.model.program cimport new_program
@@ -50,23 +51,25 @@ cdef class DualProgram:
             take_step(self, solution.dual + solution.columns)
             set_costs(self)
             error = largest_misfit(self, solution.value)
-            if error == 0.0 or 0.5 * last_error < error < HORIZON * self.problem.rounding(self.problem.radius):
-                return OPTIMAL  # rows of high leverage have more rounding than most, which no step removes
+            if error == 0.0 or 0.5 * last_error < error < HORIZON * self.problem.rounding():
+                return OPTIMAL  # no step removes the greater rounding of rows of high leverage
             last_error = error
             clip_costs(self, HORIZON * error)
         return NUMERICAL
 
 
 cdef DualProgram new_dual(
-    HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity, bint others_frozen
+    HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity,
+    bint others_frozen,
 ):
     """In a sample, each row stands for ``multiplicity`` of them; otherwise that is NULL."""
     cdef DualProgram dual = DualProgram.__new__(DualProgram)
     cdef Design design = problem.design
-    cdef DenseMatrix G = new_dense(design.rank + problem.is_minimax, count * problem.hinge_count + design.extras)
+    cdef Py_ssize_t hinges = count * problem.hinge_count + design.extras
+    cdef DenseMatrix G = new_dense(design.rank + problem.is_minimax, hinges)
     dual.problem, dual.program, dual.rows, dual.count = problem, new_program(G), rows, count
-    dual.X, dual.residual = dual.program.memory.doubles(design.rank * count), dual.program.memory.doubles(count)
-    dual.step = dual.program.memory.doubles(design.rank)
+    dual.X = dual.program.memory.doubles(design.rank * count)
+    dual.residual, dual.step = dual.program.memory.doubles(count), dual.program.memory.doubles(design.rank)
     with nogil:
         design.gather(rows, count, dual.X, count)
         fill_matrix(dual, design, G)
@@ -106,7 +109,8 @@ cdef void set_bounds(DualProgram dual, const double* multiplicity, bint others_f
     for h in range(dual.problem.hinge_count):
         hinge = dual.problem.hinges[h]
         for i in range(dual.count):
-            row, weight = dual.rows[i], weight_of(dual, i) * (1.0 if multiplicity == NULL else multiplicity[i])
+            row = dual.rows[i]
+            weight = weight_of(dual, i) * (1.0 if multiplicity == NULL else multiplicity[i])
             if others_frozen:
                 frozen = slope_at(hinge, right_share(
                     hinge, dual.problem.frozen_residual[row], dual.problem.width * dual.problem.reach[row]
@@ -168,7 +172,16 @@ cdef void set_costs(DualProgram dual) noexcept:
         cost[count + i] += problem.radius / weight_of(dual, i)
     cost += problem.hinge_count * count
     for i in range(design.extras):
-        cost[i] = problem.extra_hinges[i].position + dot(design.size, design.extra + i * design.size, problem.coef)
+        cost[i] = dot(design.size, design.extra + i * design.size, problem.coef)
+        cost[i] += problem.extra_hinges[i].position
+    clear_rounding(dual.program.columns, problem.rounding(), dual.program.cost)
+
+
+cdef vectorized clear_rounding(Py_ssize_t size, double rounding, Target cost) noexcept nogil:
+    """Rows that lie on the fit are then exact ties, which the simplex method need not put in order."""
+    cdef Py_ssize_t j
+    for j in range(size):
+        cost[j] = cost[j] if fabs(cost[j]) > rounding else 0.0
 
 
 cdef void take_step(DualProgram dual, const double* multipliers) noexcept:
@@ -183,14 +196,12 @@ cdef void take_step(DualProgram dual, const double* multipliers) noexcept:
 
 
 cdef double largest_misfit(DualProgram dual, const double* slope) noexcept:
-    """The largest residual, beyond rounding, whose slope is not that of the side on which it lies."""
+    """The largest residual whose slope is not that of the side on which it lies."""
     cdef Program program = dual.program
     cdef Py_ssize_t j
-    cdef double rounding = dual.problem.rounding(dual.problem.radius), largest = 0.0
+    cdef double largest = 0.0
     for j in range(program.columns):
-        if (program.cost[j] > rounding and slope[j] > program.lower[j]) | (
-            program.cost[j] < -rounding and slope[j] < program.upper[j]
-        ):
+        if slope[j] != (program.lower[j] if program.cost[j] > 0.0 else program.upper[j]):
             largest = max(largest, fabs(program.cost[j]))
     return largest
 

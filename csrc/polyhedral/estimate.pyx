@@ -1,8 +1,8 @@
 """A close estimate of a tall fit, from a few linear programs of a fixed, small size.
 
-The first is the fit of a sample. Each later one knows the exact gradient of a smoothed fit, from one pass over
-all rows, and takes its curvature from a sample of the *band* of rows that lie near a hinge. Its error is then a
-share of the band's width, not of the noise, so the band narrows geometrically until it can be solved whole.
+The first is the fit of a sample. Each later one knows the exact gradient of a smoothed fit, from one pass
+over all rows, and takes its curvature from a sample of the *band* of rows that lie near a hinge. Its error is
+then a share of the band's width, not of the noise, so the band narrows until it can be solved whole.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -25,7 +25,7 @@ cdef double STALLED = 0.9  # a band that keeps this share of its rows is made of
 cdef Py_ssize_t estimate(HingeProblem problem, Py_ssize_t sample, Monitor monitor) except -1:
     """Leave the slopes frozen at a good estimate, and return how many rows should be released."""
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t i, size = problem.design.rows, before, widenings = 0
+    cdef Py_ssize_t i, size = problem.design.rows, before, drawn, widenings = 0
     cdef Py_ssize_t* band = memory.indices(size)
     cdef double* multiplicity = memory.doubles(sample + 1)
     cdef bint is_frozen = False, is_last = has_limits(problem)
@@ -38,12 +38,13 @@ cdef Py_ssize_t estimate(HingeProblem problem, Py_ssize_t sample, Monitor monito
     else:
         measure_reach(problem)
     while True:
-        dual = new_dual(problem, band, draw(problem, band, size, sample, multiplicity), multiplicity, is_frozen)
+        drawn = draw(problem, band, size, sample, multiplicity)
+        dual = new_dual(problem, band, drawn, multiplicity, is_frozen)
         status, before = dual.solve(monitor), size
         if status == INFEASIBLE and is_frozen and widenings < MOST_WIDENINGS:
             problem.width, widenings, before = WIDENING * problem.width, widenings + 1, 0
         elif status != OPTIMAL or is_last:
-            problem.width, is_last = problem.rounding(0.0), True
+            problem.width, is_last = problem.rounding(), True
         else:
             is_last = LAST_NARROWING * size <= WHOLE_BAND * sample
             problem.width = narrower(dual, LAST_NARROWING if is_last else NARROWING, multiplicity)
@@ -82,7 +83,7 @@ cdef Py_ssize_t draw(
 
 
 cdef inline double importance(HingeProblem problem, Py_ssize_t row) noexcept nogil:
-    return problem.reach[row] * problem.reach[row] * (1.0 if problem.weights == NULL else problem.weights[row])
+    return problem.reach[row] ** 2 * (1.0 if problem.weights == NULL else problem.weights[row])
 
 
 cdef double narrower(DualProgram dual, double share, double* work) noexcept:
@@ -90,7 +91,7 @@ cdef double narrower(DualProgram dual, double share, double* work) noexcept:
     cdef Py_ssize_t i
     for i in range(dual.count):
         work[i] = distance(dual.problem, dual.residual[i]) / dual.problem.reach[dual.rows[i]]
-    return dual.problem.rounding(0.0) + kth_smallest(dual.count, work, <Py_ssize_t>(share * dual.count))
+    return dual.problem.rounding() + kth_smallest(dual.count, work, <Py_ssize_t>(share * dual.count))
 
 
 cdef Py_ssize_t list_band(HingeProblem problem, Py_ssize_t* band) noexcept nogil:

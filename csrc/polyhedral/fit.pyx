@@ -7,9 +7,10 @@ from convexdet._core.base.arrays cimport new_array, read_doubles
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RAISED, UNBOUNDED, Status
 from convexdet._core.freeze.loop cimport Freezable, freeze_and_verify
+from convexdet._core.linalg.probes cimport probed_median
 from convexdet._core.linalg.simd cimport Source, Target, smaller, vectorized
 from convexdet._core.linalg.vectors cimport copy, fill
-from convexdet._core.polyhedral.design cimport Design, middle_entry, new_design
+from convexdet._core.polyhedral.design cimport Design, new_design
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.estimate cimport estimate
 from convexdet._core.polyhedral.problem cimport Hinge, HingeProblem, right_share
@@ -36,13 +37,14 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
     cdef Status status = solve(problem, monitor)
     monitor.primal_residual, monitor.dual_residual = monitor.dual_residual, monitor.primal_residual
     status = INFEASIBLE if status == UNBOUNDED else NUMERICAL if status == INFEASIBLE else status
-    cdef double rounding = problem.rounding(problem.radius)
+    cdef double rounding = problem.rounding()
     design.uncenter(problem.coef)
     if design.extras and status == OPTIMAL:
         settle_on_hinges(problem, read_doubles(extra[0], -1), rounding)
     return (
         <int>status, new_array(problem.coef + design.first, design.columns),
-        problem.coef[0] if intercept else 0.0, new_array(problem.residual, design.rows), dependent_columns(design),
+        problem.coef[0] if intercept else 0.0, new_array(problem.residual, design.rows),
+        dependent_columns(design),
     )
 
 
@@ -78,18 +80,22 @@ cdef class FrozenRows(Freezable):
             margin[i] /= self.problem.reach[i]
         return 0
 
-    cdef Status solve_released(self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor) except RAISED:
+    cdef Status solve_released(
+        self, const Py_ssize_t* released, Py_ssize_t count, Monitor monitor
+    ) except RAISED:
         cdef Status status = new_dual(self.problem, released, count, NULL, count < self.terms).solve(monitor)
         with nogil:
             update_residuals(self.problem)
         return status
 
     cdef int verify(self, double* margin) except -1 nogil:
-        find_margins(self.problem, self.problem.residual, self.problem.rounding(self.problem.radius), margin)
+        find_margins(self.problem, self.problem.residual, self.problem.rounding(), margin)
         return 0
 
 
-cdef void find_margins(HingeProblem problem, const double* residual, double slack, double* margin) noexcept nogil:
+cdef void find_margins(
+    HingeProblem problem, const double* residual, double slack, double* margin
+) noexcept nogil:
     cdef Py_ssize_t h, i, rows = problem.design.rows
     if problem.is_minimax:
         for i in range(rows):
@@ -100,7 +106,8 @@ cdef void find_margins(HingeProblem problem, const double* residual, double slac
     fill(rows, INFINITY, margin)
     for h in range(problem.hinge_count):
         lower_margins(
-            rows, problem.hinges[h], problem.frozen_residual, problem.width, problem.reach, residual, slack, margin
+            rows, problem.hinges[h], problem.frozen_residual, problem.width, problem.reach, residual, slack,
+            margin,
         )
 
 
@@ -113,7 +120,8 @@ cdef vectorized lower_margins(
     cdef double share, past
     for i in range(rows):
         share, past = right_share(hinge, frozen[i], width * reach[i]), residual[i] - hinge.position
-        margin[i] = smaller(margin[i], slack + (past if share == 1.0 else -past if share == 0.0 else -fabs(past)))
+        past = past if share == 1.0 else -past if share == 0.0 else -fabs(past)
+        margin[i] = smaller(margin[i], slack + past)
 
 
 cdef HingeProblem read_problem(A, y, bint intercept, weights, hinges, extra):
@@ -138,22 +146,24 @@ cdef HingeProblem read_problem(A, y, bint intercept, weights, hinges, extra):
         problem.hinges[k] = Hinge(position, left, right)
     problem.extra_hinges = problem.hinges + problem.hinge_count
     if extras:
-        read_extra_hinges(problem, read_doubles(extra[1], extras), read_doubles(extra[2], extras), read_doubles(extra[3], extras))
+        read_extra_hinges(problem, extra)
     problem.coef, problem.residual = problem.memory.doubles(design.size), problem.memory.doubles(rows)
     for k in range(design.rank):
         if design.kept[k] == design.anchor:
-            problem.coef[design.anchor] = middle_entry(problem.y, rows, 1) / design.level
+            problem.coef[design.anchor] = probed_median(rows, problem.y, 1) / design.level
     return problem
 
 
-cdef void read_extra_hinges(
-    HingeProblem problem, const double* position, const double* left, const double* right
-) noexcept:
+cdef int read_extra_hinges(HingeProblem problem, extra) except -1:
     """A hinge on C coef is its mirror image on the residual, 0 - C coef."""
     cdef Py_ssize_t k
+    cdef const double* position = read_doubles(extra[1], problem.design.extras)
+    cdef const double* left = read_doubles(extra[2], problem.design.extras)
+    cdef const double* right = read_doubles(extra[3], problem.design.extras)
     cdef const double* unit = problem.design.extra_unit
     for k in range(problem.design.extras):
         problem.extra_hinges[k] = Hinge(-position[k] / unit[k], -right[k] * unit[k], -left[k] * unit[k])
+    return 0
 
 
 cdef void settle_on_hinges(HingeProblem problem, const double* C, double rounding) noexcept:

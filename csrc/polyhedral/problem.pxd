@@ -34,7 +34,7 @@ cdef class HingeProblem:
     cdef double width
     cdef double* frozen_sum  # of slope times centred row
 
-    cdef double rounding(self, double more) noexcept nogil
+    cdef double rounding(self) noexcept nogil
 
 
 cdef inline double right_share(Hinge hinge, double residual, double width) noexcept nogil:

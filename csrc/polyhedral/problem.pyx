@@ -13,6 +13,7 @@ cdef double ROUNDING = 1e-14  # of a residual at a vertex, relative to the sizes
 cdef class HingeProblem:
     """minimize  sum of weight * hinge(y - A coef)  +  extra hinges  +  radius, if it is a minimax fit."""
 
-    cdef double rounding(self, double more) noexcept nogil:
-        """The least residual that can be told from zero, if one ``more`` term enters it."""
-        return larger(ROUNDING * (fabs(more) + dot_abs(self.design.size, self.design.spread, self.coef)), DBL_MIN)
+    cdef double rounding(self) noexcept nogil:
+        """The least residual that can be told from zero."""
+        cdef double terms = fabs(self.radius) + dot_abs(self.design.size, self.design.spread, self.coef)
+        return larger(ROUNDING * terms, DBL_MIN)

@@ -38,7 +38,7 @@ cdef int freeze_slopes(HingeProblem problem) except -1 nogil:
 
 
 cdef int measure_reach(HingeProblem problem) except -1 nogil:
-    """A cheap stand-in for the root of each row's leverage, which singles out outliers and rare categories."""
+    """A cheap stand-in for the root of each row's leverage, to single out outliers and rare categories."""
     return run(problem, REACH)
 
 
@@ -101,7 +101,8 @@ cdef void add_block_slopes(
     clear(count, slope)
     for h in range(problem.hinge_count):
         add_slopes(
-            count, problem.hinges[h], problem.frozen_residual + start, problem.width, problem.reach + start, slope
+            count, problem.hinges[h], problem.frozen_residual + start, problem.width, problem.reach + start,
+            slope,
         )
     if problem.weights != NULL:
         multiply_entries(count, problem.weights + start, slope, slope)

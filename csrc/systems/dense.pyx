@@ -36,7 +36,8 @@ cdef class DenseSystem(NewtonSystem):
             self.border_size = 0
         cdef Py_ssize_t f = self.border_size
         require_memory(8.0 * (k * k + k * f + f * f), "the dense factor")
-        self.gram, self.coupling, self.schur = memory.doubles(k * k), memory.doubles(k * f), memory.doubles(f * f)
+        self.gram = memory.doubles(k * k)
+        self.coupling, self.schur = memory.doubles(k * f), memory.doubles(f * f)
         self.weight, self.long_work = memory.doubles(self.long_size), memory.doubles(self.long_size)
         self.floor, self.short_work = memory.doubles(k), memory.doubles(k)
         self.shrink, self.border_part = memory.doubles(f), memory.doubles(f)

@@ -14,7 +14,7 @@ cdef class NewtonSystem:
     """
 
     cdef int factor(self, const double* diagonal) except -1 nogil:
-        """Factor for the diagonals (Dx, Dz), which stay in place until the next call; count dropped pivots."""
+        """Factor for (Dx, Dz), which stay in place until the next call; count dropped pivots."""
         with gil:
             raise NotImplementedError
 
