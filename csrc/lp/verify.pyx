@@ -16,7 +16,7 @@ cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
 cdef double VERTEX_NOISE = 1e-13  # what a basic value or multiplier that should be zero may show
 cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with ordinary units will accept
 cdef double LARGEST_TERMS = 100.0  # in a row of an interior point, larger ones excuse no more violation
-cdef double GLARING = 100.0  # times tol: an error that no method leaves, and a value that is no noise
+cdef double METHOD_NOISE = 100.0  # times tol: a scaled value up to this may be a zero that a method missed
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
 cdef double RAY_MARGIN = 1e4  # times that share: the least fall in cost that the noise cannot explain
@@ -259,13 +259,13 @@ cdef bint has_glaring_column(Verifier verifier, Solution solution, double tol) n
 
 cdef inline bint is_glaring(double error, double terms, double noise, double unit, double tol) noexcept nogil:
     """Large in the caller's units, large beside its terms, and more than the terms that are noise explain."""
-    return error * unit > CALLER_SLACK * tol and error > GLARING * tol * terms + noise
+    return error * unit > CALLER_SLACK * tol and error > CALLER_SLACK * tol * terms + noise
 
 
 cdef void keep_noise(Py_ssize_t size, const double* x, double tol, double* noise) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
-        noise[k] = x[k] if fabs(x[k]) <= GLARING * tol else 0.0
+        noise[k] = x[k] if fabs(x[k]) <= METHOD_NOISE * tol else 0.0
 
 
 cdef inline bint is_noise_on_far_bound(double slope, double terms, double bound) noexcept nogil:
