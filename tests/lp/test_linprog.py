@@ -46,6 +46,8 @@ def test_random_problems_agree_with_highs(family):
         arguments = scipy_arguments(draw(family, seed))
         # HiGHS's presolve does not tell infeasible from unbounded.
         ours, theirs = cd.linprog(*arguments), optimize.linprog(*arguments, options={"presolve": False})
+        if theirs.status == 4:  # the HiGHS of SciPy 1.11 gives up on some
+            continue
         assert ours.status == theirs.status
         if ours.success:
             assert ours.fun == pytest.approx(theirs.fun, abs=1e-7)

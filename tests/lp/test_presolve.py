@@ -85,7 +85,7 @@ def test_a_ray_behind_a_substitution_needs_no_iteration():
 
 def test_a_long_shuffled_chain_collapses():
     n, rng = 20_000, np.random.default_rng(0)
-    chain = sparse.eye_array(n - 1, n) - sparse.eye_array(n - 1, n, k=1)
+    chain = sparse.eye(n - 1, n) - sparse.eye(n - 1, n, k=1)
     A = sparse.vstack([chain, np.ones((1, n))]).tocsr()[:, rng.permutation(n)]
     lp = cd.LinearProgram(
         np.ones(n), A, np.append(np.zeros(n - 1), n), np.append(np.zeros(n - 1), np.inf), 0, None
