@@ -96,7 +96,10 @@ cdef class Verifier:
         # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
         floor = least_worth if solution.has_basis else min(least_worth, least_cost)
         if not gap <= tol * (magnitude + floor):
-            if solution.has_basis and self.primal_residual <= CALLER_SLACK * tol:
+            # Terms whose own rounding is far past the tolerance cancel only by chance.
+            if solution.has_basis and self.primal_residual <= CALLER_SLACK * tol and (
+                DBL_EPSILON * term_sum <= METHOD_NOISE * tol * (magnitude + floor)
+            ):
                 gap -= cancelling_rows(self.scaling.scaled, self.scaling.worth, solution)
             return ACCEPTABLE if gap <= tol * (magnitude + floor) else WRONG
         floor = min(OBJECTIVE_FLOOR * least_worth, least_cost)

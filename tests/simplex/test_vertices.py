@@ -59,12 +59,14 @@ def test_an_assignment_with_tied_costs_is_integral(levels):
 def test_moments_that_only_one_distribution_has():
     """Three atoms and twelve moments: the optimal basis is degenerate, and its multipliers are huge.
 
-    Where two atoms nearly coincide, residuals of 1e-12 already move the optimum in its fifth digit.
+    The atoms lie apart: where two nearly coincide, residuals of 1e-9 move the optimum in its first digit.
     """
     errors = []
     for seed in range(100):
         rng = np.random.default_rng(seed)
-        A, cost, atoms = rng.random(100) ** np.arange(12)[:, None], rng.random(100), np.zeros(100)
+        points, cost, atoms = rng.random(100), rng.random(100), np.zeros(100)
+        points[:3] = [0.1, 0.45, 0.8] + 0.15 * points[:3]
+        A = points ** np.arange(12)[:, None]
         atoms[:3] = rng.random(3)
         result = cd.linprog(cost, A_eq=A, b_eq=A @ atoms)
         assert result.success and abs(result.con).max() <= 1e-7
