@@ -14,7 +14,7 @@ def print_row(*cells):
     print("|", " | ".join(map(str, cells)), "|")
 
 
-def time_cell(standing, case):
+def case_cell(standing, case):
     return "miss" if case in standing.misses else duration(standing.case_seconds[case])
 
 
@@ -36,7 +36,7 @@ def print_collection(collection):
     print_row("**shifted geometric mean**", *[""] * len(sizes), *(duration(s.seconds) for s in standings))
     for name, facts in reference(collection).items():
         counts = [facts["rows"], facts["cols"], facts["nnz"], ours.case_iterations[name] or 0]
-        print_row(name, *(f"{int(count):,}" for count in counts), *(time_cell(s, name) for s in standings))
+        print_row(name, *(f"{int(count):,}" for count in counts), *(case_cell(s, name) for s in standings))
     print(flush=True)
     return len(ours.misses) + len(vertex.misses)
 
