@@ -10,22 +10,29 @@ where the λ of the objective's risks sum to 1, or to the prior. T holds the mul
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions._knowledge import power_of_two
 from convexdet.distributions._model import Cone, Model
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from numpy.typing import NDArray
 
     from convexdet._core.base.monitor import Monitor
+    from convexdet._core.model.program import Solution
     from convexdet.detection.goals import Goal, Limit
 
 _SPECK = 1e-12  # an entry of T, or a multiplier, that is smaller than this is the rounding of a zero
-_TIE = 1e-9  # the relative difference within which two decisions cost the same
+TIE = 1e-9  # the relative difference within which two decisions, or two detectors, cost the same
+_SLACK = 1e-13  # a mass that is no farther from its limit differs from it by rounding
+_ROUNDING = 1e-16  # of an objective of zero
 
 
 class Saddle(NamedTuple):
@@ -37,15 +44,6 @@ class Saddle(NamedTuple):
     value: float | None = None  # the least objective that they allow, where a solver has claimed it
 
 
-class Stakes(NamedTuple):
-    """Minimize the goal's objective within the limits; or ``weight`` times it, plus the total error."""
-
-    goal: Goal | None
-    limits: tuple[Limit, ...]
-    weight: float | None = None
-    allowed: NDArray[np.bool_] | None = None  # T is zero elsewhere
-
-
 class Risk(NamedTuple):
     """The worst of ``loss @ D[:, hypothesis]``."""
 
@@ -55,28 +53,70 @@ class Risk(NamedTuple):
 
 
 class Game:
-    """The program for the sets' models on n outcomes, solved when it is made."""
+    """The program for the sets' models on n outcomes. Without a goal, it only tests the limits."""
 
-    def __init__(self, sets: list[Model], n: int, stakes: Stakes, monitor: Monitor) -> None:
+    solution: Solution
+
+    def __init__(self, sets: list[Model], n: int, goal: Goal | None, limits: Iterable[Limit]) -> None:
         m, self.sets, self.model = len(sets), sets, Model()
-        self._allowed = np.ones((m, n), bool) if stakes.allowed is None else stakes.allowed
         self._outcomes = self.model.add_columns(np.zeros(n), -np.inf)
-        floors = np.where(self._allowed, 0.0, -np.inf).ravel()
-        self._decisions = self.model.add_rows(m * n, floors).reshape(m, n)
+        self._decisions = self.model.add_rows(m * n, 0.0).reshape(m, n)
         self.model.put(self._decisions, self._outcomes, -1.0)
         self.risks: list[Risk] = []
-        if stakes.goal is not None:
-            self._add_objective(stakes.goal, stakes.weight or 1.0)
-        if stakes.weight is not None:
-            self._add_total_error()
-        bounds = dict(map(self._add_limit, stakes.limits))
-        cost = np.zeros(len(self.model.lower))
-        cost[self._outcomes], cost[list(bounds)] = -1.0, list(bounds.values())
-        self.limit_columns, self.solution = list(bounds), self.model.solve(cost, monitor)
+        if goal is not None:
+            self._add_objective(goal)
+        bounds = dict(map(self._add_limit, limits))
+        self.limit_columns, self.cost = list(bounds), np.zeros(len(self.model.lower))
+        self.cost[self._outcomes], self.cost[self.limit_columns] = -1.0, list(bounds.values())
 
-    def objective(self) -> float:
-        """The goal's objective, less its common part and in the unit of its losses."""
-        return -float((self.solution.row_duals[self._sums] * self._shares).sum())
+    def solve(self, monitor: Monitor) -> bool:
+        """Whether there is a saddle."""
+        self.solution = self.model.solve(self.cost, monitor)
+        if self.solution.code == Status.LIMIT:
+            raise not_converged(monitor.stop_reason, None)
+        return self.solution.code == Status.OPTIMAL
+
+    def among_ties(self, weight: float) -> Game:
+        """The game with only the decisions that an optimal detector may take, and its objective weighted."""
+        other = copy(self)
+        other.model, other.risks = self.model.copy(), list(self.risks)
+        other.model.row_lower, other.model.row_upper = (
+            weight * self.model.row_lower,
+            weight * self.model.row_upper,
+        )
+        other.model.row_lower[self._decisions[~self.ties()]] = -np.inf
+        return other
+
+    def face(self) -> Game:
+        """The game with only the optimal detectors, whose multipliers are complementary to the solution.
+
+        Every limit with slack is dropped, so that presolve removes most of the program.
+        """
+        face, slight = self.among_ties(1.0), TIE * abs(self.solution.objective) + _SLACK
+        model, has_slack = (
+            face.model,
+            (abs(self.solution.row_values) > slight) & (self.solution.row_duals == 0),
+        )
+        has_slack &= model.row_lower < model.row_upper
+        model.row_lower[has_slack], model.row_upper[has_slack] = -np.inf, np.inf
+        model.lower = np.where(self.solution.x > slight, -np.inf, model.lower)
+        return face
+
+    def charge(self, prices: FloatArray) -> None:
+        """Add Σ prices[i, k] T[i, k] to the objective."""
+        self.model.row_lower[self._decisions] -= prices
+
+    def add_total_error(self) -> None:
+        """Add the sum of the worst case's off-diagonal entries to the objective."""
+        decisions = np.eye(len(self.sets))
+        for i, j in np.argwhere(decisions == 0).tolist():
+            mass = self._add_risk(j, decisions[i])
+            self.model.lower[mass] = self.model.upper[mass] = 1.0
+
+    def is_as_good_as(self, other: Game) -> bool:
+        """Whether the goal's objective is the same here."""
+        own, best = (-(game.solution.row_duals[self._sums] * self._shares).sum() for game in (self, other))
+        return bool(abs(own - best) <= TIE * abs(best) + _ROUNDING)
 
     def saddle(self) -> Saddle:
         x, T = self.solution.x, self.solution.row_duals[self._decisions]
@@ -98,18 +138,18 @@ class Game:
         """The decisions that an optimal detector may take."""
         excess, least = self.solution.row_values[self._decisions], abs(self.solution.x[self._outcomes])
         is_taken = self.solution.row_duals[self._decisions] > 0
-        return np.asarray(is_taken | (excess <= _TIE * least + _SPECK * least.mean()))
+        return np.asarray(is_taken | (excess <= TIE * least + _SPECK * least.sum() / max(len(least), 1)))
 
     def _add_risk(self, hypothesis: int, loss: FloatArray) -> int:
         """Returns the column of its λ."""
         cone = self.model.add_cone(self.sets[hypothesis], 1 / len(loss))
-        i, k = np.nonzero(self._allowed & (loss != 0)[:, None])
+        i, k = np.nonzero((self.model.row_lower[self._decisions] == 0) & (loss != 0)[:, None])
         self.model.put(self._decisions[i, k], cone.columns[k], loss[i])
         self.model.put(self._decisions[i, k], cone.mass, loss[i] * cone.floor[k])
         self.risks.append(Risk(hypothesis, loss, cone))
         return cone.mass
 
-    def _add_objective(self, goal: Goal, weight: float) -> None:
+    def _add_objective(self, goal: Goal) -> None:
         # What every decision pays would swamp the differences. Under a prior it may differ by hypothesis.
         self._shares = np.ones(1) if goal.prior is None else goal.prior
         losses, self._common = np.array(goal.losses), 0.0
@@ -117,7 +157,7 @@ class Game:
             common = losses.min(axis=None if goal.prior is None else 1, keepdims=True)
             losses, self._common = losses - common, float((common * self._shares).sum())
         self._unit = float(power_of_two(abs(losses).max()))
-        self._sums = self.model.add_rows(len(self._shares), weight * self._shares, weight * self._shares)
+        self._sums = self.model.add_rows(len(self._shares), self._shares, self._shares)
         for j in range(len(self.sets)):
             share = 0 if goal.prior is None else j
             for loss in losses if self._shares[share] else ():
@@ -127,10 +167,3 @@ class Game:
         """Returns the column of its λ, and that column's cost."""
         unit = float(power_of_two(abs(limit.loss).max()))
         return self._add_risk(limit.hypothesis, limit.loss / unit), limit.bound / unit
-
-    def _add_total_error(self) -> None:
-        """The sum of the worst case's off-diagonal entries."""
-        decisions = np.eye(len(self.sets))
-        for i, j in np.argwhere(decisions == 0).tolist():
-            mass = self._add_risk(j, decisions[i])
-            self.model.lower[mass] = self.model.upper[mass] = 1.0

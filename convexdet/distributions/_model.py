@@ -101,6 +101,14 @@ class Model:
         rows, columns, values = map(np.concatenate, zip((i, j, self.dense[i, j]), *self.blocks, strict=True))
         return rows, columns, values
 
+    def as_array(self) -> FloatArray:
+        """All of A, in a new array."""
+        A = np.zeros((len(self.row_lower), len(self.lower)))
+        A[: len(self.dense), : self.dense.shape[1]] = self.dense
+        for i, j, values in self.blocks:
+            A[i, j] = values
+        return A
+
     def copy(self) -> Model:
         """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
         other = Model.__new__(Model)
@@ -113,11 +121,10 @@ class Model:
         is_capped = (self.upper > 0) & (self.upper < np.inf)
         return not (self.blocks or self.curves or self.lower.any() or is_capped.any())
 
-    def on_columns(self, kept: IndexArray) -> Model:
-        """A model that has only expectations, with the other columns left out."""
+    def without_columns(self) -> Model:
+        """The rows of a model that has only expectations."""
         other = self.copy()
-        other.dense = np.ascontiguousarray(self.dense[:, kept])
-        other.lower, other.upper, other.guess = self.lower[kept], self.upper[kept], self.guess[kept]
+        other.dense, other.lower, other.upper, other.guess = self.dense[:, :0], *np.empty((3, 0))
         return other
 
     def separated(self) -> Model:
@@ -197,11 +204,7 @@ class Model:
         if shape[0] * shape[1] > _DENSE_EXCESS * (self.dense.size + listed):
             i, j, values = self.entries()
             return sparse_from_entries(*shape, i, j, values)
-        A = np.zeros(shape)
-        A[: len(self.dense), : self.dense.shape[1]] = self.dense
-        for i, j, values in self.blocks:
-            A[i, j] = values
-        return A
+        return self.as_array()
 
     def _make_room(self, curve: Curve) -> tuple[object, ...]:
         """Reserve the entries of a curve's tangent, and state it as the compiled code takes it."""

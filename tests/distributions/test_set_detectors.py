@@ -94,7 +94,7 @@ def test_the_short_cut_agrees_with_the_program(kind, m):
         (3, lambda sets: cd.design_detector(sets, prior=[1, 2, 3], min_detection=[0.8, 0, 0])),
     ],
 )
-def test_the_game_on_few_outcomes_agrees_with_the_whole(m, design):
+def test_the_exchange_method_agrees_with_the_whole_game(m, design):
     x = np.linspace(-1, 1, 320)
     sets = [
         cd.DistributionSet(x).with_mean(c - 0.01, c).with_expectation((x - c) ** 2, None, 0.02)
@@ -161,6 +161,33 @@ def test_a_hypothesis_without_weight_is_not_sacrificed():
     balls = [cd.DistributionSet(range(4)).with_max_kl(p, 0.1) for p in P]
     for pair in (sets[1:], balls[1:]):
         assert cd.neyman_pearson(pair, 0.3).error_probabilities == pytest.approx([0, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_optimal_detector_has_a_smaller_total_error(seed):
+    rng = np.random.default_rng(seed)
+    nominal = rng.integers(1, 4, (4, len(X))) * (rng.random((4, len(X))) < 0.6) + np.eye(4, len(X))
+    nominal /= nominal.sum(axis=1, keepdims=True)
+    nominal[1] = 0.6 * nominal[0] + 0.4 * nominal[1]  # a close pair leaves the others without weight
+    detector = cd.robust_detector([FREE.with_band(0.8 * p, 1.3 * p) for p in nominal])
+    T = cp.Variable((4, len(X)), nonneg=True)
+    limits = [box_risk(1 - T[j], 0.8 * p, 1.3 * p) <= detector.worst_error for j, p in enumerate(nominal)]
+    total = sum(box_risk(T[i], 0.8 * p, 1.3 * p) for j, p in enumerate(nominal) for i in range(4) if i != j)
+    expected = least(total, [cp.sum(T, axis=0) == 1, *limits])
+    assert detector.D.sum() - detector.D.trace() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("m", [2, 4])
+def test_moments_on_many_outcomes_are_proved(m):
+    x = np.linspace(-1, 1, 2000)
+    F = np.array([x, x**2, x**3, x**4])
+    moments = [F @ bump(x, centre, 0.2) for centre in np.linspace(-0.6, 0.6, m)]
+    sets = [cd.DistributionSet(x).with_linear(F, z - 0.005, z + 0.005) for z in moments]
+    detector = cd.robust_detector(sets)
+    P, prior = detector.least_favorable_P, detector.least_favorable_prior
+    assert all(known.contains(p) for known, p in zip(sets, P.T, strict=True))
+    assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-10)
+    assert detector.report.iterations <= 500 * m**2
 
 
 @pytest.mark.parametrize("prior", [None, [0.3, 0.7]])
