@@ -127,7 +127,7 @@ def column_names(value: Any) -> tuple[str, ...] | None:
 
 def require_same_index(**arguments: Any) -> None:
     """Refuse pandas objects whose indexes differ: pairing their rows by position would be a guess."""
-    labelled = [(name, value.index) for name, value in arguments.items() if _is_pandas(value)]
+    labelled = [(name, value.index) for name, value in arguments.items() if is_pandas(value)]
     for name, index in labelled[1:]:
         if len(index) == len(labelled[0][1]) and not index.equals(labelled[0][1]):
             raise ValueError(
@@ -135,7 +135,23 @@ def require_same_index(**arguments: Any) -> None:
             )
 
 
-def _is_pandas(value: Any) -> bool:
+def require_same_order(names: tuple[str, ...] | None, value: Any, name: str) -> None:
+    """Refuse a pandas object that lists the data's columns in another order, along any of its axes."""
+    if names and is_pandas(value):
+        for axis in value.axes:
+            labels = tuple(map(str, axis))
+            if labels != names and set(labels) == set(names):
+                raise ValueError(f"{name} and the data list the variables in different orders; align them")
+
+
+def refuse_masked(value: Any, name: str) -> None:
+    """``numpy.asarray`` would use the numbers behind the mask."""
+    if hasattr(value, "filled") and np.ma.is_masked(value):
+        first = ", ".join(map(str, np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0]))
+        raise ValueError(f"{name} has masked values, the first at [{first}]; fill or drop them")
+
+
+def is_pandas(value: Any) -> bool:
     return hasattr(value, "iloc")
 
 
@@ -155,12 +171,10 @@ def _open_where_none(limit: Any, open_end: float) -> Any:
 
 
 def _convert(value: Any, name: str) -> FloatArray:
-    if hasattr(value, "filled") and np.ma.is_masked(value):
-        first = ", ".join(map(str, np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0]))
-        raise ValueError(f"{name} has masked values, the first at [{first}]; fill or drop them")
+    refuse_masked(value, name)
     try:
         array = value.toarray() if is_sparse(value) else np.asarray(value)
-        if array.dtype.kind == "O" and _is_pandas(value):
+        if array.dtype.kind == "O" and is_pandas(value):
             array = np.where(value.isna(), np.nan, array)
         if array.dtype.kind in "biufO":
             return np.require(array, np.float64, ["C", "A", "E"])
