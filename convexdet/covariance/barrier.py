@@ -76,7 +76,8 @@ def _follow_path(
     weight = max(float(cost @ start + prices @ np.abs(start)), len(Y)) / sum(cone.degree for cone in cones)
     status, x = path.run(start, weight, _AIM * monitor.tol, monitor.tol, monitor)
 
-    monitor.gap, monitor.dual_residual = path.best_gap, path.best_residual
+    monitor.gap = path.best_gap
+    monitor.dual_residual = float(np.abs(rescaled(system.gradient(path.residual), system.scale)).max())
     S = system.matrix(x)
     estimate = _checked(rescaled(S, 1 / system.scale), knowledge, monitor)
     allowed = monitor.tol * max(float(cost @ x), abs(log_det(S)), 1.0) + _rounding(estimate)
@@ -108,10 +109,10 @@ def _checked(precision: FloatArray, knowledge: Knowledge, monitor: Monitor) -> E
     covariance = inverse(precision)
     if covariance is None:
         raise UndecidedError
-    monitor.primal_residual = max(
-        [0.0, *(limit.violation(precision, covariance) for limit in knowledge.limits)]
-    )
-    return Estimate(precision, covariance, monitor.primal_residual <= monitor.tol)
+    violations = {limit: limit.violation(precision, covariance) for limit in knowledge.limits}
+    broken = [limit for limit, violation in violations.items() if violation > 0]
+    monitor.primal_residual = max([0.0, *(limit.excess(precision, covariance) for limit in broken)])
+    return Estimate(precision, covariance, all(violation <= monitor.tol for violation in violations.values()))
 
 
 def _objective(Y: FloatArray, knowledge: Knowledge, S: FloatArray) -> float:

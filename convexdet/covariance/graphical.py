@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._core.logdet.gap import Judge
+from convexdet._core.logdet.gap import Judge, dual_residual
 from convexdet._core.logdet.graph import component_labels, fit_decomposable, perfect_order
 from convexdet._core.logdet.inverse import inverse
 from convexdet._core.logdet.sweeps import Sweeps
@@ -32,13 +32,13 @@ _BOLD, _GENTLE = 0.25, 0.97
 _SUSPECT = 1e9  # a variable that the others explain to one part in this may be explained exactly
 
 
-def fit_graph(sample: Sample, penalty: FloatArray, monitor: Monitor) -> Estimate:
+def fit_graph(sample: Sample, given_penalty: FloatArray, monitor: Monitor) -> Estimate:
     C, n = sample.correlation, sample.n
     for constant in np.flatnonzero(C.diagonal() == 0)[:1]:
         raise no_maximizer(sample, np.diag(np.eye(1, n, constant)[0]))
-    penalty = rescaled(penalty, 1 / sample.scale)
+    penalty = rescaled(given_penalty, 1 / sample.scale)
     precision, covariance = np.eye(n), np.eye(n)
-    converged, gap, residual = True, 0.0, 0.0
+    converged, gap = True, 0.0
     for block in _components(C, penalty):
         estimate = _fit_quickly(C[block], penalty[block], monitor)
         if not monitor.stop_reason:
@@ -48,9 +48,10 @@ def fit_graph(sample: Sample, penalty: FloatArray, monitor: Monitor) -> Estimate
                 estimate = _finish(C[block], penalty[block], estimate, monitor)
         precision[block], covariance[block] = estimate.precision, estimate.covariance
         converged &= estimate.converged
-        gap, residual = gap + monitor.gap, max(residual, monitor.dual_residual)
-    monitor.gap, monitor.dual_residual = gap, residual
-    return Estimate(rescaled(precision, 1 / sample.scale), rescaled(covariance, sample.scale), converged)
+        gap += monitor.gap
+    precision, covariance = rescaled(precision, 1 / sample.scale), rescaled(covariance, sample.scale)
+    monitor.gap, monitor.dual_residual = gap, dual_residual(precision, covariance, sample.Y, given_penalty)
+    return Estimate(precision, covariance, converged)
 
 
 def _components(C: FloatArray, penalty: FloatArray) -> Iterator[Any]:

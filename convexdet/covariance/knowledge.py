@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._errors import InfeasibleError
-from convexdet._inputs import FloatArray, as_array, as_number, as_vector, is_sparse, require
+from convexdet._inputs import (
+    FloatArray,
+    as_array,
+    as_number,
+    as_vector,
+    is_sparse,
+    refuse_masked,
+    require,
+    require_same_order,
+)
 from convexdet.covariance.certificate import bordered
 from convexdet.covariance.limits import Limit, Linear, Lower, MaxCondition, MaxVariance, Upper
 from convexdet.covariance.matrices import (
@@ -49,10 +58,10 @@ def read_penalty(sample: Sample, zeros: Any, l1: Any) -> FloatArray:
     if weights.shape not in ((), (n, n)):
         raise ValueError(f"l1 must be a number or have shape {(n, n)}, but has shape {weights.shape}")
     require(weights >= 0, weights, "l1", "not be negative")
-    sample.require_same_labels(l1, "l1")
+    require_same_order(sample.names, l1, "l1")
     penalty = symmetric_part(weights) if weights.ndim else np.full((n, n), weights)
     if zeros is not None:
-        sample.require_same_labels(zeros, "zeros")
+        require_same_order(sample.names, zeros, "zeros")
         mask = _zero_mask(sample, zeros)
         for i in np.flatnonzero(mask.diagonal())[:1]:
             message = f"zeros holds ({i}, {i}), but the diagonal of a precision matrix is positive"
@@ -65,6 +74,7 @@ def read_penalty(sample: Sample, zeros: Any, l1: Any) -> FloatArray:
 def _zero_mask(sample: Sample, zeros: Any) -> NDArray[np.bool_]:
     n = sample.n
     form = f"zeros must be pairs of variables or a boolean mask of shape {(n, n)}"
+    refuse_masked(zeros, "zeros")
     try:
         listed = list(zeros) if isinstance(zeros, Iterator | set | frozenset) else zeros
         given = zeros.toarray() if is_sparse(zeros) else np.asarray(listed)
@@ -90,9 +100,11 @@ def _position(sample: Sample, name: str) -> int:
 
 
 def read_basis(sample: Sample, basis: Any) -> FloatArray:
+    if not np.iterable(basis):
+        raise ValueError(f"basis must be a list of matrices, but it is {basis!r}")
     matrices = []
     for k, matrix in enumerate(basis):
-        sample.require_same_labels(matrix, f"basis[{k}]")
+        require_same_order(sample.names, matrix, f"basis[{k}]")
         matrices.append(as_symmetric(matrix, f"basis[{k}]", sample.n))
     if not matrices:
         raise ValueError("basis must hold at least one matrix")
@@ -132,7 +144,7 @@ def _read_bound(sample: Sample, value: Any, name: str) -> tuple[FloatArray, floa
     if as_array(value, name, infinite=True).ndim == 0:
         level = as_number(value, name, infinite=True)
         return np.diag(np.full(sample.n, level)), level
-    sample.require_same_labels(value, name)
+    require_same_order(sample.names, value, name)
     matrix = as_symmetric(value, name, sample.n)
     return matrix, float(matrix[0, 0]) if (matrix == matrix[0, 0] * np.eye(sample.n)).all() else None
 
@@ -187,7 +199,7 @@ def _read_condition(value: Any) -> MaxCondition | None:
 
 def _read_variance(sample: Sample, position: int, c: Any, alpha: Any) -> MaxVariance | None:
     name = f"max_variance[{position}]"
-    sample.require_same_labels(c, name)
+    require_same_order(sample.names, c, name)
     vector, most = as_vector(c, f"{name}'s c", sample.n), as_number(alpha, f"{name}'s limit", infinite=True)
     if most < 0 or (most == 0 and vector.any()):
         raise ImpossibleLimitError(
@@ -198,7 +210,7 @@ def _read_variance(sample: Sample, position: int, c: Any, alpha: Any) -> MaxVari
 
 def _read_linear(sample: Sample, position: int, M: Any, lower: Any, upper: Any) -> Linear | None:
     name = f"constraints[{position}]"
-    sample.require_same_labels(M, name)
+    require_same_order(sample.names, M, name)
     matrix = symmetric_part(as_square(M, f"{name}'s M", sample.n))
     low = -np.inf if lower is None else as_number(lower, f"{name}'s lower", infinite=True)
     high = np.inf if upper is None else as_number(upper, f"{name}'s upper", infinite=True)

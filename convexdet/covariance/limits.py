@@ -23,6 +23,10 @@ class Limit(ABC):
         """The fraction by which the limit is broken: not positive if it holds."""
 
     @abstractmethod
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        """The same as an amount, in the units of the limit."""
+
+    @abstractmethod
     def state(self, system: System) -> None:
         """Add the limit to the system, with entries of order 1 if the system's scale suits it."""
 
@@ -45,6 +49,9 @@ class Lower(Limit):
 
     def violation(self, S: FloatArray, R: FloatArray) -> float:
         return largest_eigenvalue(self.root.T @ S @ self.root) - 1
+
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        return largest_eigenvalue(self.matrix - R)
 
     def state(self, system: System) -> None:
         system.add_block(-1.0, self.root / system.scale[:, None], one=np.eye(self.root.shape[1]))
@@ -88,6 +95,9 @@ class Upper(Floor):
         unit, scale = unit_diagonal(self.matrix)
         return np.divide(np.linalg.inv(np.linalg.cholesky(unit)).T, scale[:, None])
 
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        return largest_eigenvalue(R - self.matrix)
+
     def least_precisions(self) -> FloatArray:
         return 1 / self.matrix.diagonal()
 
@@ -97,7 +107,10 @@ class MaxVariance(Floor):
 
     def __init__(self, position: int, c: FloatArray, alpha: float) -> None:
         super().__init__("max_variance", position)
-        self.root = c[:, None] / alpha**0.5
+        self.root, self.alpha = c[:, None] / alpha**0.5, alpha
+
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        return self.alpha * self.violation(S, R)
 
 
 class MaxCondition(Limit):
@@ -109,6 +122,9 @@ class MaxCondition(Limit):
 
     def violation(self, S: FloatArray, R: FloatArray) -> float:
         return largest_eigenvalue(S) * largest_eigenvalue(R) / self.ratio - 1
+
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        return self.ratio * self.violation(S, R)
 
     def state(self, system: System) -> None:
         relative = system.scale / system.scale.max()
@@ -132,9 +148,12 @@ class Linear(Limit):
         return float(root @ np.abs(self.M) @ root)
 
     def violation(self, S: FloatArray, R: FloatArray) -> float:
-        value = float(np.vdot(self.M, S))
-        excess = max(self.low - value, value - self.high)
+        excess = self.excess(S, R)
         return excess / max(self.reach(S.diagonal()), excess) if excess > 0 else 0.0
+
+    def excess(self, S: FloatArray, R: FloatArray) -> float:
+        value = float(np.vdot(self.M, S))
+        return max(self.low - value, value - self.high)
 
     def state(self, system: System) -> None:
         M = rescaled(self.M, 1 / system.scale)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from convexdet._core.logdet.inverse import log_det
-from convexdet._inputs import FloatArray, as_dense_matrix
+from convexdet._inputs import FloatArray, as_dense_matrix, is_pandas
 
 EPSILON = float(np.finfo(float).eps)
 # What a caller's matrix may be off by, relative to its diagonal. An inverse or a one-pass covariance formula
@@ -16,8 +16,9 @@ _SINGLE_ROUNDING = 1e-5
 
 def rounding_of(value: Any) -> float:
     """How far a matrix of this type may be from symmetric or semidefinite through rounding alone."""
-    dtype = np.asarray(value).dtype
-    return _SINGLE_ROUNDING if dtype in (np.float32, np.float16) else _DOUBLE_ROUNDING
+    types = value.dtypes if is_pandas(value) and value.ndim == 2 else [np.asarray(value).dtype]
+    is_single = any(dtype.kind == "f" and getattr(dtype, "itemsize", 8) < 8 for dtype in types)
+    return _SINGLE_ROUNDING if is_single else _DOUBLE_ROUNDING
 
 
 def as_square(value: Any, name: str, n: int | None = None) -> FloatArray:

@@ -35,8 +35,9 @@ class CovarianceFit(Result):
     objective : float
         What was minimized: tr(SY) − log det S + Σ l1ᵢⱼ abs(Sᵢⱼ).
     report : Report
-        Its ``gap`` bounds how far ``objective`` is above the least. ``primal_residual`` is the largest
-        fraction by which a limit is broken.
+        Its ``gap`` bounds how far ``objective`` is above the least. ``primal_residual`` is the most by
+        which a limit is broken, in that limit's units, and ``dual_residual`` the largest entry of the
+        Lagrangian's gradient in S, in the units of Y.
     """
 
     precision: FloatArray

@@ -13,7 +13,7 @@ from convexdet.covariance.estimate import Estimate
 from convexdet.covariance.formulation import require_few_unknowns
 from convexdet.covariance.graphical import fit_graph
 from convexdet.covariance.knowledge import Knowledge
-from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, Upper
+from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, MaxVariance, Upper
 from convexdet.covariance.matrices import is_singular, rescaled, symmetric_part, unit_diagonal
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.spectral import clip_spectrum
@@ -49,10 +49,14 @@ def _relaxations(
     all_penalized = np.count_nonzero(knowledge.penalty == 0) == sample.n
     if only_floors or all_penalized or not sample.is_singular:  # otherwise it may cost much and prove nothing
         try:
-            yield fit_graph(sample, knowledge.penalty, monitor), []
+            unlimited = fit_graph(sample, knowledge.penalty, monitor)
         except UnboundedError:
             if only_floors:
                 raise  # floors on S neither stop its growth nor contradict each other
+        else:
+            yield unlimited, []
+            if unlimited.converged and not knowledge.penalty.any():
+                yield from _capped(sample.Y, unlimited.precision, knowledge.limits, monitor.tol)
     if knowledge.penalty.any():
         return
     monitor.gap = monitor.dual_residual = 0.0
@@ -72,6 +76,19 @@ def _pinned(lower: FloatArray, upper: FloatArray, penalty: FloatArray) -> Estima
     if not negligible[np.isinf(penalty)].all():
         return None
     return Estimate(np.where(negligible, 0.0, precision), upper.copy())
+
+
+def _capped(
+    Y: FloatArray, S: FloatArray, limits: tuple[Limit, ...], tol: float
+) -> Iterator[tuple[Estimate, list[Limit]]]:
+    """Under the variance limit f' R f <= 1 that Y breaks most: a change of rank one to its inverse S."""
+    caps = {limit: limit.violation(S, Y) + 1 for limit in limits if isinstance(limit, MaxVariance)}
+    if caps and (variance := max(caps.values())) > 1:
+        cap = max(caps, key=caps.__getitem__)
+        precision = S + (1 - 1 / variance) * np.outer(cap.root, cap.root)
+        covariance = inverse(precision)
+        if covariance is not None and abs(cap.violation(precision, covariance)) <= tol:
+            yield Estimate(precision, covariance), [cap]
 
 
 def _clipped(sample: Sample, limits: tuple[Limit, ...]) -> Iterator[tuple[Estimate, list[Limit]]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from convexdet._core.base.memory import require_memory
 from convexdet._core.logdet.moments import mean_and_covariance
-from convexdet._inputs import FloatArray, as_array, as_broadcast, as_number, column_names
+from convexdet._inputs import FloatArray, as_array, as_broadcast, as_number, column_names, require_same_order
 from convexdet.covariance.matrices import (
     as_symmetric,
     is_definite,
@@ -47,15 +47,6 @@ class Sample:
         rest = len(words) - _NAMES_LISTED
         return ", ".join(words[:_NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
 
-    def require_same_labels(self, value: Any, name: str) -> None:
-        """Refuse a pandas object that lists our variables in another order."""
-        labels = getattr(value, "columns", None)
-        labels = value.index if labels is None and hasattr(value, "iloc") else labels
-        if self.names and labels is not None:
-            theirs = tuple(map(str, labels))
-            if theirs != self.names and set(theirs) == set(self.names):
-                raise ValueError(f"{name} and the data list the variables in different orders; align them")
-
 
 def read_sample(samples: Any, sample_covariance: Any, n_samples: Any, mean: Any) -> Sample:
     if (samples is None) == (sample_covariance is None):
@@ -69,7 +60,7 @@ def read_sample(samples: Any, sample_covariance: Any, n_samples: Any, mean: Any)
         sample = _from_samples(samples, mean)
         if count not in (None, sample.count):
             raise ValueError(f"n_samples is {n_samples}, but samples has {sample.count} rows")
-    sample.require_same_labels(mean, "mean")
+    require_same_order(sample.names, mean, "mean")
     return sample
 
 
@@ -88,6 +79,7 @@ def _from_samples(samples: Any, mean: Any) -> Sample:
 
 def _from_covariance(value: Any, count: float | None, mean: Any) -> Sample:
     name = "sample_covariance"
+    require_same_order(column_names(value), value, name)
     Y = as_symmetric(value, name)
     if Y.size == 0:
         raise ValueError(f"{name} must have at least one variable")

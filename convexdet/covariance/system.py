@@ -105,6 +105,11 @@ class System:
     def matrix(self, x: FloatArray) -> FloatArray:
         return self.structure.matrix(x[LEADING:])
 
+    def gradient(self, form: FloatArray) -> FloatArray:
+        """The matrix of the structure whose linear form this is. The structure's basis is orthogonal."""
+        squared_norms = self.structure.traces(self.structure.matrix(np.ones(self.structure.size)))
+        return self.structure.matrix(form[LEADING:] / squared_norms)
+
     def impose(self, equalities: list[FloatArray], noise: float = _IMPLIED) -> None:
         """Add equalities. Those that contradict the others force ``one`` to zero."""
         self.equalities, self.pivots = self._eliminate(equalities, noise)

@@ -39,12 +39,13 @@ cdef class Barrier(BarrierObjective):
     cdef const double* cost
     cdef double* x
     cdef double* best  # the point with the least gap so far
+    cdef double* best_residual  # the gradient of the Lagrangian there
     cdef double* direction
     cdef double* gradient
     cdef double* pairs
     cdef double* work
     cdef double step, gap, final_gap, sufficient_gap, uncertainty
-    cdef readonly double best_gap, best_residual
+    cdef readonly double best_gap
     cdef bint factored, by_squares, has_likelihood
 
     def __init__(self, Structure structure, list cones, Py_ssize_t matrices, Equations equations, cost):
@@ -58,6 +59,7 @@ cdef class Barrier(BarrierObjective):
             self.cones[b] = <PyObject*><Cone?>cones[b]
             self.degree += cones[b].degree
         self.x, self.best = arena.doubles(size), arena.doubles(size)
+        self.best_residual = arena.doubles(size)
         self.direction, self.gradient = arena.doubles(size), arena.doubles(size)
         self.pairs = arena.doubles(2 * matrices * structure.n * structure.n)
         self.work = arena.doubles(structure.workspace(matrices))
@@ -76,6 +78,10 @@ cdef class Barrier(BarrierObjective):
             if status == OPTIMAL and self.has_likelihood:
                 self.polish()
         return status, new_array(self.best, self.size)
+
+    @property
+    def residual(self):
+        return new_array(self.best_residual, self.size)
 
     cdef int polish(self) except -1 nogil:
         """Take the last direction too: it is paid for, and it squares the error."""
@@ -183,7 +189,8 @@ cdef class Barrier(BarrierObjective):
         if self.has_likelihood:
             monitor.objective += (<Cone>self.cones[0]).barrier
         if monitor.gap < self.best_gap or self.best_gap == INFINITY:
-            self.best_gap, self.best_residual = monitor.gap, monitor.dual_residual
+            self.best_gap = monitor.gap
+            copy(self.size, residual, self.best_residual)
             copy(self.size, self.x, self.best)
 
     cdef bint is_solved(self, double tol) noexcept nogil:

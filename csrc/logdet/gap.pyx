@@ -54,11 +54,27 @@ cdef class Judge:
     cdef double project_inverse(self) noexcept nogil:
         """Find the dual point nearest inv(S) that is complementary to S, and return its distance."""
         cdef Py_ssize_t i, k, n = self.n
-        cdef double limit, excess, distance = 0.0
+        cdef double limit, distance = 0.0
         for i in range(n):
             for k in range(i * n, i * n + n):
                 limit = self.penalty[k] if k != i * n + i else 0.0
-                excess = min(max(self.inverse[k] - self.Y[k], -limit), limit)
-                self.dual[k] = self.Y[k] + (excess if self.S[k] == 0.0 else copysign(limit, self.S[k]))
+                self.dual[k] = nearest_dual(self.S[k], self.inverse[k], self.Y[k], limit)
                 distance = max(distance, fabs(self.dual[k] - self.inverse[k]))
         return distance
+
+
+def dual_residual(precision, covariance, sample_covariance, penalty):
+    """The distance of ``project_inverse``, for matrices in any units. The penalty's diagonal must be zero."""
+    cdef Py_ssize_t k, area = len(precision) ** 2
+    cdef const double* S = read_doubles(precision, area)
+    cdef const double* R = read_doubles(covariance, area)
+    cdef const double* Y = read_doubles(sample_covariance, area)
+    cdef const double* limit = read_doubles(penalty, area)
+    cdef double distance = 0.0
+    for k in range(area):
+        distance = max(distance, fabs(nearest_dual(S[k], R[k], Y[k], limit[k]) - R[k]))
+    return distance
+
+
+cdef inline double nearest_dual(double S, double R, double Y, double limit) noexcept nogil:
+    return Y + (min(max(R - Y, -limit), limit) if S == 0.0 else copysign(limit, S))

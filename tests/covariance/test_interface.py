@@ -168,3 +168,39 @@ class TestOptions:
         with ThreadPoolExecutor(4) as pool:
             for fit in pool.map(self.fit, 8 * [method]):
                 assert_array_equal(fit.precision, self.fit(method).precision)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_the_sweeps_report_in_the_callers_units(unit):
+    fit = cd.fit_covariance(sample_covariance=Y * unit, zeros=MASK, tol=1e-3)
+    assert fit.report.dual_residual == pytest.approx(np.abs(fit.covariance - Y * unit)[~MASK].max(), abs=0)
+
+
+def test_the_barrier_reports_in_the_callers_units():
+    def stopped(unit):
+        with pytest.raises(cd.ConvergenceError) as caught:
+            cd.fit_covariance(sample_covariance=Y * unit, basis=[lags(4) == k for k in range(3)], max_iter=4)
+        return caught.value.partial.report.dual_residual
+
+    assert 0 < stopped(2.0**40) == stopped(1.0) * 2.0**40
+
+
+def test_one_variance_limit_has_a_closed_form():
+    c = np.array([1.0, -2, 0, 1])
+    fit = cd.fit_covariance(X, max_variance=[(EYE[0], 1e9), (c, 3)])
+    pull = fit.covariance @ c
+    assert fit.report.iterations == 0
+    assert c @ pull == pytest.approx(3)
+    assert_allclose(Y - fit.covariance, np.outer(pull, pull) * (c @ Y @ c - 3) / 9, rtol=1e-9)
+
+
+def test_labelled_masked_and_single_precision_matrices():
+    with pytest.raises(ValueError, match="l1 and the data list the variables in different orders"):
+        cd.fit_covariance(FRAME, l1=FRAME.cov().abs()[::-1])
+    with pytest.raises(ValueError, match="zeros has masked values"):
+        cd.fit_covariance(X, zeros=np.ma.masked_equal([(0, 1), (1, 2)], 2))
+    singular = FRAME[:3].cov() / 7
+    single, double = (
+        cd.fit_covariance(sample_covariance=singular.astype(t), l1=1) for t in ("Float32", float)
+    )
+    assert_allclose(single.precision, double.precision, atol=1e-5)

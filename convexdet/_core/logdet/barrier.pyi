@@ -6,7 +6,7 @@ from convexdet._inputs import FloatArray
 
 class Barrier:
     best_gap: float
-    best_residual: float
+    residual: FloatArray
     def __init__(
         self, structure: Structure, cones: list[Cone], matrices: int, equations: Equations, cost: FloatArray
     ) -> None: ...
