@@ -53,6 +53,7 @@ class Gaussian(Density):
                 raise ValueError("give a Gaussian either scale or cov, not both")
             matrix = _as_covariance(cov)
             self.__setstate__({"cov": matrix, "_root": cholesky_root(matrix)})
+            self._keep_labels("cov", cov)
 
     def _penalty(self, v: FloatArray) -> FloatArray:
         if self.cov is None:

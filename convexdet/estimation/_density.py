@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from convexdet._core.terms.term import Scaled, Term
-from convexdet._inputs import FloatArray, as_array, as_number, as_vector, require
+from convexdet._inputs import FloatArray, as_array, as_number, as_vector, is_pandas, require
 from convexdet._result import Result
 
 if TYPE_CHECKING:
@@ -50,13 +50,16 @@ class Density(Result):
     _scale_is_factor: ClassVar[bool] = True  # the scale only multiplies φ, and leaves its minimizer alone
     _kinks: tuple[tuple[float, float, float], ...] = ()  # of φ times the scale
     _mode = 0.0
+    _labelled: tuple[tuple[str, Any], ...] = ()  # the parameters that came as pandas objects, by name
     _has_wall = False  # whether a smooth φ is finite at an end of its domain
 
     def __init__(self, scale: ArrayLike | None = None, *, loc: ArrayLike = 0.0) -> None:
         if scale is not None:
             self.__dict__["scale"] = as_positive(as_numbers(scale, "scale"), "scale")
+            self._keep_labels("scale", scale)
         if type(loc) is not float or loc:
             self.__dict__["loc"] = as_numbers(loc, "loc")
+            self._keep_labels("loc", loc)
 
     def penalty(self, v: ArrayLike) -> Any:
         """φ(v - loc), entry by entry; infinite outside the domain."""
@@ -86,6 +89,11 @@ class Density(Result):
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+    def _keep_labels(self, name: str, value: Any) -> None:
+        """So that a fit can refuse entries that are labelled in another order than its data."""
+        if is_pandas(value):
+            self.__dict__["_labelled"] = (*self._labelled, (name, value.copy()))
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*self._shown, "scale", "loc")}

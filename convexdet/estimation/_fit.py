@@ -165,6 +165,8 @@ class Fit(Result):
 
     def _check_regressors(self) -> None:
         model = self._model
+        if not model.may_be_borrowed:
+            return
         again, stored = model.predictor(self.coef, self.intercept), self._target() - self._misfit
         differences = np.abs(again - stored)
         if not np.all(differences <= _UNCHANGED * np.max(np.abs(stored))):

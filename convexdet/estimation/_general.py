@@ -40,7 +40,7 @@ class Form:
     """
 
     def __init__(self, model: Model, data: Part, target: Numbers, level: float | None = None) -> None:
-        self.model, self.target, self.origin = model, target, model.origin()
+        self.model, self.data, self.target, self.origin = model, data, target, model.origin()
         (n, p), limits, prior = model.A.shape, model.all_limits, model.column_part
         A, self.center = model.centered()
         ones = np.ones(n) if model.ones is None else model.ones
@@ -72,7 +72,10 @@ class Form:
         has_slopes = data.term is not None or bool(data.kinks)
         typical = np.median(np.abs(start)) or np.max(np.abs(start)) or spread
         self.row_unit = float(power_of_two(max(typical, spread) if data.term else typical))
-        self.unit = self.row_unit / power_of_two(largest(A, 0))
+        sizes = largest(A, 0, blank=0.0)
+        self.unit = self.row_unit / power_of_two(sizes)
+        if not sizes.all():
+            self.unit = _lend_units(model, self.origin, np.where(sizes > 0, self.unit, 0.0))
         if model.prior is not None and (has_slopes or np.isfinite(prior.upper - prior.lower).all()):
             self.unit = np.minimum(self.unit, power_of_two(prior.spread))
         self.level_unit = self.row_unit / float(power_of_two(np.max(np.abs(ones))))
@@ -100,6 +103,7 @@ class Form:
             np.append(self.upper, inf),
         )
         solution = solve_linear(program, monitor)
+        self.data, self.weight = Part(), float(np.mean(radii)) / self.row_unit  # the objective is the width
         return self._estimate(solution.code, solution.x[:-1], _ON_VERTEX, monitor)
 
     def _solve_convex(self, monitor: Monitor) -> tuple[int, FloatArray]:
@@ -137,6 +141,7 @@ class Form:
         if groups:
             program.set_kinks(*_joined(groups))
         solution = solve_convex(program, monitor, None, _EXTRA_ACCURACY)
+        monitor.gap *= max(abs(solution.objective), 1.0)  # the loop's is relative
         x = solution.x
         if columns.tails is not None:
             x[:p] += x[width : width + p]
@@ -175,7 +180,18 @@ class Form:
             float(self.level + self.level_unit * x[p] - self.center @ coef) if model.intercept else 0.0
         )
         status = Status.NUMERICAL if status == Status.UNBOUNDED else status  # every term is bounded below
-        return Estimate(status, coef, intercept, self.target - model.predictor(coef, intercept), ())
+        residuals = self.target - model.predictor(coef, intercept)
+        self._report(coef, residuals, monitor)
+        return Estimate(status, coef, intercept, residuals, ())
+
+    def _report(self, coef: FloatArray, residuals: FloatArray, monitor: Monitor) -> None:
+        """Put the monitor's figures in the caller's units. The dual residual becomes a bound."""
+        limits, values = self.model.all_limits, self.model.all_limits.C @ coef
+        breaches = [limits.row_lower - values, values - limits.row_upper]
+        breaches += [self.data.lower + residuals, -residuals - self.data.upper]
+        monitor.primal_residual = max(float(np.max(breach, initial=0.0)) for breach in breaches)
+        monitor.gap /= self.weight
+        monitor.dual_residual /= self.weight * float(np.min(self.unit, initial=self.level_unit))
 
 
 def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
@@ -186,6 +202,17 @@ def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
     if has_ceiling and not has_floor:
         return float(np.min(data.upper - start - data.spread))
     return -float(np.median(start * ones) / np.mean(ones * ones))
+
+
+def _lend_units(model: Model, origin: FloatArray, unit: FloatArray) -> FloatArray:
+    """Columns that the data do not see have unit zero. Give them their constraints' or else the prior's."""
+    limits = model.all_limits
+    at_origin = np.asarray(limits.C @ origin)
+    shortfall = np.abs(np.clip(at_origin, limits.row_lower, limits.row_upper) - at_origin)
+    reach = np.maximum(largest(scaled(limits.C, columns=unit), 1, blank=0.0), shortfall)
+    shares = largest(scaled(limits.C, 1 / np.where(reach > 0, reach, inf)), 0, blank=0.0)
+    lent = power_of_two(np.where(shares > 0, 1 / power_of_two(shares), model.column_part.spread))
+    return np.where(unit > 0, unit, lent)
 
 
 def _rise(part: Part, unit: Numbers) -> float:

@@ -18,7 +18,7 @@ from convexdet.estimation._reduction import decorrelated
 if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.estimation._density import Numbers
-    from convexdet.estimation._model import Model
+    from convexdet.estimation._model import Estimate, Model
 
 _NORMAL = NormalDist()
 _CROSSED = 1.5e-8  # two quantile fits nearer than this share of their mean distance give a row no density
@@ -133,7 +133,7 @@ def quantile_errors(model: Model, target: FloatArray, tau: float, scale: Numbers
     bandwidth = _hall_sheather(tau, model.mass)
     noises = [Quantile(tau + side * bandwidth, scale) for side in (-1, 1)]
     below, above = (solve_kinked(model, noise, target, Monitor()) for noise in noises)
-    distance = below.residuals - above.residuals
+    distance = _distance(model, below, above)
     apart = distance > _CROSSED * np.mean(np.abs(distance))
     density = np.divide(2 * bandwidth, distance, out=np.zeros(len(target)), where=apart)
     root, dependent = inverse = information(model, model.row_weights * density / scale, coef)
@@ -146,6 +146,13 @@ def quantile_errors(model: Model, target: FloatArray, tau: float, scale: Numbers
     sandwich = Information(root @ np.transpose(np.linalg.qr(scores, mode="r")), dependent)
     note = "Standard errors by Hendricks and Koenker's sandwich, with Hall and Sheather's bandwidth."
     return sandwich.errors(note, degrees=model.mass - inverse.rank)
+
+
+def _distance(model: Model, below: Estimate, above: Estimate) -> FloatArray:
+    """From one fit to the other. Offsets would swamp it in the predictors, and outliers in the residuals."""
+    is_outlier = np.abs(below.residuals) > abs(model.A) @ np.abs(below.coef) + abs(below.intercept)
+    by_predictors = model.predictor(above.coef - below.coef, above.intercept - below.intercept)
+    return np.where(is_outlier, by_predictors, below.residuals - above.residuals)
 
 
 def _hall_sheather(tau: float, count: float) -> float:

@@ -81,4 +81,6 @@ def _solve_polyhedral(
     found = fit_polyhedral(
         model.A, target, model.intercept, weights, None if is_minimax else hinges, monitor, extra
     )
+    if type(scale) is float and model.prior is None and not is_minimax:
+        monitor.gap /= scale  # which the weights left out
     return _new(Estimate, found)

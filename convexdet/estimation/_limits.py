@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexdet._inputs import AnyMatrix, FloatArray, as_limits, as_matrix, is_sparse
+from convexdet._inputs import (
+    AnyMatrix,
+    FloatArray,
+    as_limits,
+    as_matrix,
+    as_vector,
+    is_sparse,
+    require_same_order,
+)
 from convexdet.estimation._matrices import stack
 
 _NO_ROWS = np.empty(0)
@@ -50,17 +58,17 @@ def _box(lower: Any, upper: Any, size: int) -> Limits:
     return Limits(sides[0], sides[1], no_rows, _NO_ROWS, _NO_ROWS)
 
 
-def read_limits(bounds: Any, constraints: Any, size: int) -> Limits:
-    limits = no_limits(size) if bounds is None else _box(*_read_bounds(bounds, size), size)
+def read_limits(bounds: Any, constraints: Any, size: int, names: tuple[str, ...] | None) -> Limits:
+    limits = no_limits(size) if bounds is None else _box(*_read_bounds(bounds, size, names), size)
     for constraint in reversed(_listed(constraints)):
-        limits = limits.with_rows(*_read_constraint(constraint, size))
+        limits = limits.with_rows(*_read_constraint(constraint, size, names))
     return limits
 
 
-def _read_bounds(bounds: Any, size: int) -> tuple[Any, Any]:
+def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> tuple[Any, Any]:
     if hasattr(bounds, "lb"):
         bounds = [side.item() if side.size == 1 else side for side in map(np.asarray, (bounds.lb, bounds.ub))]
-    if not hasattr(bounds, "__len__") or len(bounds) != 2:
+    if isinstance(bounds, dict) or not hasattr(bounds, "__len__") or len(bounds) != 2:
         raise ValueError("bounds must be (lower, upper), each None, a number or one for each coefficient")
     if size == 2 and isinstance(bounds, list) and all(isinstance(side, tuple) for side in bounds):
         raise ValueError(
@@ -70,6 +78,8 @@ def _read_bounds(bounds: Any, size: int) -> tuple[Any, Any]:
     lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
     if isinstance(lower, int | float) and isinstance(upper, int | float) and lower < upper:
         return lower, upper
+    require_same_order(names, lower, "bounds: lower")
+    require_same_order(names, upper, "bounds: upper")
     return as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
 
 
@@ -88,13 +98,16 @@ def _is_constraint(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 3 and (is_sparse(value[0]) or np.ndim(value[0]) > 0)
 
 
-def _read_constraint(constraint: Any, size: int) -> tuple[AnyMatrix, FloatArray, FloatArray]:
+def _read_constraint(
+    constraint: Any, size: int, names: tuple[str, ...] | None
+) -> tuple[AnyMatrix, FloatArray, FloatArray]:
     if hasattr(constraint, "lb") and hasattr(constraint, "A"):
         constraint = constraint.A, constraint.lb, constraint.ub
     if not isinstance(constraint, list | tuple) or len(constraint) != 3:
         raise ValueError("constraints must be (C, lower, upper), a LinearConstraint, or a list of those")
     C, lower, upper = constraint
-    C = as_matrix(np.reshape(C, (1, -1)) if np.ndim(C) == 1 else C, "constraints: C")
+    require_same_order(names, C, "constraints: C")
+    C = as_matrix(as_vector(C, "constraints: C")[None] if np.ndim(C) == 1 else C, "constraints: C")
     if C.shape[1] != size:
         raise ValueError(
             f"constraints: C must have {size} columns, one for each coefficient, but has {C.shape[1]}"

@@ -11,7 +11,7 @@ import numpy as np
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.whiten import whiten
 from convexdet._errors import InfeasibleError, Status
-from convexdet._inputs import FloatArray, as_vector, require_same_index
+from convexdet._inputs import FloatArray, as_vector, is_pandas, require_same_index
 from convexdet.estimation._densities import SQUARE, Gaussian, Huber
 from convexdet.estimation._density import Density, Part, as_density, require_scale
 from convexdet.estimation._kinked import solve_kinked
@@ -90,9 +90,9 @@ def fit_linear(
     """
     monitor = Monitor(options)
     model = read_model(A, "A", intercept, prior, weights, bounds, constraints)
-    if type(y) is not np.ndarray or weights is not None:
-        require_same_index(A=A, y=y, weights=weights)
     noise = _checked(noise, model)
+    if type(y) is not np.ndarray or weights is not None or noise._labelled:
+        require_same_index(A=A, y=y, weights=weights, **dict(noise._labelled))
     return _fit(model, noise, _SmoothNoise(model, noise) if noise._is_smooth else None, y, monitor)
 
 
@@ -119,12 +119,14 @@ def prepare_linear(
     """
     Monitor(options)
     model = read_model(A, "A", intercept, prior, weights, bounds, constraints)
-    require_same_index(A=A, weights=weights)
+    noise = _checked(noise, model)
+    by_row: dict[str, Any] = {"A": A, "weights": weights, **dict(noise._labelled)}
+    require_same_index(**by_row)
     model.all_rows = model.all_rows.copy()
     if model.kept is None:
         model.A = model.all_rows
-    labelled_rows = A.index.to_series() if hasattr(A, "iloc") else None  # type: ignore[union-attr]
-    return PreparedLinear(model, _checked(noise, model), labelled_rows, options)
+    labelled_rows = {name: value.index.to_series() for name, value in by_row.items() if is_pandas(value)}
+    return PreparedLinear(model, noise, labelled_rows, options)
 
 
 class PreparedLinear:
@@ -145,8 +147,8 @@ class PreparedLinear:
     def fit(self, y: ArrayLike, **options: Unpack[Options]) -> LinearFit:
         """What `fit_linear` gives for this y. Options given here replace those given before."""
         monitor = Monitor(self._options | options)
-        if self._labelled_rows is not None:
-            require_same_index(A=self._labelled_rows, y=y)
+        if self._labelled_rows:
+            require_same_index(**self._labelled_rows, y=y)
         with self._lock:
             return _fit(self._model, self._noise, self._smooth, y, monitor)
 

@@ -69,13 +69,13 @@ def centered(A: Any) -> tuple[Any, FloatArray]:
     return result, center
 
 
-def largest(A: Any, axis: int) -> FloatArray:
-    """The largest magnitude in each column (axis 0) or row (axis 1), or one where all are zero."""
+def largest(A: Any, axis: int, blank: float = 1.0) -> FloatArray:
+    """The largest magnitude in each column (axis 0) or row (axis 1), or ``blank`` where all are zero."""
     if is_dense(A):
         sizes = np.maximum(A.max(axis, initial=0.0), -A.min(axis, initial=0.0))
     else:
         sizes = abs(A).max(axis).toarray().ravel() if A.nnz else np.zeros(A.shape[1 - axis])
-    return np.where(sizes > 0, sizes, 1.0)
+    return np.where(sizes > 0, sizes, blank)
 
 
 def power_of_two(size: Any) -> Any:

@@ -17,6 +17,7 @@ from convexdet._inputs import (
     column_names,
     is_sparse,
     require,
+    require_same_order,
 )
 from convexdet.estimation._density import Density, Numbers, Part, as_density
 from convexdet.estimation._limits import Limits, no_limits, read_limits
@@ -85,6 +86,11 @@ class Model:
     def has_traded_prior(self) -> bool:
         """Whether there is a prior that does more than bound the coefficients."""
         return self.prior is not None and not self.prior._is_flat
+
+    @property
+    def may_be_borrowed(self) -> bool:
+        """Whether the regressors may still be the caller's own array."""
+        return type(self.all_rows) is np.ndarray and self.all_rows.nbytes > _COPIED_BYTES
 
     @property
     def is_wide(self) -> bool:
@@ -169,8 +175,10 @@ def read_model(
         )
     if prior is not None:
         model.prior = as_density(prior, "prior", columns)
+        for parameter, value in model.prior._labelled:
+            require_same_order(model.names, value, f"the prior's {parameter}")
     if bounds is not None or constraints is not None:
-        model.limits = read_limits(bounds, constraints, columns)
+        model.limits = read_limits(bounds, constraints, columns, model.names)
     if weights is not None:
         _add_weights(model, as_vector(weights, "weights", rows).copy())
     return model
@@ -178,7 +186,7 @@ def read_model(
 
 def as_regressors(A: Any, name: str) -> AnyMatrix:
     if is_sparse(A):
-        return as_matrix(A, name)
+        return as_matrix(A.reshape((-1, 1)) if A.ndim == 1 else A, name)
     array = as_array(A, name)
     return array if array.ndim == 2 else as_matrix(array[:, None] if array.ndim == 1 else array, name)
 

@@ -74,8 +74,8 @@ class PoissonFit(Fit):
     def _find_errors(self) -> Errors:
         from convexdet.estimation._inference import Errors, curvature_errors
 
-        model, rate = self._model, self._mean(-self._misfit)
-        if not self._details.is_log and rate.min() <= _ON_BOUNDARY * rate.max():
+        model, rate, counts = self._model, self._mean(-self._misfit), self._model.select(self._y)
+        if not self._details.is_log and (rate.min() <= _ON_BOUNDARY * rate.max() or not counts.any()):
             return Errors.unavailable(model, "the optimum is on the boundary, where a fitted mean is zero")
         size = model.row_weights * model.select(self._details.exposure)
         curvatures = size * rate if self._details.is_log else size / rate

@@ -22,6 +22,7 @@ cdef class FactoredModel(Model):
 
     cdef void forget(self) noexcept nogil
     cdef bint factor(self) except -1 nogil
+    cdef void lend_norms(self) noexcept nogil
     cdef void hold_on_kinks(self, const double* point) noexcept nogil
     cdef bint is_out_of_range(self) except -1 nogil
     cdef double largest_predictor(self, const double* u) except? -1 nogil

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
@@ -99,11 +99,23 @@ cdef class FactoredModel(Model):
             if self.triangle.dependent_count > self.verified_count and not self.confirms_dependence():
                 return False
         if self.triangle.dependent_count:
+            self.lend_norms()
             self.triangle.hold_dependent(PINNED if self.pins_dependent else LOOSE, not self.sweep.careful)
         if self.active is not None:
             self.active.reset()
         self.is_stale = False
         return True
+
+    cdef void lend_norms(self) noexcept nogil:
+        """A column of zeros says nothing of its coefficient's units, so its spring follows its hinges'."""
+        cdef Py_ssize_t j, k, n = self.triangle.size
+        cdef double least
+        for j in range(n):
+            if self.norm[j] == 0.0:
+                least = INFINITY
+                for k in range(self.hinges.count):
+                    least = min(least, implied_norm(self.hinges.items + k, j, n, self.norm))
+                self.norm[j] = least if least < INFINITY else 0.0
 
     cdef void hold_on_kinks(self, const double* point) noexcept nogil:
         """The active-set method starts without its hinges, where an ill-conditioned Hessian sends it too far
@@ -160,6 +172,20 @@ cdef class FactoredModel(Model):
                     copy(n, self.work, self.hinges.append(True, 0.0, -INFINITY, 0.0).normal)
                     self.guarded[worst], added = True, added + 1
         return added
+
+
+cdef double implied_norm(const Hinge* hinge, Py_ssize_t j, Py_ssize_t n, const double* norm) noexcept nogil:
+    """One over the move of coefficient j that matters to a hinge, or infinity if the hinge does not tell."""
+    cdef Py_ssize_t i
+    cdef double reach = 0.0
+    if hinge.normal == NULL:
+        return hinge.right - hinge.left if hinge.variable == j else INFINITY
+    if hinge.normal[j] == 0.0:
+        return INFINITY
+    for i in range(n):
+        if norm[i] > 0.0:
+            reach = max(reach, fabs(hinge.normal[i]) / norm[i])
+    return fabs(hinge.normal[j]) / (reach or fabs(hinge.position))
 
 
 cdef FactoredModel new_factored_model(

@@ -190,3 +190,32 @@ def test_large_sparse_data_stay_sparse(prior):
         else np.where(fit.coef, np.sign(fit.coef), np.clip(pull, -1, 1))
     )
     np.testing.assert_allclose(pull, balanced, atol=1e-5)
+
+
+@ignore_dependence
+@pytest.mark.parametrize("unit", [1e-12, 1.0, 1e12])
+@pytest.mark.parametrize("entry", [0.0, 3.0])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("noise", [cd.Gaussian(1.0), cd.Huber(scale=1.0), cd.Laplace(1.0)])
+@pytest.mark.parametrize("prior", [None, cd.Laplace, cd.Gaussian])
+def test_a_coefficient_that_only_a_constraint_sees(unit, entry, form, noise, prior):
+    def fit(unit):
+        units = np.array([1, 1, unit])
+        known = {
+            "prior": prior and prior(1 / units),
+            "constraints": (units, 5, 5),
+            "bounds": (None, 9 / units),
+        }
+        columns = np.column_stack([A[:40, :2], np.full(40, entry)]) * units
+        return cd.fit_linear(form(columns), Y[:40], noise, intercept=True, **known).coef * units
+
+    found = fit(unit)
+    assert found.sum() == pytest.approx(5, rel=1e-9)
+    assert found == pytest.approx(fit(2.0), abs=1e-6)
+
+
+def test_quantile_errors_ignore_the_size_of_outliers():
+    near, far = (np.where(np.arange(300) < 9, size, Y) for size in (1e3, 1e30))
+    assert cd.fit_linear(A, far, cd.Laplace()).stderr == pytest.approx(
+        cd.fit_linear(A, near, cd.Laplace()).stderr
+    )

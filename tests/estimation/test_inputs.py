@@ -117,3 +117,32 @@ def with_entry(array, place, value):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+FRAME = pd.DataFrame(A, columns=list("abc"))
+BACKWARD = pd.Series([1.0, 2.0, 3.0], index=list("cba"))
+
+
+@pytest.mark.parametrize(
+    ("name", "known"),
+    [
+        ("bounds: upper", {"bounds": (None, BACKWARD)}),
+        ("constraints: C", {"constraints": (BACKWARD, 0, 1)}),
+        ("constraints: C", {"constraints": (BACKWARD.to_frame().T, 0, 1)}),
+        ("prior's scale", {"prior": cd.Laplace(BACKWARD)}),
+        ("prior's loc", {"prior": cd.Laplace(1.0, loc=BACKWARD)}),
+        ("prior's cov", {"prior": cd.Gaussian(cov=FRAME.cov().iloc[::-1, ::-1])}),
+    ],
+)
+def test_coefficients_labelled_in_another_order(name, known):
+    with pytest.raises(ValueError, match=f"{name} and the data list the variables in different orders"):
+        cd.fit_logistic(FRAME, Y, **known)
+    assert cd.fit_logistic(FRAME[list("cba")], Y, **known).names == tuple("cba")
+
+
+def test_noise_labelled_in_another_order():
+    noise = cd.Gaussian(pd.Series(np.arange(1.0, 21))[::-1])
+    with pytest.raises(ValueError, match="indexes of A and scale disagree"):
+        cd.fit_linear(FRAME, Y, noise)
+    with pytest.raises(ValueError, match="indexes of scale and y disagree"):
+        cd.prepare_linear(A, noise).fit(pd.Series(Y))

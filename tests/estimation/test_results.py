@@ -238,3 +238,20 @@ def test_prepared_fits_equal_fresh_ones_even_from_threads(arguments):
 def test_prepared_least_squares_factors_once():
     prepared = cd.prepare_linear(A)
     assert [prepared.fit(y).report.factorizations for y in (Y, LABELS, COUNTS)] == [1, 0, 0]
+
+
+def test_no_counts_at_all_give_no_errors():
+    assert np.isnan(cd.fit_poisson(A, np.zeros(60)).stderr).all()
+
+
+@pytest.mark.parametrize("unit", [2.0**-30, 2.0**30])
+def test_the_general_program_reports_in_the_callers_units(unit):
+    def stopped(unit):
+        with pytest.raises(cd.ConvergenceError) as caught:
+            cd.fit_exact(A[:2], Y[:2] * unit, cd.Huber(scale=unit), max_iter=1)
+        return caught.value.partial
+
+    plain, scaled = stopped(1.0), stopped(unit)
+    assert scaled.report.primal_residual == pytest.approx(np.abs(scaled.residuals).max(), abs=0)
+    assert scaled.report.gap == pytest.approx(plain.report.gap)
+    assert scaled.report.dual_residual * unit == pytest.approx(plain.report.dual_residual)
