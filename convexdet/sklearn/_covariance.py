@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import validate_data
 
+from convexdet._inputs import refuse_masked
 from convexdet.covariance import fit_covariance
 
 
@@ -62,6 +63,7 @@ class CovarianceEstimator(EmpiricalCovariance):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate from the rows of X. ``y`` is ignored."""
+        refuse_masked(X, "X")
         checked = validate_data(self, X, ensure_min_samples=2 if self.mean is None else 1)
         fit = fit_covariance(X if hasattr(self, "feature_names_in_") else checked, **self.get_params())
         self.result_, self.n_iter_ = fit, max(fit.report.iterations, 1)

@@ -12,8 +12,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from convexdet._errors import UnboundedError
-from convexdet._inputs import FloatArray, as_broadcast
+from convexdet._inputs import (
+    FloatArray,
+    as_broadcast,
+    as_matrix,
+    is_pandas,
+    refuse_masked,
+    require_same_index,
+)
 from convexdet.estimation import Density, Fit, Gaussian, fit_linear, fit_logistic, fit_poisson
+from convexdet.estimation._matrices import centered
 
 _ARRAYS = {"accept_sparse": ["csr", "csc"], "dtype": np.float64}
 
@@ -28,16 +36,27 @@ class _LinearModel(BaseEstimator):  # type: ignore[misc]
     coef_: FloatArray
     intercept_: Any  # a number, or for a classifier an array of one
 
+    def _read(self, X: Any, y: Any, weights: Any, **checks: Any) -> tuple[Any, Any]:
+        """A data frame stays one, so that summaries and messages have its names."""
+        require_same_index(X=X, y=y, sample_weight=weights)
+        refuse_masked(X, "X")
+        refuse_masked(y, "y")
+        rows, y = validate_data(self, X, y, **_ARRAYS, **checks)
+        return X if is_pandas(X) and isinstance(rows, np.ndarray) else rows, y
+
     def _solve(self, solver: Callable[..., Fit], X: Any, y: Any, weights: Any, **changed: Any) -> None:
         arguments = self.get_params(deep=False) | changed
         fit = solver(X, y, weights=weights, intercept=arguments.pop("fit_intercept"), **arguments)
         self.result_, self.n_iter_ = fit, max(fit.report.iterations, 1)
         self.coef_, self.intercept_ = fit.coef.copy(), fit.intercept
 
-    def _predictor(self, X: ArrayLike) -> FloatArray:
+    def _new_rows(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, **_ARRAYS)
-        predictor: FloatArray = rows @ np.ravel(self.coef_) + self.intercept_
+        refuse_masked(X, "X")
+        return validate_data(self, X, reset=False, **_ARRAYS)
+
+    def _predictor(self, X: ArrayLike) -> FloatArray:
+        predictor: FloatArray = self._new_rows(X) @ np.ravel(self.coef_) + self.intercept_
         return predictor
 
     def __sklearn_tags__(self) -> Any:
@@ -93,7 +112,7 @@ class LinearRegressor(RegressorMixin, _LinearModel):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A weight of 2 repeats its row."""
-        X, y = validate_data(self, X, y, y_numeric=True, **_ARRAYS)
+        X, y = self._read(X, y, sample_weight, y_numeric=True)
         self._solve(fit_linear, X, y, sample_weight, noise=Gaussian() if self.noise is None else self.noise)
         return self
 
@@ -146,14 +165,14 @@ class PoissonRegressor(RegressorMixin, _LinearModel):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A weight of 2 repeats its row."""
-        X, y = validate_data(self, X, y, y_numeric=True, **_ARRAYS)
+        X, y = self._read(X, y, sample_weight, y_numeric=True)
         self._solve(fit_poisson, X, y, sample_weight)
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:
         """The mean count for each row."""
-        check_is_fitted(self)
-        return self.result_.predict(validate_data(self, X, reset=False, **_ARRAYS))
+        rows = self._new_rows(X)
+        return self.result_.predict(rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -208,7 +227,7 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A weight of 2 repeats its row."""
-        X, y = validate_data(self, X, y, **_ARRAYS)
+        X, y = self._read(X, y, sample_weight)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
@@ -221,17 +240,13 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
         automatic = self.prior == "auto"
         try:
             self._solve(fit_logistic, X, labels, sample_weight, prior=None if automatic else self.prior)
-        except UnboundedError:
+        except UnboundedError as error:
             if not automatic:
                 raise
-            self._solve_separated(X, labels, weights)
+            self._solve(fit_logistic, X, labels, sample_weight, prior=Gaussian(1 / _spreads(X, weights)))
+            warnings.warn(f"{error}. This fit uses {self.result_.prior}", SeparationWarning, stacklevel=2)
         self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         return self
-
-    def _solve_separated(self, X: Any, labels: NDArray[np.intp], weights: FloatArray) -> None:
-        self._solve(fit_logistic, X, labels, weights, prior=Gaussian(1 / _spreads(X, weights)))
-        message = "the classes are separated, so a Gaussian prior was used; choose one with prior="
-        warnings.warn(message, SeparationWarning, stacklevel=3)
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """The log odds of ``classes_[1]`` for each row."""
@@ -258,12 +273,7 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
 
 def _spreads(X: Any, weights: FloatArray) -> FloatArray:
     """The columns' standard deviations, with 1 for a constant column."""
-    shares = weights / weights.sum()
-    if not isinstance(
-        X, np.ndarray
-    ):  # centring would fill it, and a sparse column has no large offset to cancel
-        variances = X.power(2).T @ shares - (X.T @ shares) ** 2
-    else:
-        shifted = X - X[shares.argmax()]
-        variances = shares @ (shifted - shares @ shifted) ** 2
+    kept = np.flatnonzero(weights)
+    columns, shares = centered(as_matrix(X, "X")[kept])[0], weights[kept] / weights.sum()
+    variances = (columns * columns).T @ shares - (columns.T @ shares) ** 2
     return np.sqrt(np.where(variances > 0, variances, 1.0))

@@ -102,3 +102,20 @@ def test_separated_classes_get_a_prior_that_ignores_units(form):
 def test_three_classes_through_one_against_the_rest():
     classes = np.digitize(VALUES, [-1, 1])
     assert OneVsRestClassifier(LogisticClassifier()).fit(X, classes).score(X, classes) > 0.45
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_separated_classes_get_a_prior_that_ignores_offsets(form):
+    with pytest.warns(SeparationWarning, match="along columns 0, 1"):
+        plain, shifted = (LogisticClassifier().fit(form(X + offset), SIGNAL > 0) for offset in (0, 1.7e9))
+    assert_allclose(shifted.coef_, plain.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [LinearRegressor, LogisticClassifier, PoissonRegressor])
+def test_labels_and_masks_count_as_in_the_fits(kind):
+    frame = pd.DataFrame(X, columns=list("abc"))
+    assert kind().fit(frame, LABELS).result_.names == tuple("abc")
+    with pytest.raises(ValueError, match="indexes of X and y disagree"):
+        kind().fit(frame, pd.Series(LABELS)[::-1])
+    with pytest.raises(ValueError, match="X has masked values"):
+        kind().fit(np.ma.masked_greater(X, 2), LABELS)
