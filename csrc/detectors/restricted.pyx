@@ -19,6 +19,8 @@ from convexdet._core.simplex.solver cimport Simplex
 from convexdet._core.systems.blocks cimport BlockSystem, new_block_matrix
 
 cdef double SIMPLEX_TOL = 1e-11, INTERIOR_TOL = 1e-9  # under the default tol with room for sums of columns
+# A row whose entries are all too small to pivot on can be missed by this much, with no step to mend it.
+cdef double LENIENT_TOL = 2e-9
 cdef double SHARPEST_TOL = 1e-15  # for reduced costs, where oversize choices still look attractive
 cdef double NEGLIGIBLE = 1e-17  # a choice that moves no row by more is lost in the rounding of its sum
 cdef double NOISE = 1e-13  # what a basic variable that should be zero may show
@@ -155,7 +157,8 @@ cdef int state_program(Restricted self) except -1:
 cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):
     cdef Solution solution = new_solution(self.program)
     cdef Status status = INFEASIBLE
-    simplex.feasibility_tol = simplex.optimality_tol = SIMPLEX_TOL
+    simplex.feasibility_tol = LENIENT_TOL if self.risks.is_lenient else SIMPLEX_TOL
+    simplex.optimality_tol = SIMPLEX_TOL
     if self.A.rows - self.A.coupling_rows > MOST_SIMPLEX_BLOCKS:
         status = solve_interior(self.program, BlockSystem(self.A), solution, monitor, INTERIOR_TOL)
     with nogil:

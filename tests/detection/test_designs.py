@@ -234,3 +234,13 @@ def test_thousands_of_ties_between_several_decisions_take_few_steps():
     detector = cd.minimax_detector(P)
     assert_proved(detector, [P])
     assert detector.report.iterations <= 80
+
+
+@pytest.mark.parametrize("false_alarm", [1e-9, 3e-10, 1e-10, 3e-11])
+def test_false_alarms_so_rare_that_hardly_anything_is_detected(false_alarm):
+    models = np.random.default_rng(1).random((4, 30, 2))
+    models /= models.sum(axis=1, keepdims=True)
+    gain = cd.neyman_pearson(models, 1e-4).D[1, 1] / 1e-4  # no outcome always alarms, so the test only scales
+    detector = cd.neyman_pearson(models, false_alarm)
+    assert detector.D[1, 0] <= false_alarm * (1 + 1e-8)
+    assert detector.objective == pytest.approx(1 - gain * false_alarm, abs=1e-9)
