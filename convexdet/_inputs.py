@@ -26,7 +26,7 @@ _MOST_SPARSE_ENTRIES = 2**31 - 2  # the compiled code indexes sparse matrices wi
 
 def as_array(value: Any, name: str, *, infinite: bool = False) -> FloatArray:
     """A C-contiguous float64 array of any shape, without NaN, and finite unless ``infinite``."""
-    array = _convert(value, name)
+    array = as_floats(value, name)
     if not is_clean(array, array.ndim):
         require(~np.isnan(array) if infinite else np.isfinite(array), array, name, _finite_rule(infinite))
     return array
@@ -35,7 +35,7 @@ def as_array(value: Any, name: str, *, infinite: bool = False) -> FloatArray:
 def as_vector(value: Any, name: str, size: int | None = None, *, infinite: bool = False) -> FloatArray:
     """A vector of ``size`` entries. A single row or column of a matrix counts as one."""
     if not is_clean(value, 1):
-        value = _convert(value, name)
+        value = as_floats(value, name)
         if value.ndim > 1 and sum(length != 1 for length in value.shape) > 1:
             raise ValueError(f"{name} must be a vector, but has shape {value.shape}")
         value = as_array(value.reshape(-1), name, infinite=infinite)
@@ -96,8 +96,8 @@ def as_limits(
     lower: Any, upper: Any, size: int, names: tuple[str, str] = ("lower", "upper")
 ) -> tuple[FloatArray, FloatArray]:
     """Two vectors with lower <= upper. ``None``, for a whole side or for one entry, leaves it open."""
-    low = as_broadcast(_open_where_none(lower, -np.inf), names[0], size, infinite=True)
-    high = as_broadcast(_open_where_none(upper, np.inf), names[1], size, infinite=True)
+    low = as_broadcast(open_where_none(lower, -np.inf), names[0], size, infinite=True)
+    high = as_broadcast(open_where_none(upper, np.inf), names[1], size, infinite=True)
     require(low < np.inf, low, names[0], "be below +inf")
     require(high > -np.inf, high, names[1], "be above -inf")
     for k in np.flatnonzero(low > high)[:1]:
@@ -164,13 +164,15 @@ def _refuse_complex(dtype: np.dtype[Any], name: str) -> None:
         raise ValueError(f"{name} must be real, but is complex")
 
 
-def _open_where_none(limit: Any, open_end: float) -> Any:
+def open_where_none(limit: Any, open_end: float) -> Any:
+    """A limit, or nested lists of them, with ``open_end`` in place of each ``None``."""
     if isinstance(limit, list | tuple) or getattr(limit, "dtype", None) == np.dtype(object):
-        return [open_end if entry is None else entry for entry in limit]
+        return [entry if type(entry) is float else open_where_none(entry, open_end) for entry in limit]
     return open_end if limit is None else limit
 
 
-def _convert(value: Any, name: str) -> FloatArray:
+def as_floats(value: Any, name: str) -> FloatArray:
+    """A C-contiguous float64 array, whose entries are yet unchecked."""
     refuse_masked(value, name)
     try:
         array = value.toarray() if is_sparse(value) else np.asarray(value)

@@ -31,7 +31,7 @@ def discretize(models: Iterable[Model], edges: ArrayLike) -> FloatArray:
 
     Parameters
     ----------
-    models : sequence of m objects with ``cdf`` and ``sf``
+    models : sequence of m objects with ``cdf`` and ``sf`` (or ``ccdf``)
         The distribution of the measurement under each hypothesis.
     edges : array_like
         Ascending. Bin k holds ``edges[k - 1] < x <= edges[k]``; the first and last bins are unbounded.
@@ -80,11 +80,17 @@ def find_bins(measurements: Any, edges: FloatArray) -> NDArray[np.intp]:
     return np.searchsorted(edges, as_array(measurements, "measurements", infinite=True))
 
 
+def upper_tail(model: Any) -> Any:
+    """The model's ``sf``, which SciPy's newer distributions call ``ccdf``, or None."""
+    return getattr(model, "sf", None) or getattr(model, "ccdf", None)
+
+
 def _bin_probabilities(model: Model, edges: FloatArray, name: str) -> FloatArray:
-    if not (hasattr(model, "cdf") and hasattr(model, "sf")):
+    sf = upper_tail(model)
+    if not (callable(getattr(model, "cdf", None)) and callable(sf)):
         raise ValueError(f"{name} must have the methods cdf and sf, but is a {type(model).__name__}")
     below = np.r_[0.0, as_vector(model.cdf(edges), f"{name}.cdf(edges)", len(edges)), 1.0]
-    above = np.r_[1.0, as_vector(model.sf(edges), f"{name}.sf(edges)", len(edges)), 0.0]
+    above = np.r_[1.0, as_vector(sf(edges), f"{name}.sf(edges)", len(edges)), 0.0]
     mass = np.where(below[1:] <= above[:-1], np.diff(below), -np.diff(above))
     if mass.min() < -_MODEL_SLACK or np.abs(below + above - 1).max() > _MODEL_SLACK:
         raise ValueError(f"{name} is no distribution: its cdf must rise from 0 to 1, and sf must be 1 - cdf")

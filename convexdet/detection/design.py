@@ -95,7 +95,8 @@ def design_detector(
     """Minimize the largest risk over the hypotheses, or the average risk, within limits.
 
     The risk of hypothesis j is the sum over i of ``loss[i, j] * D[i, j]``. Under uncertainty the objective,
-    after any averaging, and every limit hold for the worst member. Each limit may be one number.
+    after any averaging, and every limit hold for the worst member. Each limit may be one number,
+    and an entry of ``None`` is open.
 
     Parameters
     ----------

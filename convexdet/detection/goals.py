@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._errors import InfeasibleError
-from convexdet._inputs import FloatArray, as_broadcast, require
+from convexdet._inputs import FloatArray, as_broadcast, as_floats, open_where_none, require
 from convexdet.detection.inputs import as_distribution, as_square, deviations, error_loss
 
 if TYPE_CHECKING:
@@ -94,7 +94,8 @@ def _named_losses(kind: str, m: int, deviation: FloatArray | None, asker: str) -
 
 def _limits(keyword: str, given: Any, m: int, deviation: FloatArray | None) -> Iterator[Limit]:
     """One for each hypothesis. Detection is limited through the error, which keeps its digits."""
-    stated, is_detection = as_broadcast(given, keyword, m, infinite=True), keyword == "min_detection"
+    is_detection = keyword == "min_detection"
+    stated = as_broadcast(open_where_none(given, 0.0 if is_detection else np.inf), keyword, m, infinite=True)
     losses = _named_losses("error" if is_detection else keyword.removeprefix("max_"), m, deviation, keyword)
     for j, value in enumerate(stated.tolist()):
         bound = 1 - value if is_detection else value
@@ -107,11 +108,10 @@ def _limits(keyword: str, given: Any, m: int, deviation: FloatArray | None) -> I
 
 
 def _error_limits(given: Any, m: int) -> Iterator[Limit]:
-    stated = np.full((m, m), given) if np.ndim(given) == 0 else np.array(given)
-    if stated.shape == (m, m) and stated.dtype.kind == "f":
-        np.fill_diagonal(stated, 1.0)  # ignored, even where it is NaN
-    bounds = np.where(np.eye(m), 1.0, as_square(stated, "max_error", m, infinite=True))
+    stated, decisions = as_floats(open_where_none(given, np.inf), "max_error"), np.eye(m)
+    if stated.shape in ((), (m, m)):
+        stated = np.where(decisions, 1.0, stated)  # the diagonal is ignored, even where it is NaN
+    bounds = as_square(stated, "max_error", m, infinite=True)
     require(bounds >= 0, bounds, "max_error", "not be negative")
-    decisions = np.eye(m)
     for i, j in np.argwhere(bounds < 1).tolist():
         yield Limit("max_error", f"max_error[{i}, {j}] = {bounds[i, j]:.15g}", j, decisions[i], bounds[i, j])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sized
+from collections.abc import Iterator, Sized, ValuesView
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard
 
@@ -11,7 +11,15 @@ import numpy as np
 
 from convexdet._core.base.arrays import is_clean
 from convexdet._core.detectors.scan import SUM_SLACK, is_stochastic
-from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, require, require_same_index
+from convexdet._inputs import (
+    FloatArray,
+    as_array,
+    as_dense_matrix,
+    as_vector,
+    column_names,
+    require,
+    require_same_index,
+)
 from convexdet._result import read_only
 
 if TYPE_CHECKING:
@@ -24,12 +32,24 @@ _WIDEST_VALUES = 1e150  # so that their squared differences are finite
 
 def as_table(P: Any, name: str = "P") -> FloatArray:
     """A matrix with a column for each of two or more hypotheses. Its entries may be yet unchecked."""
-    table: FloatArray = P if is_clean(P, 2, False) else as_dense_matrix(P, name)
+    table: FloatArray = P if is_clean(P, 2, False) else _converted(P, name)
     if table.shape[1] < 2 or not len(table):
         raise ValueError(
             f"{name} must have a row for each outcome and a column for each of at least 2 hypotheses, "
             f"but has shape {table.shape}"
         )
+    return table
+
+
+def _converted(P: Any, name: str) -> FloatArray:
+    if is_sets(P) or is_sets([P]):
+        raise ValueError(
+            f"{name} must be a matrix; give robust_detector, neyman_pearson or design_detector "
+            "a list with a DistributionSet for each hypothesis"
+        )
+    table = as_dense_matrix(P, name)
+    if table.size and (labels := column_names(P)) and not is_stochastic(table):
+        refuse_model(table, name, labels)  # now, while the labels are known
     return table
 
 
@@ -41,15 +61,18 @@ def as_model(P: Any, name: str = "P") -> FloatArray:
     return table
 
 
-def refuse_model(P: FloatArray, name: str = "P") -> NoReturn:
+def refuse_model(P: FloatArray, name: str = "P", labels: Sequence[str] = ()) -> NoReturn:
     """Say why the columns of P are not distributions."""
     require(as_array(P, name) >= 0, P, name, "hold no negative probability")
     with np.errstate(over="ignore"):
         sums = P.sum(axis=0)
-    j = int(np.argmax(np.abs(sums - 1)))
-    message = f"each column of {name} must sum to 1, but column {j} sums to {sums[j]:.10g}"
+    j = int(np.argmax(np.minimum(np.abs(sums - 1), SUM_SLACK)))  # the first that is too far off
+    column = f"{j} ({labels[j]!r})" if labels else j
+    message = f"each column of {name} must sum to 1, but column {column} sums to {sums[j]:.10g}"
     if is_stochastic(np.ascontiguousarray(P.T)):
         message += f"; its rows do, so transpose it: {name} has a column for each hypothesis"
+    elif sums[j] > 1 and np.array_equal(P, P.round()):
+        message += "; divide counts by their totals, or give them to DistributionSet.with_samples"
     raise ValueError(message)
 
 
@@ -92,6 +115,8 @@ def is_sets(uncertainty: Any) -> TypeGuard[Sequence[DistributionSet]]:
 
 def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
     """One model or a list of them, as an array of scenarios by outcomes by hypotheses."""
+    if type(uncertainty) is not np.ndarray and isinstance(uncertainty, Iterator | ValuesView):
+        uncertainty = list(uncertainty)
     if not _is_list_of_matrices(uncertainty):
         return as_model(uncertainty, name)[None]
     if not len(uncertainty):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,46 @@ print((peak() - before) / P.nbytes)
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_memory_stays_under_ten_times_the_model_s():
     assert float(run(PEAK_MEMORY)) < 9
+
+
+def test_none_leaves_a_limit_open():
+    open_limits = {
+        "min_detection": [0.7, None, None],
+        "max_error": [[None, None, 0.3], [None] * 3, [None] * 3],
+    }
+    slack_limits = {"min_detection": [0.7, 0, 0], "max_error": [[1, 1, 0.3], [1, 1, 1], [1, 1, 1]]}
+    assert np.array_equal(
+        cd.design_detector(DYADIC, **open_limits).T, cd.design_detector(DYADIC, **slack_limits).T
+    )
+
+
+def test_models_may_come_from_an_iterator():
+    models = {"plain": DYADIC, "reversed": DYADIC[::-1]}
+    expected = cd.regret_detector(list(models.values())).T
+    assert np.array_equal(cd.regret_detector(models.values()).T, expected)
+    assert np.array_equal(cd.regret_detector(map(models.get, models)).T, expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cd.ml_detector(FRAME * [1, 2]), r"column 1 \('on'\) sums to 2"),
+        (lambda: cd.minimax_detector(DYADIC * [1, 1.5, 9]), "column 1 sums to 1.5"),
+        (lambda: cd.roc(DYADIC[:, :2] * 16), "divide counts by their totals"),
+        (lambda: cd.minimax_detector([cd.DistributionSet([0, 1])] * 2), "give robust_detector"),
+        (lambda: cd.robust_detector(cd.DistributionSet([0, 1])), "a DistributionSet for each hypothesis"),
+        (
+            lambda: cd.design_detector(DYADIC, max_error=np.ma.masked_less(DYADIC[:3], 0.1)),
+            "max_error has masked",
+        ),
+        (lambda: cd.design_detector(DYADIC, max_error=[[1, 1], [1]]), "max_error must be an array"),
+    ],
+)
+def test_messages_say_what_to_mend(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_discretize_reads_the_upper_tail_from_ccdf():
+    newer = SimpleNamespace(cdf=norm.cdf, ccdf=norm.sf)
+    assert np.array_equal(cd.discretize([newer], [0, 30]), cd.discretize([norm], [0, 30]))
