@@ -87,6 +87,14 @@ class Band(Knowledge):
         return _within(p, self.lower, self.upper, tol)
 
 
+class Contamination(Band):
+    """A band that remembers the mass it leaves free, whose digits 1 − Σ lower would lose."""
+
+    def __init__(self, name: str, nominal: FloatArray, epsilon: float) -> None:
+        super().__init__(name, (1 - epsilon) * nominal, inf if epsilon else nominal)
+        self.epsilon = epsilon
+
+
 class TotalVariation(Knowledge):
     """Σ max(p − nominal, 0) ≤ radius, which is half the ℓ₁ distance since both sum to 1."""
 

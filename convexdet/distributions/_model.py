@@ -175,7 +175,8 @@ class Model:
         self.put(caps, mass, -room[capped])
 
         i, j, values = base.entries()
-        at_floor = np.bincount(i, values * floor[j], len(base.row_lower))
+        terms, count = values * floor[j], len(base.row_lower)
+        at_floor, sizes = np.bincount(i, terms, count), np.bincount(i, abs(terms), count)
         equal = base.row_lower == base.row_upper
         flat = np.ones(len(equal), bool)
         place = np.empty(len(equal), np.intp)
@@ -193,7 +194,7 @@ class Model:
             sources.append(np.flatnonzero(stated))
             chosen = stated[i]
             self.put(place[i[chosen]], columns[j[chosen]], values[chosen])
-            self.put(place[stated], mass, _difference(at_floor[stated], limit[stated]))
+            self.put(place[stated], mass, _difference(at_floor[stated], limit[stated], sizes[stated]))
         return Cone(mass, columns, floor, np.arange(first_row, len(self.row_lower)), np.concatenate(sources))
 
     def _assemble(self) -> FloatArray | Matrix:
@@ -251,8 +252,8 @@ def _extended(array: FloatArray, tail: ArrayLike, count: int) -> FloatArray:
     return longer
 
 
-def _difference(sums: FloatArray, limits: FloatArray) -> FloatArray:
-    """sums − limits, without the specks of rounding that would empty a set of one point."""
+def _difference(sums: FloatArray, limits: FloatArray, sizes: FloatArray) -> FloatArray:
+    """sums − limits, without the rounding of terms of these sizes, which would empty a set of one point."""
     difference = sums - limits
-    difference[abs(difference) <= _SUM_ROUNDING * abs(limits)] = 0.0
+    difference[abs(difference) <= _SUM_ROUNDING * sizes] = 0.0
     return difference

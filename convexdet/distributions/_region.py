@@ -15,6 +15,7 @@ from convexdet.distributions import _emptiness as emptiness
 from convexdet.distributions._knowledge import (
     Band,
     CdfBand,
+    Contamination,
     Knowledge,
     Row,
     TotalVariation,
@@ -148,6 +149,10 @@ class Region:
             p[only.order] = cheapest_in_band(
                 cost[only.order], np.append(only.lower, 1), np.append(only.upper, 1)
             )
+            return p
+        if isinstance(only, Contamination):
+            p = np.array(only.lower)
+            p[cost.argmin()] += only.epsilon
             return p
         if isinstance(only, TotalVariation):  # only the cheapest point gains
             upper = only.nominal.copy()

@@ -5,13 +5,14 @@ from __future__ import annotations
 from copy import copy
 from functools import cached_property
 from math import inf, log
-from typing import TYPE_CHECKING, Any, NoReturn, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._inputs import (
     FloatArray,
+    as_array,
     as_limits,
     as_matrix,
     as_number,
@@ -21,6 +22,7 @@ from convexdet._inputs import (
     require_same_index,
 )
 from convexdet._options import Options
+from convexdet._result import Result
 from convexdet.distributions import _knowledge as kinds
 from convexdet.distributions import _queries as queries
 from convexdet.distributions import _support as checks
@@ -31,10 +33,12 @@ from convexdet.distributions._support import Function
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    Pmf: TypeAlias = ArrayLike | Distribution
+
 _ENTROPY_ROUNDING = 1e-14  # an entropy this close to log n asks for the uniform distribution
 
 
-class DistributionSet:
+class DistributionSet(Result):
     """The distributions on a finite support that agree with what is known about them.
 
     A new set holds every distribution. Each ``with_…`` method returns a smaller set, and takes a ``name`` by
@@ -72,7 +76,7 @@ class DistributionSet:
 
     def __init__(self, support: ArrayLike) -> None:
         labelled = copy(support) if hasattr(support, "iloc") else None
-        self.__dict__.update(support=checks.as_support(support), _knowledge=(), _labelled=labelled)
+        super().__init__(support=checks.as_support(support), _knowledge=(), _labelled=labelled)
 
     def with_expectation(
         self, f: Function, lower: float | None, upper: float | None, *, name: str = "with_expectation"
@@ -114,7 +118,7 @@ class DistributionSet:
         self, A: Any, lower: ArrayLike | None, upper: ArrayLike | None, *, name: str = "with_linear"
     ) -> DistributionSet:
         """Add lower ≤ A p ≤ upper, for a dense or sparse A with n columns."""
-        matrix = as_matrix(A if is_sparse(A) or np.ndim(A) != 1 else [A], "A")
+        matrix = as_matrix(A if is_sparse(A) else np.atleast_2d(as_array(A, "A")), "A")
         if matrix.shape[1] != len(self.support):
             raise ValueError(f"A must have {len(self.support)} columns, but has shape {matrix.shape}")
         return self._and(kinds.linear_limits(name, matrix, *as_limits(lower, upper, matrix.shape[0])))
@@ -129,14 +133,14 @@ class DistributionSet:
         return self._and(kinds.Band(name, low.copy(), np.where(high < 1, high, inf)))
 
     def with_contamination(
-        self, nominal: ArrayLike, epsilon: float, *, name: str = "with_contamination"
+        self, nominal: Pmf, epsilon: float, *, name: str = "with_contamination"
     ) -> DistributionSet:
         """Add p = (1 − epsilon) nominal + epsilon × any distribution."""
         pmf, share = self._pmf(nominal, "nominal"), checks.as_amount(epsilon, "epsilon", 1.0)
-        return self._and(kinds.Band(name, (1 - share) * pmf, inf if share else pmf))
+        return self._and(kinds.Contamination(name, pmf, share))
 
     def with_total_variation(
-        self, nominal: ArrayLike, radius: float, *, name: str = "with_total_variation"
+        self, nominal: Pmf, radius: float, *, name: str = "with_total_variation"
     ) -> DistributionSet:
         """Add ‖p − nominal‖₁ / 2 ≤ radius."""
         pmf, reach = self._pmf(nominal, "nominal"), min(checks.as_amount(radius, "radius"), 1.0)
@@ -173,7 +177,7 @@ class DistributionSet:
             kinds.MaxDivergence(name, uniform, radius) if least else kinds.Expectations(name, ())
         )
 
-    def with_max_kl(self, q: ArrayLike, radius: float, *, name: str = "with_max_kl") -> DistributionSet:
+    def with_max_kl(self, q: Pmf, radius: float, *, name: str = "with_max_kl") -> DistributionSet:
         """Add KL(p ‖ q) = Σ p log(p / q) ≤ radius, in nats."""
         pmf, reach = self._pmf(q, "q"), checks.as_amount(radius, "radius")
         return self._and(kinds.MaxDivergence(name, pmf, reach) if reach else kinds.Band(name, pmf, pmf))
@@ -182,7 +186,7 @@ class DistributionSet:
         """The member with the largest entropy −Σ p log p."""
         return queries.nearest(self._region, None, Monitor(options))
 
-    def min_kl(self, q: ArrayLike, **options: Unpack[Options]) -> Distribution:
+    def min_kl(self, q: Pmf, **options: Unpack[Options]) -> Distribution:
         """The member with the least KL(p ‖ q) = Σ p log(p / q). It is zero wherever q is.
 
         Examples
@@ -230,9 +234,9 @@ class DistributionSet:
         """The least and the most that P(X ≤ support[i]) can be, for each i on its own."""
         return queries.cdf_bounds(self._region, checks.on_line(self.support, "cdf_bounds"), Monitor(options))
 
-    def contains(self, p: ArrayLike | Distribution, tol: float = 1e-7) -> bool:
-        """Whether p is a distribution in the set, to within a relative tolerance on each limit."""
-        pmf = as_vector(p.p if isinstance(p, Distribution) else self._aligned(p, "p"), "p", len(self.support))
+    def contains(self, p: Pmf, tol: float = 1e-7) -> bool:
+        """Whether p is a distribution in the set, to within ``tol`` on the scale of each function."""
+        pmf = as_vector(self._aligned(p, "p"), "p", len(self.support))
         slack = checks.as_amount(tol, "tol")
         if pmf.min() < -slack or abs(pmf.sum() - 1) > slack:
             return False
@@ -243,31 +247,32 @@ class DistributionSet:
         names = ", ".join(piece.name for piece in self._knowledge) or "nothing"
         return f"<DistributionSet on {len(self.support)} points, knowing {names}>"
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("a DistributionSet is immutable")
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_region"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, support=checks.as_support(state["support"]))
 
     @cached_property
     def _region(self) -> Region:
         return Region(self.support, self._knowledge)
 
     def _and(self, knowledge: kinds.Knowledge) -> DistributionSet:
+        if not isinstance(knowledge.name, str):
+            raise ValueError(f"name must be a string, not {knowledge.name!r}")
         smaller = object.__new__(DistributionSet)
         pieces = (*self._knowledge, knowledge)
         smaller.__dict__.update(support=self.support, _knowledge=pieces, _labelled=self._labelled)
         return smaller
 
     def _aligned(self, argument: Any, name: str) -> Any:
+        """An argument with a value for each point, unless it labels the points otherwise."""
+        if isinstance(argument, Distribution):
+            if not np.array_equal(argument.support, self.support):
+                raise ValueError(f"{name} must be a distribution on the support of this set")
+            return argument.p
         if self._labelled is not None:
             require_same_index(support=self._labelled, **{name: argument})
         return argument
 
-    def _pmf(self, values: ArrayLike, name: str) -> FloatArray:
+    def _pmf(self, values: Pmf, name: str) -> FloatArray:
         return checks.as_pmf(self._aligned(values, name), name, len(self.support))
 
     def _conditional_events(self, event: Function, given: Function) -> tuple[FloatArray, FloatArray]:

@@ -23,7 +23,7 @@ _PMF_ROUNDING = 1e-6  # how far from 1 probabilities may sum: enough for float32
 
 
 def as_support(support: ArrayLike) -> FloatArray:
-    """Our own read-only copy of n values, or of n points with d coordinates."""
+    """Our own copy of n values, or of n points with d coordinates."""
     points: Any = support
     if not is_clean(points, 1):
         points = as_array(support, "support")
@@ -32,7 +32,6 @@ def as_support(support: ArrayLike) -> FloatArray:
     if not points.size:
         raise ValueError("support must hold at least one point")
     own: FloatArray = points.copy()
-    own.setflags(write=False)
     return own
 
 

@@ -255,3 +255,18 @@ def test_one_point():
     known = cd.DistributionSet([3]).with_mean(3, 3).with_samples([5]).with_max_kl([1], 0.1)
     assert known.max_entropy().p == known.max_likelihood([2]).p == [1]
     assert known.bound([4]) == (4, 4) and np.array_equal(known.cdf_bounds(), [[1], [1]])
+
+
+@pytest.mark.parametrize("epsilon", [1e-13, 1e-18])
+def test_a_tiny_contamination_keeps_its_digits(epsilon):
+    bounds = FREE.with_contamination(on(p0=1 - 1e-14, p1=1e-14), epsilon).bound(X > 0)
+    assert bounds == pytest.approx((1e-14, 1e-14 + epsilon), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_detector_for_one_distribution_whose_conditional_holds_but_for_rounding(seed):
+    p = np.random.default_rng(seed).dirichlet(np.ones(8))
+    share = p[5:].sum() / p[2:].sum()
+    point = FREE.with_contamination(p, 0).with_conditional(X > 4, X > 1, share, share)
+    exact = cd.minimax_detector(np.column_stack([p, Q]))
+    assert cd.robust_detector([point, FREE.with_band(Q, Q)]).worst_error == pytest.approx(exact.worst_error)

@@ -134,3 +134,22 @@ def test_a_band_on_the_cdf_takes_memory_in_proportion():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 * 8 * n
+
+
+def test_an_answer_serves_as_a_distribution_on_its_own_support():
+    answer = FLAT.max_entropy()
+    assert FREE.with_total_variation(answer, 0.1).min_kl(answer).p == pytest.approx(answer.p)
+    with pytest.raises(ValueError, match="q must be a distribution on the support of this set"):
+        cd.DistributionSet(X + 1).min_kl(answer)
+
+
+def test_masked_rows_and_nameless_knowledge_are_refused():
+    with pytest.raises(ValueError, match="A has masked values"):
+        FREE.with_linear(np.ma.masked_equal(X, 2), 0, 5)
+    with pytest.raises(ValueError, match="name must be a string"):
+        FREE.with_mean(1, 2, name=None)
+
+
+def test_nothing_can_be_deleted_from_a_set():
+    with pytest.raises(AttributeError, match="immutable"):
+        del FLAT.support
