@@ -15,8 +15,11 @@ from convexdet.regret.study import Study, Truths
 _DESIGN_STRIDE = 4  # the search for a design starts from every fourth of the shown points
 _TRUTH_STRIDE = 25  # and the set of truths, which then grows, from these
 _STARTS = 4  # the best local minima of the scan that are followed
-_ZOOM = np.linspace(-1, 1, 33)  # a bracket, which shrinks sixteenfold a round
-_FINEST = 1e-12  # bracket, as a share of the interval
+_ZOOM = np.linspace(-1, 1, 33)  # a bracket, which shrinks to its own step each round
+_SHRINK = _ZOOM[1] - _ZOOM[0]
+_ZOOMS = 8  # rounds, which bring a step of the scan down to 1e-12 of the interval
+_SETTLED = 1e-12  # the relative change of a mean that needs no finer quadrature
+_GRADED = 10  # steps of a scan, at its end near zero, that may give way to steps of a tenth of the value
 _MOST_ROUNDS = 60
 _SHARED_ROUNDS = 12  # of quadrature: a smooth cost needs one, and a kinked one about six
 _ROUNDING = 64 * np.finfo(float).eps  # of a cost, relatively
@@ -32,6 +35,7 @@ class IntervalSearch:
 
     def best_design(self, criterion: Any, weights: Any) -> tuple[float, float]:
         """The design and its value."""
+        density(weights, self._shown.points[:1])  # even if they go unused, a mistake in them should not pass
         if callable(criterion):
             self._study.step(None, np.inf, np.inf)
             return self._best_against(self._shown, Custom(criterion))
@@ -52,7 +56,7 @@ class IntervalSearch:
         for _ in range(_MOST_ROUNDS):
             self._study.step(design, worst, gap)
             design, bound = self._best_against(truths, criterion)
-            peaks, heights = self._minima(partial(self._negated_curve, design, criterion), self._shown.points)
+            peaks, heights = self._minima(partial(self._negated_curve, design, criterion), self._scan(1))
             worst = max(bound, -heights.min())
             gap = self._study.monitor.gap = worst - bound if worst > bound else 0.0
             if gap <= self._study.monitor.tol * min(abs(bound), self._regret(design)) + self._noise:
@@ -70,7 +74,7 @@ class IntervalSearch:
             design, estimate = self._best_against(truths, Mean(panels.probabilities(weights)))
             mean, panels = self._mean_regret(design, panels, weights)
             gap = self._study.monitor.gap = 0.0 if mean == estimate else abs(mean - estimate)
-            if gap <= _FINEST * estimate + self._noise:
+            if gap <= _SETTLED * estimate + self._noise:
                 return design, mean
         # The cost has a jump that moves with the design, so each design needs a quadrature of its own.
         self._study.monitor.gap = 0.0
@@ -91,13 +95,21 @@ class IntervalSearch:
 
     def _best(self, values: Callable[[FloatArray], FloatArray]) -> tuple[float, float]:
         if self._designs is None:
-            designs, least = self._minima(values, self._shown.points[::_DESIGN_STRIDE])
+            designs, least = self._minima(values, self._scan(_DESIGN_STRIDE), of_designs=True)
         else:
             designs, least = self._designs, values(self._designs)
         return float(designs[least.argmin()]), float(least.min())
 
+    def _scan(self, stride: int) -> FloatArray:
+        """Even steps. A range over several powers of ten gets geometric ones at its small end."""
+        points = self._shown.points[::stride]
+        return -_graded(-points[::-1])[::-1] if self._upper < 0 else _graded(points)
+
     def _minima(
-        self, function: Callable[[FloatArray], FloatArray], points: FloatArray
+        self,
+        function: Callable[[FloatArray], FloatArray],
+        points: FloatArray,
+        of_designs: bool = False,
     ) -> tuple[FloatArray, FloatArray]:
         """The best few local minima and their values, from a scan of the points and then ever finer ones."""
         values = function(points)
@@ -105,14 +117,18 @@ class IntervalSearch:
         dips = np.union1d(np.flatnonzero((values < padded[:-2]) & (values <= padded[2:])), [values.argmin()])
         chosen = dips[np.argsort(values[dips], kind="stable")[:_STARTS]]
         centres, least, ends = points[chosen], values[chosen], [(points[k], values[k]) for k in (0, -1)]
-        reach = spacing = points[1] - points[0]
-        while reach > _FINEST * (self._upper - self._lower):
-            self._study.proceed()
-            points = np.clip(centres[:, None] + reach * _ZOOM, self._lower, self._upper)
+        gaps = np.diff(points, prepend=points[0], append=points[-1])
+        reach = spacing = np.maximum(gaps[chosen], gaps[chosen + 1])
+        for _ in range(_ZOOMS):
+            if of_designs:
+                self._study.step(float(centres[least.argmin()]), least.min(), self._study.monitor.gap)
+            else:
+                self._study.proceed()
+            points = np.clip(centres[:, None] + reach[:, None] * _ZOOM, self._lower, self._upper)
             values = function(points.ravel()).reshape(points.shape)
             improved = values.min(axis=1) < least
             centres = np.where(improved, points[np.arange(len(points)), values.argmin(axis=1)], centres)
-            least, reach = np.minimum(least, values.min(axis=1)), reach * 2 / (len(_ZOOM) - 1)
+            least, reach = np.minimum(least, values.min(axis=1)), reach * _SHRINK
         for end, value in ends:  # a function that flattens toward an end has its minimum there
             flat = (np.abs(centres - end) <= spacing) & (value <= least + self._noise)
             centres[flat], least[flat] = end, value
@@ -131,3 +147,10 @@ class IntervalSearch:
 
     def _regret(self, design: float) -> float:
         return float(np.max(self._study.costs(design, self._shown) - self._shown.optimal))
+
+
+def _graded(points: FloatArray) -> FloatArray:
+    if not 0 < points[0] < _GRADED * (points[1] - points[0]):
+        return points
+    count = np.ceil((np.log(points[_GRADED]) - np.log(points[0])) / np.log1p(1 / _GRADED))
+    return np.append(np.geomspace(points[0], points[_GRADED], int(count), endpoint=False), points[_GRADED:])

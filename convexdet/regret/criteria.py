@@ -69,7 +69,7 @@ Criterion = Worst | Mean | Custom
 
 
 def check_choice(criterion: Any, weights: Any) -> None:
-    if not callable(criterion) and criterion not in NAMES:
+    if not callable(criterion) and not (isinstance(criterion, str) and criterion in NAMES):
         raise ValueError(f"criterion must be one of {', '.join(NAMES)}, or a function, not {criterion!r}")
     if criterion == "med" and weights is None:
         raise ValueError("criterion 'med' needs weights: the distribution of the true parameter")
@@ -95,7 +95,7 @@ def grid_probabilities(grid: FloatArray, weights: Any) -> FloatArray:
     if weights is None:
         return normalized(_spacing(grid))
     if hasattr(weights, "pdf"):
-        return normalized(as_weights(weights.pdf(grid), "weights.pdf(grid)", len(grid)) * _spacing(grid))
+        return normalized(_masses(grid, weights))
     return normalized(as_weights(weights, "weights", len(grid)))
 
 
@@ -113,6 +113,17 @@ def normalized(weights: FloatArray) -> FloatArray:
         raise ValueError("weights must not be zero over the whole range of the parameter")
     scaled = weights / largest
     return scaled / scaled.sum()  # type: ignore[no-any-return]
+
+
+def _masses(grid: FloatArray, weights: Any) -> FloatArray:
+    """Density times spacing. A pole on a value, or a peak that falls between two, is weighed by the cdf."""
+    heights = as_weights(weights.pdf(grid), "weights.pdf(grid)", len(grid), infinite=True)
+    if 0 < heights.max() < np.inf or grid.ndim > 1 or not hasattr(weights, "cdf"):
+        return as_vector(heights, "weights.pdf(grid)") * _spacing(grid)
+    values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)
+    cuts = np.concatenate([values[:1], values[:-1] + np.diff(values) / 2, values[-1:]])
+    below = as_vector(weights.cdf(cuts), "weights.cdf", len(cuts))
+    return np.asarray((np.maximum(np.diff(below), 0.0) / repeats)[which])
 
 
 def _spacing(grid: FloatArray) -> FloatArray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from convexdet._inputs import FloatArray, as_array, as_vector
+from convexdet._inputs import FloatArray, as_array, as_vector, require_same_index
 from convexdet.regret import criteria
 from convexdet.regret.results import Comparison, RobustDesign
 from convexdet.regret.search import Choice, best_design, sweep
@@ -85,6 +85,7 @@ def globally_robust(
         raise ValueError("give either grid or bounds")
     if bounds is not None:
         return _on_interval(Study(cost, (), executor, options), bounds, criterion, weights, designs)
+    require_same_index(grid=grid, weights=weights)
     grid, designs = _as_grid_and_designs(grid, designs)
     measure = criteria.on_grid(criterion, grid, weights)
     study = Study(cost, grid.shape[1:], executor, options)
@@ -120,6 +121,7 @@ def compare_criteria(
     MAD          1.77        0.13268         0.04703        6.24%
     MED          1.51        0.13171         0.03972        6.93%
     """
+    require_same_index(grid=grid, weights=weights)
     grid, designs = _as_grid_and_designs(grid, designs)
     probabilities = criteria.grid_probabilities(grid, weights)
     measures = {name: criteria.on_grid(name, grid, None) for name in criteria.NAMES[:-1]}
@@ -127,11 +129,10 @@ def compare_criteria(
     study = Study(cost, grid.shape[1:], executor, options)
     truths = study.truths(grid)
     choices = sweep(study, designs, truths, list(measures.values()))
-    results = {
-        name: _on_grid(study, designs, truths, name, choice)
-        for name, choice in zip(measures, choices, strict=True)
-    }
-    return Comparison(results=results, _probabilities=probabilities)
+    results = tuple(
+        _on_grid(study, designs, truths, *chosen) for chosen in zip(measures, choices, strict=True)
+    )
+    return Comparison(_results=results, _probabilities=probabilities, report=results[-1].report)
 
 
 def _on_grid(

@@ -82,7 +82,7 @@ class GaussianCost(Result):
         """The cost of the test for ``design`` when ``truth`` holds."""
         interval = self._null_interval(*self._components(design, "design"))
         sigma, variance = self._components(truth, "truth")
-        operands = [*interval, 1 / sigma, 1 / np.sqrt(variance + sigma * sigma)]
+        operands = [*interval, 1 / sigma, 1 / np.hypot(sigma, np.sqrt(variance))]
         costs = np.empty(np.broadcast(interval[0], sigma).shape)
         paired = not (interval[0].shape[1:] == (1,) and sigma.shape[:-1] in ((), (1,)))
         if paired and interval[0].shape != sigma.shape:
@@ -99,7 +99,7 @@ class GaussianCost(Result):
             raise ValueError(f"design must be one parameter, but has shape {np.shape(design)}")
         interval = np.ravel(self._null_interval(sigma, variance))
         thresholds = np.sort(interval * math.copysign(1, self.signal_mean))
-        spread = np.sqrt(variance + sigma * sigma).item()
+        spread = np.hypot(sigma, np.sqrt(variance)).item()
         models = [_Normal(0, sigma.item()), _Normal(self.signal_mean, spread)]
         return threshold_detector(models, self._stakes, thresholds, 1)
 
@@ -118,14 +118,18 @@ class GaussianCost(Result):
     def _null_interval(self, sigma: FloatArray, variance: Any) -> tuple[FloatArray, FloatArray]:
         """Where the test decides 0, after a reflection that makes the signal's mean positive.
 
-        With u = y/σ, μ = mean/σ, r = variance/σ² and K = 2 log(threshold) + log(1 + r), that is where
-        r u² + 2μu ≤ μ² + (1 + r) K. Each root is taken in the form that does not cancel.
+        With s² = σ² + variance, u = y/σ, μ = mean/s, a = σ/s, b = variance/s² and K = 2 log(threshold / a),
+        that is where b u² + 2aμu ≤ μ² + K. Each root is taken in a form that neither cancels nor overflows.
         """
-        mean, ratio = abs(self.signal_mean) / sigma, variance / (sigma * sigma)
+        deviation = np.sqrt(variance)
+        spread = np.hypot(sigma, deviation)
+        mean, a, b = abs(self.signal_mean) / spread, sigma / spread, (deviation / spread) ** 2
+        size = np.maximum(mean, 1.0)  # divides each term, before any is squared
         with np.errstate(divide="ignore", invalid="ignore"):
-            level = 2 * self._log_threshold + np.log1p(ratio)
-            reach = mean + np.sqrt((1 + ratio) * (mean * mean + ratio * level))
-            lower, upper = -sigma * reach / ratio, sigma * (mean * mean + (1 + ratio) * level) / reach
+            level = 2 * self._log_threshold - np.where(b < 0.5, np.log1p(-b), 2 * np.log(a))
+            mean, relative_level = mean / size, level / size / size
+            reach, unit = a * mean + np.sqrt(mean * mean + b * relative_level), sigma * size
+            lower, upper = -unit * reach / b, unit * (mean * mean + relative_level) / reach
         has_roots = lower < upper
         if has_roots.all():
             return lower, upper

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from convexdet._inputs import FloatArray
+from convexdet.detection.binning import upper_tail
 
 _NEGLIGIBLE = 1e-15  # a tail or cell with less probability under both models is not looked into
 _HEAVIEST_CELL = 1 / 256
@@ -31,7 +32,7 @@ class Model:
         return self._checked(self._model.cdf, x)
 
     def sf(self, x: FloatArray) -> FloatArray:
-        tail = getattr(self._model, "sf", None) or getattr(self._model, "ccdf", None)
+        tail = upper_tail(self._model)
         return 1 - self.cdf(x) if tail is None else self._checked(tail, x)
 
     def logpdf(self, x: FloatArray) -> FloatArray:

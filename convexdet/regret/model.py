@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector, require
+from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector
+from convexdet._result import Result
 from convexdet.detection import Detector, bayes_detector
+from convexdet.detection.inputs import as_distribution, as_table, error_loss
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -33,7 +35,7 @@ def detection_cost(
     model : callable
         ``model(θ)`` gives the n×m matrix P, with a column for each hypothesis, for one number or vector θ.
     prior : array_like of shape (m,), optional
-        The hypotheses' probabilities; equal by default.
+        The hypotheses' weights, which are scaled to sum to 1; equal by default.
     loss : array_like of shape (m, m), optional
         ``loss[i, j]`` is the cost of deciding i when j is true. By default the cost is the error probability.
     components : int, optional
@@ -55,16 +57,20 @@ def detection_cost(
     if not callable(model):
         raise ValueError(f"model must be a function from the parameter to P, not {type(model).__name__}")
     if prior is not None:
-        prior = as_vector(prior, "prior").copy()
-        require(prior >= 0, prior, "prior", "be 0 or more")
-    return ModelCost(model, prior, None if loss is None else as_dense_matrix(loss, "loss").copy(), components)
+        prior = as_distribution(prior, "prior", len(as_vector(prior, "prior")))
+    if loss is not None:
+        loss = as_dense_matrix(loss, "loss").copy()
+    return ModelCost(model=model, prior=prior, loss=loss, components=components)
 
 
-class ModelCost:
+class ModelCost(Result):
     """What `detection_cost` returns."""
 
-    def __init__(self, model: Callable[[Any], Any], prior: Any, loss: Any, components: int | None) -> None:
-        self.model, self.prior, self.loss, self.components = model, prior, loss, components
+    _shown = ("model", "prior", "loss")
+    model: Callable[[Any], Any]
+    prior: FloatArray | None
+    loss: FloatArray | None
+    components: int | None
 
     def __call__(self, design: ArrayLike, truth: ArrayLike) -> FloatArray:
         """The cost of the detector for ``design`` when ``truth`` holds."""
@@ -73,12 +79,9 @@ class ModelCost:
         return ModelSweep(self, components)(design, truth)
 
     def detector(self, design: ArrayLike) -> Detector:
-        """The Bayes detector for one assumed parameter."""
-        return self.detector_for(self.model(as_array(design, "design")[()]))
-
-    def detector_for(self, P: ArrayLike) -> Detector:
-        """The Bayes detector for one of the model's matrices."""
-        return bayes_detector(P, self.prior, self.loss)
+        """The Bayes detector for one assumed parameter. It decides on the model's outcomes."""
+        P = self.model(as_array(design, "design")[()])
+        return bayes_detector(P, _prior_or_uniform(self.prior, as_table(P)), self.loss)
 
     def _components_of(self, design: FloatArray, truth: FloatArray) -> int:
         if design.ndim == 0 or design.size == 0 or design.shape[-1:] != truth.shape[-1:]:
@@ -156,15 +159,17 @@ class ModelSweep:
 
     def _charges_and_matrix(self, matrix: Any, parameter: Any) -> FloatArray:
         try:
-            P = as_dense_matrix(matrix, "P")
-            T = self._cost.detector_for(P).T
+            P = as_table(matrix)
+            prior, loss = _prior_or_uniform(self._cost.prior, P), self._cost.loss
+            T = bayes_detector(P, prior, loss).T
         except ValueError as error:
             raise ValueError(f"model({parameter}): {error}") from None
         self._matrix_shape = self._matrix_shape or P.shape
         if P.shape != self._matrix_shape:
             raise ValueError(f"model({parameter}) has shape {P.shape}, but others have {self._matrix_shape}")
-        prior, loss, hypotheses = self._cost.prior, self._cost.loss, P.shape[1]
-        stakes = (1 - np.eye(hypotheses) if loss is None else loss) * (
-            1 / hypotheses if prior is None else prior
-        )
+        stakes = (error_loss(len(T)) if loss is None else loss) * prior
         return np.array([(T.T @ stakes).ravel(), P.ravel()])
+
+
+def _prior_or_uniform(prior: FloatArray | None, P: FloatArray) -> FloatArray:
+    return np.full(P.shape[1], 1 / P.shape[1]) if prior is None else prior

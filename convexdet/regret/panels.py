@@ -53,10 +53,15 @@ class Panels(NamedTuple):
             values = np.where(np.isfinite(values), values, 0.0)
             integrals = np.abs(values) @ _WEIGHTS * (right - left)
             misfit = np.abs(values @ _TO_COEFFICIENTS[:, -2:]).sum(axis=1)
-            rough = (misfit * (right - left) > _ACCURACY * (total + integrals.sum())) & (misfit > noise)
+            # Far from zero the nodes are rounded, which roughens a function in proportion to its slope.
+            blur = _DEGREE * np.spacing(np.maximum(np.abs(left), np.abs(right)))
+            jitter = blur / (right - left) * np.ptp(values, axis=1)
+            rough = (misfit * (right - left) > _ACCURACY * (total + integrals.sum())) & (
+                misfit > noise + jitter
+            )
             if cdf is not None:
-                rough |= np.abs(cdf(right) - cdf(left) - integrals) > _HIDDEN_MASS
-            rough &= right - left > _PARTS * _DEGREE * np.spacing(np.maximum(np.abs(left), np.abs(right)))
+                rough |= np.abs(cdf(right) - cdf(left) - integrals) > _HIDDEN_MASS + jitter * (right - left)
+            rough &= right - left > _PARTS * blur
             total += integrals[~rough].sum()
             cuts = np.linspace(left[rough], right[rough], _PARTS + 1, axis=1)
             edges, left, right = np.union1d(edges, cuts), cuts[:, :-1].ravel(), cuts[:, 1:].ravel()

@@ -100,10 +100,16 @@ class Comparison(Result):
     results, designs, expected_costs, improvements : dict
         By criterion: ``"minimax"``, ``"grm"``, ``"mad"`` and ``"med"``. An improvement is the share of
         minimax's expected cost that is saved.
+    report : Report
     """
 
-    results: dict[str, RobustDesign]
+    report: Report
+    _results: tuple[RobustDesign, ...]
     _probabilities: FloatArray
+
+    @property
+    def results(self) -> dict[str, RobustDesign]:
+        return {result.criterion: result for result in self._results}
 
     @property
     def expected_costs(self) -> dict[str, float]:
@@ -138,7 +144,7 @@ class Comparison(Result):
         """Draw every criterion's cost curve above the least cost."""
         from convexdet._plots import cost_curves
 
-        return cost_curves(list(self.results.values()), ax)
+        return cost_curves(list(self._results), ax)
 
 
 def _parameter_text(parameter: Any) -> str:

@@ -181,3 +181,23 @@ def test_model_cost_with_a_vector_parameter_and_three_hypotheses():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_gaussian_cost_in_units_whose_squares_overflow(unit):
+    cost = cd.gaussian_detection_cost(2 * unit, 0)
+    assert cost(unit, unit) == pytest.approx(stats.norm.sf(1))
+
+
+def test_noise_that_all_but_vanishes_hides_no_signal():
+    assert cd.gaussian_detection_cost()(1e-100, 1e-100) < 1e-90
+    assert cd.gaussian_detection_cost(5, 0).detector(1e-200).edges == pytest.approx([2.5])
+
+
+@pytest.mark.parametrize("prior", [None, [1, 1]])
+def test_a_model_and_its_detector_agree_on_the_cost(prior):
+    cost = cd.detection_cost(lambda flip: [[0.8, flip], [0.2, 1 - flip]], prior)
+    assert cost(0.1, 0.1) == pytest.approx(0.15)
+    assert cost.detector(0.1).objective == pytest.approx(0.15)
+    with pytest.raises(AttributeError, match="immutable"):
+        cost.prior = None

@@ -5,6 +5,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -211,3 +212,45 @@ def test_results_are_immutable_and_pickle():
 def test_bad_input_is_named(changes, message):
     with pytest.raises(ValueError, match=message):
         cd.globally_robust(**{"cost": squared, "grid": GRID} | changes)
+
+
+@pytest.mark.parametrize("bounds", [(1e-9, 1e9), (1e-20, 1), (-1e3, -1e-12)])
+def test_an_interval_over_many_powers_of_ten(bounds):
+    best = cd.globally_robust(lambda design, truth: np.log(design / truth) ** 2, bounds=bounds)
+    assert best.design == pytest.approx(np.sign(bounds[0]) * np.sqrt(np.prod(bounds)), rel=1e-9, abs=0)
+    assert best.value == pytest.approx(np.log(bounds[1] / bounds[0]) ** 2 / 4, rel=1e-9)
+
+
+@pytest.mark.parametrize(("criterion", "value"), [("grm", 1 / 4), ("mad", 1 / 12)])
+def test_one_second_of_unix_time(criterion, value):
+    start = 1.7e9
+    best = cd.globally_robust(lambda a, b: (a - b) ** 2, bounds=(start, start + 1), criterion=criterion)
+    assert (best.design - start, best.value) == pytest.approx((0.5, value), abs=1e-6)
+    assert best.expected_cost(stats.norm(start + 0.5, 0.05)) == pytest.approx(0.05**2, rel=1e-4)
+
+
+def test_a_stopped_search_of_an_interval_leaves_its_best_design():
+    with pytest.raises(cd.ConvergenceError) as raised:
+        cd.globally_robust(squared, bounds=(0, 1), max_iter=3)
+    assert raised.value.partial == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("density", [stats.beta(0.5, 0.5), stats.norm(0.33, 1e-4)], ids=["poles", "narrow"])
+def test_a_density_that_the_grid_cannot_sample_is_weighed_by_cells(density):
+    cells = np.diff(density.cdf(np.r_[0, GRID[:-1] + 0.05, 1]))
+    best = cd.globally_robust(squared, GRID[::-1], criterion="med", weights=density)
+    assert best.value == pytest.approx(cells @ (best.design - GRID) ** 2)
+    assert best.design == pytest.approx(round(density.mean(), 1))
+
+
+def test_weights_must_be_labelled_as_the_grid_is():
+    grid = pd.Series(GRID)
+    with pytest.raises(ValueError, match="the indexes of grid and weights disagree"):
+        cd.compare_criteria(squared, grid, grid[::-1])
+
+
+def test_a_comparison_has_a_report_and_cannot_be_changed():
+    table = cd.compare_criteria(squared, GRID)
+    table.results.clear()
+    assert list(table.results) == ["minimax", "grm", "mad", "med"]
+    assert table.report.iterations == 1
