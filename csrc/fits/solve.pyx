@@ -137,7 +137,7 @@ cdef class SmoothFit:
         cdef Arena memory = Arena.__new__(Arena)
         cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
         self.design = new_design(self.A, self.intercept, self.ones, self.target, not self.most_work, memory)
-        if not careful:
+        if not careful or self.hinges is not None:  # offsets would stiffen the springs that hinges need
             self.design.choose_centers(self.prior is None and self.hinges is None and not self.most_work)
         cdef double* predictor = write_doubles(self.predictor, self.A.rows)
         cdef Hinges hinges = new_hinges(self.hinges, self.intercept, self.design.width, memory)
