@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from convexdet._core.entropy.dual import nearest_distribution
 from convexdet._core.entropy.envelope import sweep_costs
 from convexdet._core.entropy.terms import Divergence, Surprise
-from convexdet._errors import ConvergenceError, Status, not_converged
+from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
 from convexdet.distributions._knowledge import Band, CdfBand
@@ -26,6 +27,7 @@ _EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
 _MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
 _SUSPECT = 1e-6  # a largest probability below this may be a solver's zero
 _STEEPEST = 1e5  # with larger entries, each vertex needs the checks of a whole solve
+_MOST_VERTICES = 40  # a face that more of them span is no handful of points
 _NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
 
 
@@ -45,7 +47,25 @@ def nearest(region: Region, q: FloatArray | None, monitor: Monitor) -> Distribut
         q = np.full(n, 1 / n)
     elif not q.all():
         region = region.knowing(*region.knowledge, Band("q", 0.0, np.where(q > 0, np.inf, 0.0)))
-    return region.distribution(region.minimize(np.zeros(n), monitor, Divergence(q)), monitor)
+    try:
+        return region.distribution(region.minimize(np.zeros(n), monitor, Divergence(q)), monitor)
+    except ConvergenceError:
+        # Limits that force zeros only in combination leave neither multipliers nor an interior.
+        if monitor.stop_reason is None and (face := _reachable_points(region, monitor))[q > 0].min() == 0:
+            with suppress(InfeasibleError):  # by rounding: the face holds the vertices that found it
+                return nearest(region, q * face / (q * face).sum(), monitor)
+        raise
+
+
+def _reachable_points(region: Region, monitor: Monitor) -> FloatArray:
+    """The indicator of the points that can hold mass: members are sought that use ever new ones."""
+    unseen = np.ones(len(region.support))
+    for _ in range(_MOST_VERTICES):
+        p = region.minimize(-unseen, monitor)
+        if (p * unseen).sum() <= monitor.tol:
+            return 1 - unseen
+        unseen[p > 0] = 0.0
+    return np.ones(len(unseen))
 
 
 def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distribution:

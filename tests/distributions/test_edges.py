@@ -270,3 +270,18 @@ def test_detector_for_one_distribution_whose_conditional_holds_but_for_rounding(
     point = FREE.with_contamination(p, 0).with_conditional(X > 4, X > 1, share, share)
     exact = cd.minimax_detector(np.column_stack([p, Q]))
     assert cd.robust_detector([point, FREE.with_band(Q, Q)]).worst_error == pytest.approx(exact.worst_error)
+
+
+@pytest.mark.parametrize(
+    ("n", "moments", "atoms"),
+    [(200, 4, [14, 135]), (200, 5, [84, 120]), (1000, 4, [169, 806]), (30, 6, [8, 25, 27])],
+)
+def test_moments_of_a_few_atoms_allow_no_other_distribution(n, moments, atoms):
+    """The square of the polynomial that vanishes on the atoms has mean zero."""
+    x, p = np.arange(n) * 1e3, np.zeros(n)
+    p[atoms] = np.arange(1, len(atoms) + 1) / np.arange(1, len(atoms) + 1).sum()
+    known = cd.DistributionSet(x)
+    for power in range(1, moments + 1):
+        known = known.with_expectation(x**power, p @ x**power, p @ x**power)
+    for answer in known.max_entropy(), known.min_kl(np.random.default_rng(0).dirichlet(np.ones(n))):
+        assert answer.p == pytest.approx(p, abs=1e-6)
