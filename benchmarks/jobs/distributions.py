@@ -220,6 +220,18 @@ NEIGHBOURHOODS = {
         lambda s, p: s.with_band(0.85 * p, 1.2 * p),
         lambda cp, x, p, q, mass: [q >= 0.85 * p * mass, q <= 1.2 * p * mass],
     ),
+    "overlapping bands": (
+        lambda s, p: s.with_band(0.4 * p, 2.2 * p),
+        lambda cp, x, p, q, mass: [q >= 0.4 * p * mass, q <= 2.2 * p * mass],
+    ),
+    "bands and moments": (
+        lambda s, p: s.with_band(0.85 * p, 1.2 * p).with_linear(*_moment_limits(s.support, p)),
+        lambda cp, x, p, q, mass: [
+            q >= 0.85 * p * mass,
+            q <= 1.2 * p * mass,
+            *_moment_cone(cp, x, p, q, mass),
+        ],
+    ),
     "total variation": (
         lambda s, p: s.with_total_variation(p, 0.03),
         lambda cp, x, p, q, mass: [cp.sum(cp.pos(q - p * mass)) <= 0.03 * mass],
