@@ -136,9 +136,8 @@ class Game:
 
     def ties(self) -> NDArray[np.bool_]:
         """The decisions that an optimal detector may take."""
-        excess, least = self.solution.row_values[self._decisions], abs(self.solution.x[self._outcomes])
         is_taken = self.solution.row_duals[self._decisions] > 0
-        return np.asarray(is_taken | (excess <= TIE * least + _SPECK * least.sum() / max(len(least), 1)))
+        return is_taken | are_tied(self.solution.row_values[self._decisions], self.solution.x[self._outcomes])
 
     def _add_risk(self, hypothesis: int, loss: FloatArray) -> int:
         """Returns the column of its λ."""
@@ -167,3 +166,8 @@ class Game:
         """Returns the column of its λ, and that column's cost."""
         unit = float(power_of_two(abs(limit.loss).max()))
         return self._add_risk(limit.hypothesis, limit.loss / unit), limit.bound / unit
+
+
+def are_tied(excess: FloatArray, least: FloatArray) -> NDArray[np.bool_]:
+    """Which decisions cost no more than each outcome's least, but for rounding."""
+    return np.asarray(excess <= TIE * abs(least) + _SPECK * abs(least).sum() / max(len(least), 1))

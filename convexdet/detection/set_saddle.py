@@ -11,6 +11,7 @@ from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet.detection.goals import Goal, Limit, limits_conflict
 from convexdet.detection.set_exchange import play_by_exchange
 from convexdet.detection.set_game import TIE, Game, Saddle
+from convexdet.detection.set_groups import play_on_groups
 from convexdet.distributions._emptiness import settle
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
     from convexdet.distributions._region import Region
+    from convexdet.distributions._support import IndexArray
 
 _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding would hide that
 
@@ -27,6 +29,9 @@ def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Solve the design. The cone over an empty set is a point, which only a later query of it may notice."""
     if saddle := play_by_exchange(regions, goal, monitor):
         return saddle
+    grouped = play_on_groups([region.tight_model for region in regions], goal, monitor)
+    if grouped and _has_least_total(regions, grouped.game, grouped.saddle.T, grouped.starts, monitor):
+        return grouped.saddle
     game = _whole_game(regions, goal, goal.limits)
     if game.solve(monitor):
         saddle = game.saddle()
@@ -47,9 +52,7 @@ def _undominated(regions: list[Region], game: Game, T: FloatArray, monitor: Moni
 
     Where rounding blurs the optimal face, a large enough weight on the objective singles it out exactly.
     """
-    if game.model.curves or game.pins_both_errors() or game.ties().sum() == T.shape[1]:
-        return T
-    if _has_least_total(regions, game, T, monitor):
+    if game.model.curves or _has_least_total(regions, game, T, np.arange(T.shape[1]), monitor):
         return T
     for second in chain([game.face()], map(game.among_ties, _OBJECTIVE_WEIGHTS)):
         second.add_total_error()
@@ -58,13 +61,20 @@ def _undominated(regions: list[Region], game: Game, T: FloatArray, monitor: Moni
     return T
 
 
-def _has_least_total(regions: list[Region], game: Game, T: FloatArray, monitor: Monitor) -> bool:
-    """Whether no optimal detector has a smaller total even against the members that are worst for T."""
+def _has_least_total(
+    regions: list[Region], game: Game, T: FloatArray, starts: IndexArray, monitor: Monitor
+) -> bool:
+    """Whether no optimal detector has a smaller total even against the members that are worst for T.
+
+    The game's outcomes are the groups that begin at ``starts``.
+    """
+    if game.pins_both_errors() or game.ties().sum() == len(starts):
+        return True
     prices, face = np.zeros(T.shape), game.face()
     for i, j in permutations(range(len(T)), 2):
         prices[i] += regions[j].extreme(-T[i], monitor)
+    least, prices = (1 - TIE) * (prices * T).sum(), np.add.reduceat(prices, starts, axis=1)
     face.charge(prices)
-    least = (1 - TIE) * (prices * T).sum()
     return _has_detector(face, monitor) and bool((prices * face.saddle().T).sum() >= least)
 
 
