@@ -19,6 +19,7 @@ from convexdet.detection.set_game import Game, Saddle
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
+    from convexdet._core.model.program import Solution
     from convexdet._inputs import FloatArray
     from convexdet.detection.goals import Goal
     from convexdet.distributions._region import Region
@@ -99,14 +100,10 @@ class _Exchange:
                 return False
             outcomes, weights = self._best_moves(solution.row_duals)
             if not len(outcomes):
-                model.dense, self.game.cost = (
-                    np.pad(self.A[:, self.fixed :], ((0, 0), (self.fixed, 0))),
-                    self.cost,
-                )
+                model.dense = np.pad(self.A[:, self.fixed :], ((0, 0), (self.fixed, 0)))
+                self.game.cost = self.cost
                 return True
-            uselessness = np.where(self.weights.any(axis=0), solution.reduced_costs[self.fixed :], np.inf)
-            uselessness[solution.basis[self.fixed : len(self.cost)] == 0] = -np.inf
-            self._put(np.argsort(-uselessness, kind="stable")[: len(outcomes)], outcomes, weights)
+            self._put(self._spare_places(solution)[: len(outcomes)], outcomes, weights)
         return False
 
     def saddle(self) -> Saddle:
@@ -123,6 +120,12 @@ class _Exchange:
             T[i, k] += np.maximum(np.minimum(1 - T.sum(axis=0), self.most[i, k] - T[i, k]), 0.0)
         T[T < _OVERDRAWN] = 0.0
         return np.asarray(T / T.sum(axis=0))
+
+    def _spare_places(self, solution: Solution) -> IndexArray:
+        """The empty places first, then the moves that lose most, and those in the basis last."""
+        loss = np.where(self.weights.any(axis=0), solution.reduced_costs[self.fixed :], np.inf)
+        loss[np.asarray(solution.basis)[self.fixed : len(self.cost)] == 0] = -np.inf
+        return np.argsort(-loss, kind="stable")
 
     def _put(self, places: IndexArray, outcomes: IndexArray, weights: FloatArray) -> None:
         self.outcomes[places], self.weights[:, places] = outcomes, weights

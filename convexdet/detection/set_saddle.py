@@ -29,7 +29,7 @@ def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Solve the design. The cone over an empty set is a point, which only a later query of it may notice."""
     if saddle := play_by_exchange(regions, goal, monitor):
         return saddle
-    grouped = play_on_groups([region.tight_model for region in regions], goal, monitor)
+    grouped = play_on_groups(regions, goal, monitor)
     if grouped and _has_least_total(regions, grouped.game, grouped.saddle.T, grouped.starts, monitor):
         return grouped.saddle
     game = _whole_game(regions, goal, goal.limits)

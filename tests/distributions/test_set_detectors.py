@@ -190,6 +190,28 @@ def test_moments_on_many_outcomes_are_proved(m):
     assert detector.report.iterations <= 500 * m**2
 
 
+@pytest.mark.parametrize("mix", ["bbb", "sss", "sbs", "bb"])  # bands with a mean, and samples
+@pytest.mark.parametrize("limited", [False, True])
+def test_the_game_on_groups_agrees_with_the_whole(mix, limited):
+    x, rng, m = np.linspace(-1, 1, 500), np.random.default_rng(0), len(mix)
+    free, sets = cd.DistributionSet(x), []
+    for kind, centre in zip(mix, np.linspace(-0.5, 0.5, m), strict=True):
+        p = bump(x, centre, 0.25)
+        band = free.with_band(0.9 * p, 1.2 * p).with_mean(p @ x - 0.002, p @ x + 0.002)
+        sets.append(band if kind == "b" else free.with_samples(rng.multinomial(10**6, p)))
+    wishes = {"prior": np.arange(1, m + 1), "min_detection": np.eye(m)[0] * 0.9} if limited else {}
+    grouped = cd.design_detector(sets, **wishes)
+    whole = cd.design_detector(
+        [s.with_total_variation(np.full(500, 0.002), 1) for s in sets[:1]] + sets[1:], **wishes
+    )
+    assert grouped.objective == pytest.approx(whole.objective, abs=1e-10)
+    assert pytest.approx(whole.D, abs=1e-8) == grouped.D
+    if not limited:
+        P, prior = grouped.least_favorable_P, grouped.least_favorable_prior
+        assert all(known.contains(p) for known, p in zip(sets, P.T, strict=True))
+        assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(grouped.worst_error, abs=1e-11)
+
+
 @pytest.mark.parametrize("prior", [None, [0.3, 0.7]])
 def test_units_and_offsets_of_the_loss_change_nothing(prior):
     sets, _ = hypotheses(kinds.band, 2)
