@@ -92,6 +92,23 @@ def as_broadcast(value: Any, name: str, size: int, *, infinite: bool = False) ->
     return as_vector(value, name, size, infinite=infinite)
 
 
+def as_weights(value: Any, name: str, size: int | None = None) -> FloatArray:
+    """A vector of nonnegative numbers, not all zero."""
+    vector = as_vector(value, name, size)
+    if len(vector) and vector[vector.argmin()] < 0:  # on a few entries, several times quicker than min
+        require(vector >= 0, vector, name, "not be negative")
+    if not len(vector) or not vector[vector.argmax()]:
+        raise ValueError(f"{name} must not be all zero")
+    return vector
+
+
+def normalized(weights: FloatArray) -> FloatArray:
+    """Weights scaled to sum to 1 along their last axis, even if their own sum would overflow."""
+    scaled: FloatArray = weights / weights.max(axis=-1, keepdims=True)
+    scaled /= scaled.sum(axis=-1, keepdims=True)
+    return scaled
+
+
 def as_limits(
     lower: Any, upper: Any, size: int, names: tuple[str, str] = ("lower", "upper")
 ) -> tuple[FloatArray, FloatArray]:

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexdet._core.detectors.scan import best_decisions
-from convexdet._inputs import FloatArray, as_number
+from convexdet._inputs import FloatArray, as_number, as_weights
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import (
     as_model,
     as_square,
     as_table,
-    as_weights,
     refuse_model,
     require_binary,
     require_same_hypotheses,

@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._errors import InfeasibleError
-from convexdet._inputs import FloatArray, as_broadcast, as_floats, open_where_none, require
-from convexdet.detection.inputs import as_distribution, as_square, deviations, error_loss
+from convexdet._inputs import (
+    FloatArray,
+    as_broadcast,
+    as_floats,
+    as_weights,
+    normalized,
+    open_where_none,
+    require,
+)
+from convexdet.detection.inputs import as_square, deviations, error_loss
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -63,7 +71,7 @@ def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None
                 _error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)
             )
     if prior is not None:
-        return Goal(losses, as_distribution(prior, "prior", m), tuple(stated))
+        return Goal(losses, normalized(as_weights(prior, "prior", m)), tuple(stated))
     counts_errors = loss == "error" if isinstance(loss, str) else np.array_equal(losses[0], error_loss(m))
     return Goal(losses, None, tuple(stated), counts_errors and not stated)
 

@@ -144,25 +144,6 @@ def _is_list_of_matrices(value: Any) -> bool:
     return getattr(first, "ndim", 1) == 2
 
 
-def as_weights(weights: Any, name: str, size: int) -> FloatArray:
-    """Nonnegative numbers, not all zero."""
-    vector = as_vector(weights, name, size)
-    entries = vector.tolist()  # for a few of them, quicker than NumPy's reductions
-    if min(entries) < 0:
-        require(vector >= 0, vector, name, "not be negative")
-    if not any(entries):
-        raise ValueError(f"{name} must not be all zero")
-    return vector
-
-
-def as_distribution(weights: Any, name: str, size: int) -> FloatArray:
-    """Weights, scaled to sum to 1."""
-    vector = as_weights(weights, name, size)
-    scaled: FloatArray = vector / vector.max()
-    scaled /= scaled.sum()
-    return scaled
-
-
 def as_square(matrix: Any, name: str, hypotheses: int, *, infinite: bool = False) -> FloatArray:
     """A matrix with a row for each decision and a column for each hypothesis."""
     array = as_array(matrix, name, infinite=infinite)

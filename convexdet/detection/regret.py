@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._inputs import FloatArray, as_array, require
+from convexdet._inputs import FloatArray, as_array, as_weights, normalized, require
 from convexdet.detection.closed_form import least_cost
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import (
-    as_distribution,
     as_scenarios,
     as_square,
     error_loss,
@@ -110,14 +109,13 @@ def _as_priors(prior: Any, count: int, m: int) -> FloatArray:
     """A distribution over the hypotheses for each scenario."""
     table = np.ones(m) if prior is None else as_array(prior, "prior")
     if table.ndim != 2 or table.size == m:
-        return np.tile(as_distribution(table, "prior", m), (count, 1))
+        return np.tile(normalized(as_weights(table, "prior", m)), (count, 1))
     if table.shape[1] != m or not len(table) or count not in (1, len(table)):
         raise ValueError(f"prior must have shape ({m},) or {(count, m)}, but has shape {table.shape}")
     require(table >= 0, table, "prior", "not be negative")
     for s in np.flatnonzero(~table.any(axis=1))[:1]:
         raise ValueError(f"prior[{s}] must not be all zero")
-    scaled = table / table.max(axis=1, keepdims=True)
-    return np.asarray(scaled / scaled.sum(axis=1, keepdims=True))
+    return normalized(table)
 
 
 def _scenario_probabilities(criterion: Any, weights: Any, count: int) -> FloatArray | None:
@@ -128,7 +126,7 @@ def _scenario_probabilities(criterion: Any, weights: Any, count: int) -> FloatAr
         raise ValueError(
             "weights must hold a number for each scenario: pass the pdf's values at their parameters"
         )
-    given = None if weights is None else as_distribution(weights, "weights", count)
+    given = None if weights is None else normalized(as_weights(weights, "weights", count))
     if criterion == "med" and given is None:
         raise ValueError("criterion 'med' needs weights: the probability of each scenario")
     return {"med": given, "mad": np.full(count, 1 / count)}.get(criterion)

@@ -17,7 +17,9 @@ from convexdet._inputs import (
     as_matrix,
     as_number,
     as_vector,
+    as_weights,
     is_sparse,
+    normalized,
     require,
     require_same_index,
 )
@@ -155,7 +157,7 @@ class DistributionSet(Result):
         (1 − confidence) / (n − 1).
         """
         order, _ = checks.ranking(checks.on_line(self.support, "with_samples"))
-        seen = checks.as_weights(self._aligned(counts, "counts"), "counts", len(order))
+        seen = as_weights(self._aligned(counts, "counts"), "counts", len(order))
         require(seen == seen.round(), seen, "counts", "be whole numbers")
         level = as_number(confidence, "confidence")
         if not 0 < level < 1:
@@ -208,9 +210,8 @@ class DistributionSet(Result):
         >>> cd.DistributionSet([0, 1, 2]).with_band(0.1, None).max_likelihood([6, 3, 0]).p.round(6)
         array([0.6, 0.3, 0.1])
         """
-        seen = checks.as_weights(self._aligned(counts, "counts"), "counts", len(self.support))
-        seen = seen / seen.max()
-        return queries.most_likely(self._region, seen / seen.sum(), Monitor(options))
+        seen = as_weights(self._aligned(counts, "counts"), "counts", len(self.support))
+        return queries.most_likely(self._region, normalized(seen), Monitor(options))
 
     def bound(self, f: Function, **options: Unpack[Options]) -> Bounds:
         """The least and the most that E f(X) can be, with members that attain them.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from convexdet._core.base.arrays import is_clean
-from convexdet._inputs import FloatArray, as_array, as_number, as_vector, require
+from convexdet._inputs import FloatArray, as_array, as_number, as_vector, as_weights, require
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -65,15 +65,6 @@ def as_event(event: Function, support: FloatArray, name: str) -> FloatArray:
     indicator = as_function(values, support, name)
     require((indicator == 0) | (indicator == 1), indicator, name, "be true or false at each point")
     return indicator
-
-
-def as_weights(values: ArrayLike, name: str, size: int) -> FloatArray:
-    """Nonnegative numbers, not all zero."""
-    weights = as_vector(values, name, size)
-    require(weights >= 0, weights, name, "be nonnegative")
-    if not weights.any():
-        raise ValueError(f"{name} must not be all zero")
-    return weights
 
 
 def as_pmf(values: ArrayLike, name: str, size: int) -> FloatArray:

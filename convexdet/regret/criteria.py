@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._core.regret.rows import extremes, mean_regrets
-from convexdet._inputs import FloatArray, as_vector, require
+from convexdet._inputs import FloatArray, as_vector, normalized, require
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -79,7 +79,7 @@ def on_grid(criterion: Any, grid: FloatArray, weights: Any) -> Criterion:
     if criterion == "med":
         return Mean(grid_probabilities(grid, weights))
     if weights is not None and not hasattr(weights, "pdf"):
-        as_weights(weights, "weights", len(grid))  # unused, but a mistake in them should not pass
+        as_heights(weights, "weights", len(grid))  # unused, but a mistake in them should not pass
     if criterion == "mad":
         return Mean(grid_probabilities(grid, None))
     return Custom(criterion) if callable(criterion) else Worst(criterion == "grm")
@@ -93,13 +93,14 @@ def expectation(costs: FloatArray, probabilities: FloatArray) -> float:
 def grid_probabilities(grid: FloatArray, weights: Any) -> FloatArray:
     """Each grid point's probability, from an array, from a density, or uniform for ``None``."""
     if weights is None:
-        return normalized(_spacing(grid))
+        return shares_of(_spacing(grid))
     if hasattr(weights, "pdf"):
-        return normalized(_masses(grid, weights))
-    return normalized(as_weights(weights, "weights", len(grid)))
+        return shares_of(_masses(grid, weights))
+    return shares_of(as_heights(weights, "weights", len(grid)))
 
 
-def as_weights(value: Any, name: str, size: int, *, infinite: bool = False) -> FloatArray:
+def as_heights(value: Any, name: str, size: int, *, infinite: bool = False) -> FloatArray:
+    """Weights or a density's values at some points, which may all be zero."""
     if np.ndim(value) > 1 and np.size(value) == size:
         value = np.ravel(value)  # laid out as the mesh that the grid was made from
     weights = as_vector(value, name, size, infinite=infinite)
@@ -107,17 +108,15 @@ def as_weights(value: Any, name: str, size: int, *, infinite: bool = False) -> F
     return weights
 
 
-def normalized(weights: FloatArray) -> FloatArray:
-    largest = weights.max()
-    if largest == 0:
+def shares_of(weights: FloatArray) -> FloatArray:
+    if not np.count_nonzero(weights):
         raise ValueError("weights must not be zero over the whole range of the parameter")
-    scaled = weights / largest
-    return scaled / scaled.sum()  # type: ignore[no-any-return]
+    return normalized(weights)
 
 
 def _masses(grid: FloatArray, weights: Any) -> FloatArray:
     """Density times spacing. A pole on a value, or a peak that falls between two, is weighed by the cdf."""
-    heights = as_weights(weights.pdf(grid), "weights.pdf(grid)", len(grid), infinite=True)
+    heights = as_heights(weights.pdf(grid), "weights.pdf(grid)", len(grid), infinite=True)
     if 0 < heights.max() < np.inf or grid.ndim > 1 or not hasattr(weights, "cdf"):
         return as_vector(heights, "weights.pdf(grid)") * _spacing(grid)
     values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)

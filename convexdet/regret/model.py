@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_vector
+from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_weights, normalized
 from convexdet._result import Result
 from convexdet.detection import Detector, bayes_detector
-from convexdet.detection.inputs import as_distribution, as_table, error_loss
+from convexdet.detection.inputs import as_table, error_loss
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -57,7 +57,7 @@ def detection_cost(
     if not callable(model):
         raise ValueError(f"model must be a function from the parameter to P, not {type(model).__name__}")
     if prior is not None:
-        prior = as_distribution(prior, "prior", len(as_vector(prior, "prior")))
+        prior = normalized(as_weights(prior, "prior"))
     if loss is not None:
         loss = as_dense_matrix(loss, "loss").copy()
     return ModelCost(model=model, prior=prior, loss=loss, components=components)

@@ -9,7 +9,7 @@ from numpy.polynomial import chebyshev
 
 from convexdet._errors import ConvergenceError
 from convexdet._inputs import FloatArray
-from convexdet.regret.criteria import as_weights, normalized
+from convexdet.regret.criteria import as_heights, shares_of
 
 # Clenshaw-Curtis nodes include a panel's ends, so that no jump can hide between two panels.
 _DEGREE = 8
@@ -37,7 +37,7 @@ class Panels(NamedTuple):
 
     def probabilities(self, weights: Any) -> FloatArray:
         """Each node's share of a distribution with a ``pdf``, or of the uniform one for ``None``."""
-        return normalized(np.outer(np.diff(self.edges), _WEIGHTS).ravel() * density(weights, self.nodes()))
+        return shares_of(np.outer(np.diff(self.edges), _WEIGHTS).ravel() * density(weights, self.nodes()))
 
     def resolving(self, weights: Any) -> "Panels":
         """Refined for a density. Its ``cdf``, if it has one, gives away peaks that lie between the nodes."""
@@ -85,7 +85,7 @@ def density(weights: Any, x: FloatArray) -> FloatArray:
         return np.ones(len(x))
     if not hasattr(weights, "pdf"):
         raise ValueError("with bounds, weights must be an object with a pdf; an array needs a grid")
-    values = as_weights(weights.pdf(x), "weights.pdf(θ)", len(x), infinite=True)
+    values = as_heights(weights.pdf(x), "weights.pdf(θ)", len(x), infinite=True)
     return np.where(values < np.inf, values, 0.0)
 
 
