@@ -3,8 +3,11 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from textwrap import fill
 
 from convexdet import demo
+
+_WIDTH = 100  # wider than any table, so only sentences are wrapped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +36,8 @@ def _show(names: list[str], folder: Path | None) -> int:
     for name in names:
         for item in demo.items(name):
             if not isinstance(item, demo.Figure):
-                print(item, end="\n\n", flush=True)
+                lines = (fill(line, _WIDTH) if len(line) > _WIDTH else line for line in str(item).split("\n"))
+                print(*lines, sep="\n", end="\n\n", flush=True)
             elif folder is not None:
                 path = folder / f"{item.name}.png"
                 save(item.draw, item.title, path)
