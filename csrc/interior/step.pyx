@@ -68,7 +68,7 @@ cdef class Stepper:
 
     cdef void recenter(self) noexcept nogil:
         """Lengthen the step by correcting the products that would lie far from the target."""
-        cdef double primal, dual, reach
+        cdef double primal, dual
         for _ in range(self.most_correctors):
             primal, dual = min(self.direction.primal_room, 1.0), min(self.direction.dual_room, 1.0)
             if min(primal, dual) >= LONG_ENOUGH:
@@ -79,8 +79,7 @@ cdef class Stepper:
                 &self.iterate.point, &self.direction, self.trial.target,
             )
             self.equations.solve(&self.trial)
-            reach = min(self.trial.primal_room, 1.0) + min(self.trial.dual_room, 1.0)
-            if not reach >= primal + dual + LEAST_GAIN:
+            if not reach(self.iterate, &self.trial) >= reach(self.iterate, &self.direction) + LEAST_GAIN:
                 return
             self.direction, self.trial = self.trial, self.direction
 
@@ -130,6 +129,12 @@ cdef class Stepper:
                 return step
             step *= 0.5
         return 0.0
+
+
+cdef double reach(Iterate iterate, const Direction* direction) noexcept nogil:
+    """The sum of the primal and the dual step. With smooth terms both are as short as the shorter."""
+    cdef double primal = min(direction.primal_room, 1.0), dual = min(direction.dual_room, 1.0)
+    return 2.0 * min(primal, dual) if iterate.is_smooth else primal + dual
 
 
 cdef double mean_product(
