@@ -33,6 +33,9 @@ class Part(NamedTuple):
     tails: tuple[Term, Numbers] | None = None
 
 
+PERFECT = Part(lower=0.0, upper=0.0)  # the noise of measurements that have none
+
+
 class Density(Result):
     """A log-concave density p(v) = exp(-φ(v - loc)) / Z, which serves as noise and as prior.
 

@@ -11,10 +11,10 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
 from convexdet.estimation._densities import Gaussian, Uniform
-from convexdet.estimation._density import Density, Part, require_scale
+from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
-from convexdet.estimation._matrices import unit_columns
+from convexdet.estimation._matrices import scaled, unit_columns
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
 from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
@@ -114,13 +114,12 @@ def fit_exact(
 def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
     if isinstance(prior, Gaussian) and prior.cov is not None:
         reduction = decorrelated(model, prior)
-        return reduction.expand(solve_general(reduction.model, Part(lower=0.0, upper=0.0), y, monitor))
+        return reduction.expand(solve_general(reduction.model, PERFECT, y, monitor))
     if not prior._is_flat:
-        return solve_general(model, Part(lower=0.0, upper=0.0), y, monitor)
-    # The coefficients are the residuals of a Chebyshev fit, of the identity matrix to the prior's centre.
+        return solve_general(model, PERFECT, y, monitor)
+    # The coefficients over their scales are the residuals of a Chebyshev fit to the prior's centre.
     p, limits = model.A.shape[1], model.all_limits if prior.scale is None else model.limits_with_prior
-    identity = Model(unit_columns(p, np.arange(p), model.A), False).but(
-        limits=limits.with_rows(model.A, y, y)
-    )
-    estimate = solve_kinked(identity, Uniform(prior.scale), np.zeros(p) + prior.loc, monitor)
+    diagonal = Model(scaled(unit_columns(p, np.arange(p), model.A), 1 / prior._unit), False)
+    diagonal.limits = limits.with_rows(model.A, y, y)
+    estimate = solve_kinked(diagonal, Uniform(), np.zeros(p) + prior.loc / prior._unit, monitor)
     return estimate._replace(residuals=y - model.A @ estimate.coef)

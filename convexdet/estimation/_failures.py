@@ -11,7 +11,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.lp.solve import find_feasible
 from convexdet._core.model.program import make_program
 from convexdet._errors import InfeasibleError, Status
-from convexdet.estimation._density import Numbers, Part
+from convexdet.estimation._density import PERFECT, Numbers, Part
 from convexdet.estimation._general import Form
 from convexdet.estimation._model import listing
 
@@ -40,7 +40,8 @@ def find_conflict(
         rows = np.arange(n if np.isfinite([lower, upper]).any() else 1)
     part = model.but(A=model.A[rows], ones=None if model.ones is None else model.ones[rows], weights=None)
     middle = np.clip(0.0, lower[rows], upper[rows])
-    form = Form(part, Part(lower=lower[rows] - middle, upper=upper[rows] - middle), middle)
+    data = PERFECT if keyword == "y" else Part(lower=lower[rows] - middle, upper=upper[rows] - middle)
+    form = Form(part, data, middle)
     program = make_program(
         np.zeros(len(form.lower)), form.matrix, form.row_lower, form.row_upper, form.lower, form.upper
     )

@@ -15,7 +15,7 @@ from convexdet._core.lp.solve import solve_convex, solve_linear
 from convexdet._core.model.program import make_program
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
-from convexdet.estimation._density import Numbers, Part
+from convexdet.estimation._density import PERFECT, Numbers, Part
 from convexdet.estimation._matrices import largest, power_of_two, scaled, stack, unit_columns
 from convexdet.estimation._model import Estimate, Model
 
@@ -49,7 +49,7 @@ class Form:
             level = _starting_level(start, ones, data)
         self.level = level * model.intercept
         start += self.level * ones
-        self._choose_units(A, data, start, ones)
+        self._choose_units(A, data, start, ones, _row_sizes(model, A, data))
         self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)
         self.rows = _rescaled(data, n, start, self.row_unit, self.weight)
 
@@ -57,7 +57,7 @@ class Form:
         constraint_units, at_origin = power_of_two(largest(C, 1)), limits.C @ self.origin
         blocks = [[scaled(A, 1 / self.row_unit, self.unit)], [scaled(C, 1 / constraint_units)]]
         if model.intercept:
-            blocks[0].append(ones[:, None] * (self.level_unit / self.row_unit))
+            blocks[0].append((ones * (self.level_unit / self.row_unit))[:, None])
             blocks[1].append(np.zeros((C.shape[0], 1)))
         self.matrix = stack(blocks)
         free = np.full(int(model.intercept), inf)
@@ -66,19 +66,24 @@ class Form:
         self.row_upper = np.append(self.rows.upper, (limits.row_upper - at_origin) / constraint_units)
         self.row_units = np.append(np.full(n, self.row_unit), constraint_units)
 
-    def _choose_units(self, A: Any, data: Part, start: FloatArray, ones: FloatArray) -> None:
+    def _choose_units(self, A: Any, data: Part, start: FloatArray, ones: FloatArray, rows: Numbers) -> None:
         """Of the residuals, the coefficients, the intercept and, as a ``weight``, the objective."""
-        model, prior, spread = self.model, self.model.column_part, np.mean(data.spread)
+        model, prior, spread = self.model, self.model.column_part, np.mean(data.spread / rows)
+        if np.ndim(rows):
+            A, start, ones = scaled(A, 1 / rows), start / rows, ones / rows
         has_slopes = data.term is not None or bool(data.kinks)
-        typical = np.median(np.abs(start)) or np.max(np.abs(start)) or spread
-        self.row_unit = float(power_of_two(max(typical, spread) if data.term else typical))
+        typical = (data is not PERFECT and np.median(np.abs(start))) or np.max(np.abs(start)) or spread
+        common = float(power_of_two(max(typical, spread) if data.term else typical))
         sizes = largest(A, 0, blank=0.0)
-        self.unit = self.row_unit / power_of_two(sizes)
+        self.row_unit, self.unit = common * rows, common / power_of_two(sizes)
         if not sizes.all():
             self.unit = _lend_units(model, self.origin, np.where(sizes > 0, self.unit, 0.0))
         if model.prior is not None and (has_slopes or np.isfinite(prior.upper - prior.lower).all()):
             self.unit = np.minimum(self.unit, power_of_two(prior.spread))
-        self.level_unit = self.row_unit / float(power_of_two(np.max(np.abs(ones))))
+        elif data is PERFECT and len(start) < len(sizes):  # the strongest columns, one to a row, do the work
+            most = np.sort(self.unit / prior.spread)[len(start) - 1]
+            self.unit = np.minimum(self.unit, power_of_two(most * prior.spread))
+        self.level_unit = common / float(power_of_two(np.max(np.abs(ones))))
         if has_slopes and not (model.is_wide and model.has_traded_prior):
             self.weight = len(start) / (_rise(data, self.row_unit) * model.mass)
         else:  # the data can be met, and the prior is what remains
@@ -89,9 +94,9 @@ class Form:
             return self._estimate(*self._solve_linear(monitor), _ON_VERTEX, monitor)
         return self._estimate(*self._solve_convex(monitor), _ON_HINGE, monitor)
 
-    def solve_minimax(self, radii: Numbers, monitor: Monitor) -> Estimate:
-        """Minimize the largest residual over its radius. The form's data must hold each row at its target."""
-        n, middle = self.model.A.shape[0], self.rows.lower
+    def solve_minimax(self, monitor: Monitor) -> Estimate:
+        """Minimize the largest residual over its spread. The form's data must hold each row at its target."""
+        n, middle, radii = self.model.A.shape[0], self.rows.lower, self.data.spread / self.row_unit
         widths = np.broadcast_to(radii / np.mean(radii), n)[:, None]
         data, C = self.matrix[:n], self.matrix[n:]
         program = make_program(
@@ -103,7 +108,7 @@ class Form:
             np.append(self.upper, inf),
         )
         solution = solve_linear(program, monitor)
-        self.data, self.weight = Part(), float(np.mean(radii)) / self.row_unit  # the objective is the width
+        self.data, self.weight = Part(), float(np.mean(radii))  # the objective is the width
         return self._estimate(solution.code, solution.x[:-1], _ON_VERTEX, monitor)
 
     def _solve_convex(self, monitor: Monitor) -> tuple[int, FloatArray]:
@@ -202,6 +207,15 @@ def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
     if has_ceiling and not has_floor:
         return float(np.min(data.upper - start - data.spread))
     return -float(np.median(start * ones) / np.mean(ones * ones))
+
+
+def _row_sizes(model: Model, A: Any, data: Part) -> Numbers:
+    """Rows may each have a unit of their own where they are equations, or each has a scale."""
+    if data is not PERFECT and (model.intercept or not np.ndim(data.spread)):
+        return 1.0
+    columns = 1 / largest(A, 0) if model.prior is None else model.column_part.spread
+    sizes: FloatArray = power_of_two(largest(scaled(A, columns=columns), 1))
+    return sizes
 
 
 def _lend_units(model: Model, origin: FloatArray, unit: FloatArray) -> FloatArray:

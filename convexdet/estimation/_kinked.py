@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _new = tuple.__new__  # makes a named tuple in a third of the time
 _NUMERICAL = int(Status.NUMERICAL)
 _OUTLYING = 1e3  # typical distances from the middle of the target
+_UNLIKE_ROWS = 1e8  # scales so far apart suggest rows in different units, which only the general program has
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
 
 
@@ -43,7 +44,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
     if is_minimax:
         from convexdet.estimation._general import Form
 
-        estimate = Form(model, Part(lower=0.0, upper=0.0), target).solve_minimax(noise._unit, monitor)
+        estimate = Form(model, Part(lower=0.0, upper=0.0, spread=noise._unit), target).solve_minimax(monitor)
     else:
         estimate = _solve_without_outliers(model, noise, target, monitor)
     return estimate._replace(dependent=dependent_columns(model))
@@ -68,6 +69,8 @@ def _solve_polyhedral(
     model: Model, noise: Density, target: FloatArray, is_minimax: bool, monitor: Monitor
 ) -> Estimate | None:
     weights, scale, hinges = model.weights, noise.scale, noise._kinks
+    if type(scale) is np.ndarray and not model.intercept and scale.max() > _UNLIKE_ROWS * scale.min():
+        return None
     if is_minimax:
         weights = 1.0 / scale if type(scale) is np.ndarray else None
     elif noise._is_flat:

@@ -219,3 +219,20 @@ def test_quantile_errors_ignore_the_size_of_outliers():
     assert cd.fit_linear(A, far, cd.Laplace()).stderr == pytest.approx(
         cd.fit_linear(A, near, cd.Laplace()).stderr
     )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("prior", [cd.Gaussian, cd.Laplace, cd.Uniform, lambda scale: cd.Huber(0.1, scale)])
+def test_equations_and_coefficients_in_units_of_their_own(form, prior):
+    rows, columns = np.logspace(-12, 12, 4), np.logspace(9, -9, 6)
+    plain = cd.fit_exact(A[:4], A[:4] @ TRUTH, prior(9.0))
+    mixed = cd.fit_exact(form(A[:4] * np.outer(rows, 1 / columns)), A[:4] @ TRUTH * rows, prior(9 * columns))
+    assert mixed.coef / columns == pytest.approx(plain.coef, abs=1e-6)
+
+
+@pytest.mark.parametrize("noise", [cd.Laplace, cd.Uniform])
+@pytest.mark.parametrize("prior", [None, cd.Gaussian(0.3)])
+def test_measurements_in_units_of_their_own(noise, prior):
+    rows, y = np.logspace(-9, 9, 20), A[:20] @ TRUTH + np.sin(np.arange(20))
+    mixed = cd.fit_linear(A[:20] * rows[:, None], y * rows, noise(rows), prior=prior)
+    assert mixed.coef == pytest.approx(cd.fit_linear(A[:20], y, noise(1.0), prior=prior).coef, abs=1e-6)
