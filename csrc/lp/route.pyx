@@ -15,6 +15,7 @@ from convexdet._core.linalg.vectors cimport copy, dot
 from convexdet._core.lp.auxiliary cimport elastic_program, recession_program
 from convexdet._core.lp.choices cimport dense_if_full, newton_system, simplex_budget, suits_simplex
 from convexdet._core.lp.scaling cimport Scaling, new_scaling
+from convexdet._core.lp.tall cimport basis_from_few_rows, is_tall
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
 from convexdet._core.model.program cimport copy_solution, new_solution
 from convexdet._core.simplex.solver cimport Simplex
@@ -35,7 +36,10 @@ cdef class Route:
     cdef bint run_cheapest(self, bint vertex) except -1:
         cdef Plan plan = None
         cdef double budget
-        if suits_simplex(self.working):
+        if is_tall(self.working):
+            if self.run_simplex(basis_from_few_rows(self.working, self.monitor)) or self.is_answered:
+                return True
+        elif suits_simplex(self.working):
             if self.run_simplex(None) or self.is_answered:
                 return True
         elif isinstance(self.working.A, SparseMatrix):
@@ -100,7 +104,7 @@ cdef class Route:
         return False
 
     cdef bint run_simplex(self, Solution interior, double max_work=INFINITY) except -1:
-        """Cross over from ``interior``, or start afresh if it is None."""
+        """Go on from the basis in ``interior``, cross over if it has none, or start afresh if it is None."""
         cdef Simplex simplex = Simplex(self.working)
         cdef Solution solution = new_solution(self.working) if interior is None else interior
         cdef int tightenings

@@ -53,7 +53,8 @@ def assert_basic(lp, result, tol=1e-7):
         "a basic variable has a dual"
     )
     if isinstance(lp.A, np.ndarray) and m and (lp.A % 1 == 0).all():  # where the rank is beyond doubt
-        assert np.linalg.matrix_rank(np.hstack([lp.A, -np.eye(m)])[:, basic]) == m, "the basis is singular"
+        kernel = lp.A[~basic[-m:]][:, basic[:-m]]
+        assert kernel.size == 0 or np.linalg.matrix_rank(kernel) == len(kernel), "the basis is singular"
 
 
 def assert_farkas(lp, y, tol=1e-8):
