@@ -18,6 +18,7 @@ cdef double CALLER_SLACK = 10.0  # times tol: the violation that a caller with o
 cdef double LARGEST_TERMS = 100.0  # in a row of an interior point, larger ones excuse no more violation
 cdef double METHOD_NOISE = 100.0  # times tol: a scaled value up to this may be a zero that a method missed
 cdef double OBJECTIVE_FLOOR = 1e-3  # in the objective's unit: a smaller objective counts as this large
+cdef double BLIND = 1e-2  # multipliers so huge that their rounding reaches this share of a cost prove nothing
 cdef double RAY_NOISE = 1e-9  # an entry of A' y or A d that cancels to this share of its terms counts as zero
 cdef double RAY_MARGIN = 1e4  # times that share: the least fall in cost that the noise cannot explain
 cdef double[4] RAY_CUTS = [1e-15, 0.0, 1e-13, 1e-8]  # a ray is tried without its entries under these shares
@@ -58,6 +59,7 @@ cdef class Verifier:
         cdef double* dual = solution.dual
         cdef double worth, terms, distance, reach, term_sum = 0.0, least_worth = INFINITY
         cdef double floor, least_cost = INFINITY
+        cdef bint is_blind = False
         cdef Grade grade = SHARP
         for j in range(n, solution.size):
             if (lower[j] if dual[j] > 0.0 else -upper[j]) == -INFINITY:
@@ -80,6 +82,7 @@ cdef class Verifier:
                 grade = ACCEPTABLE if distance > tol * reach else grade
             floor = floor_for(self, cost[j] if j < n else 0.0)
             if fabs(dual[j]) <= tol * (terms + floor) and distance > reach:
+                is_blind |= j < n and fabs(dual[j]) > BLIND * (1.0 + fabs(cost[j]))
                 self.dual_residual = max(self.dual_residual, fabs(dual[j]) * worth / self.scaling.unit[j])
                 distance = fabs(solution.value[j])
             self.gap += worth * fabs(dual[j]) * distance
@@ -91,7 +94,7 @@ cdef class Verifier:
             return SHARP
         cdef double gap = self.gap - ROUNDING * term_sum, magnitude = fabs(solution.objective)
         solution.objective += self.scaling.original.offset
-        if self.dual_residual > CALLER_SLACK * tol and has_glaring_column(self, solution, tol):
+        if is_blind or self.dual_residual > CALLER_SLACK * tol and has_glaring_column(self, solution, tol):
             return WRONG
         # Penalties that go unpaid raise the objective's unit far above the costs that make up the optimum.
         floor = least_worth if solution.has_basis else min(least_worth, least_cost)

@@ -30,6 +30,6 @@ def test_minimax_polynomial_equioscillates():
 
 
 def test_a_limit_on_iterations_holds_across_the_rounds():
-    lp = FAMILIES["optimal"][0](np.random.default_rng(0), 1500, 12).model(False)
-    result = lp.solve(max_iter=3)
-    assert (result.status, result.report.iterations) == (cd.Status.LIMIT, 3)
+    A = np.random.default_rng(0).normal(size=(1500, 12))
+    result = cd.LinearProgram(np.ones(12), A, None, 1, None, None).solve(max_iter=30)
+    assert (result.status, result.report.iterations) == (cd.Status.LIMIT, 30)
