@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexdet._errors import Status
-from convexdet.estimation._density import require_scale
-from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict
+from convexdet.estimation._density import Part, require_scale
+from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict, solve_general
 from convexdet.estimation._smooth import Likelihood, SmoothSolver
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._model import Estimate, Model
 
 _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
+_START_RATES = 0.5, 1e-3  # of the mean rate, under the positive counts: the first that the limits allow
 
 
 def maximize(
@@ -29,6 +30,9 @@ def maximize(
     if not model.is_free:
         require_scale(model.prior)
         check_limits(model)
+    has_floor = np.isfinite(likelihood.part.lower)  # a positive count needs a mean that is above it
+    if has_floor and likelihood.start is None:
+        likelihood = likelihood._replace(start=_positive_vertex(model, likelihood, signs(), monitor))
     solver = SmoothSolver(model)
     estimate = solver.solve(likelihood, monitor)
     if estimate.status == Status.UNBOUNDED:
@@ -41,7 +45,24 @@ def maximize(
             raise error
         estimate = solver.solve(likelihood._replace(may_diverge=False), monitor)
     if estimate.status in UNPROVED:
-        has_floor = np.isfinite(likelihood.part.lower)  # a positive count needs a mean that is above it
-        least = _LEAST_RATE * likelihood.part.spread**2 * (signs() == 0) if has_floor else -inf
-        raise_conflict(model, "link", least, inf)
+        raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
     return estimate
+
+
+def _floor(likelihood: Likelihood, signs: FloatArray, share: float) -> FloatArray:
+    """This share of the mean rate under each positive count, and zero under the others."""
+    return np.where(signs == 0, share * likelihood.part.spread**2, 0.0)
+
+
+def _positive_vertex(
+    model: Model, likelihood: Likelihood, signs: FloatArray, monitor: Monitor
+) -> FloatArray | None:
+    """A start for a model without an intercept. An interior point would drift where the rates do not change."""
+    is_boxed = model.prior is not None and model.prior.cov is None
+    limited = model.but(prior=None, limits=model.limits_with_prior if is_boxed else model.limits)
+    for share in _START_RATES:
+        estimate = solve_general(limited, Part(lower=0.0), _floor(likelihood, signs, share), monitor)
+        if estimate.status != Status.INFEASIBLE:
+            return estimate.coef if estimate.status == Status.OPTIMAL else None
+    raise_conflict(model, "link", _floor(likelihood, signs, _LEAST_RATE), inf)
+    return None

@@ -14,7 +14,7 @@ from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
 from libc.string cimport memcpy
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, RUNNING
-from convexdet._core.fits.hinges cimport along, distance
+from convexdet._core.fits.hinges cimport along, distance, side_slope
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
     cholesky_solve,
@@ -226,11 +226,14 @@ cdef class ActiveSet:
         """Put exactly on its kink each coefficient that is there but for rounding."""
         cdef Py_ssize_t k
         cdef Hinge* hinge
+        cdef double t
         for k in range(self.hinges.count):
             hinge = self.hinges.items + k
-            if hinge.normal == NULL and (
-                self.settled[k] == ACTIVE or self.settled[k] == self.changes
-                or fabs(distance(hinge, self.n, self.point)) <= self.hinges.rounding(hinge, self.sizes)
+            if hinge.normal != NULL:
+                continue
+            t = distance(hinge, self.n, self.point)
+            if self.settled[k] == ACTIVE or self.settled[k] == self.changes or (
+                fabs(t) <= self.hinges.rounding(hinge, self.sizes) or fabs(side_slope(hinge, t)) == INFINITY
             ):
                 self.point[hinge.variable] = hinge.position
 

@@ -35,3 +35,7 @@ cdef inline double along(const Hinge* hinge, Py_ssize_t width, const double* u) 
 
 cdef inline double distance(const Hinge* hinge, Py_ssize_t width, const double* u) noexcept nogil:
     return along(hinge, width, u) - hinge.position
+
+
+cdef inline double side_slope(const Hinge* hinge, double t) noexcept nogil:
+    return hinge.right if t > 0.0 else hinge.left

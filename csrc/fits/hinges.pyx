@@ -73,10 +73,6 @@ cdef class Hinges:
                 axpy(self.width, self.items[k].multiplier, self.items[k].normal, gradient)
 
 
-cdef inline double side_slope(const Hinge* hinge, double t) noexcept nogil:
-    return hinge.right if t > 0.0 else hinge.left
-
-
 cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexcept nogil:
     cdef double slope = side_slope(hinge, t)
     return (slope - tilt) * t if fabs(slope) < INFINITY else 0.0

@@ -105,7 +105,7 @@ cdef class SmoothFit:
                 start = self.given_coefficients()
             self.assemble(True)
             status = self.run(start, None, True, monitor)
-        if status == NUMERICAL and self.model is not None and self.posterior.has_stalled_within(monitor.tol):
+        if status == NUMERICAL and self.trusts_decrement() and self.posterior.has_stalled_within(monitor.tol):
             status = OPTIMAL
         x = self.given_coefficients()
         scale(self.A.rows, -1.0, self.sweep.predictor)
@@ -132,6 +132,10 @@ cdef class SmoothFit:
         for j in range(w):
             self.design.shift_anchor(-1.0, columns + j * w)
         return root.T, [j for j in range(w) if self.model.triangle.dependent[j]]
+
+    cdef bint trusts_decrement(self) noexcept:
+        """Springs that hold back dependent coefficients make it small far from the optimum too."""
+        return self.model is not None and (self.model.pins_dependent or not self.model.triangle.dependent_count)
 
     cdef int assemble(self, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)

@@ -56,7 +56,7 @@ cdef class Sweep:
         cdef Py_ssize_t index
         self.depth, self.output, self.level = depth, output, 0.0
         copy(self.design.width, u, self.rest)
-        if self.design.anchor >= 0:
+        if self.design.anchor >= 0 and not self.careful:
             self.level, self.rest[self.design.anchor] = u[self.design.anchor], 0.0
         if self.careful:
             clear(self.design.width, self.lost)
@@ -133,7 +133,7 @@ cdef double work(Design design, Depth depth) noexcept nogil:
 
 
 cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, double* predictor):
-    """A careful sweep needs a design that is not centred, since centring rounds."""
+    """A careful sweep gives the last digits only on a design that is not centred, since centring rounds."""
     cdef Sweep sweep = Sweep.__new__(Sweep)
     cdef Arena memory = design.memory
     cdef Py_ssize_t k, w = design.width, gram_size = w * w if has_gram else 0

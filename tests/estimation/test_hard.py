@@ -236,3 +236,33 @@ def test_measurements_in_units_of_their_own(noise, prior):
     rows, y = np.logspace(-9, 9, 20), A[:20] @ TRUTH + np.sin(np.arange(20))
     mixed = cd.fit_linear(A[:20] * rows[:, None], y * rows, noise(rows), prior=prior)
     assert mixed.coef == pytest.approx(cd.fit_linear(A[:20], y, noise(1.0), prior=prior).coef, abs=1e-6)
+
+
+@ignore_dependence
+@pytest.mark.parametrize("offset", [0.0, 1.7e9])
+@pytest.mark.parametrize("link", ["identity", "log"])
+@pytest.mark.parametrize("seed", range(8))
+def test_few_counts_and_many_columns(offset, link, seed):
+    rng = np.random.default_rng(seed)
+    U, y = rng.integers(-2, 3, (6, 12)), np.append(rng.poisson(1, 5), 1)
+    known = {"link": link, "prior": cd.Quantile(0.2, 30.0), "bounds": (-9, None)}
+    fit = cd.fit_poisson(U + offset, y, **known)
+    assert fit.coef.min() >= -9
+    assert fit.residuals == pytest.approx(y - fit.predict(U + offset), abs=1e-3)
+    assert fit.log_posterior == pytest.approx(
+        cd.fit_poisson(U[::-1], y[::-1], **known).log_posterior, abs=1e-5
+    )
+
+
+@ignore_dependence
+@pytest.mark.parametrize("seed", range(8))
+def test_rates_without_an_intercept_do_not_drift(seed):
+    U, y = np.random.default_rng(seed).standard_normal((3, 12)), [2, 0, 5]
+    fit = cd.fit_poisson(U, y, intercept=False, constraints=(np.ones(12), 1, None))
+    assert fit.predict(U) == pytest.approx(y, abs=1e-7)
+    assert np.abs(fit.coef).max() < 1e3
+
+
+def test_a_count_whose_rate_can_only_be_zero():
+    with pytest.raises(cd.InfeasibleError, match="link"):
+        cd.fit_poisson([[1, 1], [-2, -2], [3, 3]], [5, 0, 1], intercept=False, prior=cd.Gaussian(30.0))
