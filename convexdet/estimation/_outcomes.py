@@ -57,7 +57,7 @@ def _floor(likelihood: Likelihood, signs: FloatArray, share: float) -> FloatArra
 def _positive_vertex(
     model: Model, likelihood: Likelihood, signs: FloatArray, monitor: Monitor
 ) -> FloatArray | None:
-    """A start for a model without an intercept. An interior point would drift where the rates do not change."""
+    """A start without an intercept. An interior point would drift in directions that change no rate."""
     is_boxed = model.prior is not None and model.prior.cov is None
     limited = model.but(prior=None, limits=model.limits_with_prior if is_boxed else model.limits)
     for share in _START_RATES:

@@ -135,14 +135,17 @@ cdef class SmoothFit:
 
     cdef bint trusts_decrement(self) noexcept:
         """Springs that hold back dependent coefficients make it small far from the optimum too."""
-        return self.model is not None and (self.model.pins_dependent or not self.model.triangle.dependent_count)
+        if self.model is None:
+            return False
+        return self.model.pins_dependent or not self.model.triangle.dependent_count
 
     cdef int assemble(self, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)
         cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
         self.design = new_design(self.A, self.intercept, self.ones, self.target, not self.most_work, memory)
-        if not careful or self.hinges is not None:  # offsets would stiffen the springs that hinges need
-            self.design.choose_centers(self.prior is None and self.hinges is None and not self.most_work)
+        cdef bint is_free = self.prior is None and self.hinges is None
+        if not (careful and is_free):  # offsets would swamp a prior, and stiffen the springs of hinges
+            self.design.choose_centers(is_free and not self.most_work)
         cdef double* predictor = write_doubles(self.predictor, self.A.rows)
         cdef Hinges hinges = new_hinges(self.hinges, self.intercept, self.design.width, memory)
         cdef Model model
