@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._model import Model
 
 _MOST_SEARCHED = 2000  # columns, whose Gram matrix is factored
+_SAMPLE_PER_COLUMN = 8  # rows
 _SPARE = 20  # columns searched beyond the rank, in case some of the first are dependent
 
 
@@ -29,11 +30,20 @@ def dependent_columns(model: Model, rank: int | None = None) -> tuple[int, ...]:
     searched = min(columns, rank + _SPARE)
     if model.has_traded_prior or searched > _MOST_SEARCHED:
         return ()
-    first = model.A[:, :searched]
-    first = np.ascontiguousarray(first) if isinstance(first, np.ndarray) else first
-    places = SmoothFit(first, model.intercept, model.ones, None, None, rows).inverse_root(SQUARE)[1]
-    found = [place - model.intercept for place in places]
+    found = _search(model, model.A[:, :searched])
     return (*found, *range(searched if searched - len(found) >= rank else columns, columns))
+
+
+def has_full_rank(model: Model) -> bool:
+    """Of dense data without correlated noise. A sample of the rows usually proves it."""
+    stride = len(model.A) // (_SAMPLE_PER_COLUMN * model.A.shape[1] + _SPARE)
+    return (stride > 1 and not _search(model, model.A[::stride])) or not _search(model, model.A)
+
+
+def _search(model: Model, A: Any) -> list[int]:
+    A = np.ascontiguousarray(A) if isinstance(A, np.ndarray) else A
+    places = SmoothFit(A, model.intercept, model.ones, None, None, A.shape[0]).inverse_root(SQUARE)[1]
+    return [place - model.intercept for place in places]
 
 
 def warn_of_dependence(model: Model, columns: tuple[int, ...]) -> None:

@@ -196,7 +196,7 @@ def test_large_sparse_data_stay_sparse(prior):
 @pytest.mark.parametrize("unit", [1e-12, 1.0, 1e12])
 @pytest.mark.parametrize("entry", [0.0, 3.0])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("noise", [cd.Gaussian(1.0), cd.Huber(scale=1.0), cd.Laplace(1.0)])
+@pytest.mark.parametrize("noise", [cd.Gaussian(1.0), cd.Huber(scale=1.0), cd.Quantile(0.2, 1.0)])
 @pytest.mark.parametrize("prior", [None, cd.Laplace, cd.Gaussian])
 def test_a_coefficient_that_only_a_constraint_sees(unit, entry, form, noise, prior):
     def fit(unit):
@@ -266,3 +266,15 @@ def test_rates_without_an_intercept_do_not_drift(seed):
 def test_a_count_whose_rate_can_only_be_zero():
     with pytest.raises(cd.InfeasibleError, match="link"):
         cd.fit_poisson([[1, 1], [-2, -2], [3, 3]], [5, 0, 1], intercept=False, prior=cd.Gaussian(30.0))
+
+
+@ignore_dependence
+@pytest.mark.parametrize("noise", [cd.Laplace(), cd.Quantile(0.2), cd.Uniform()])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bounded_copy_of_a_free_column_changes_nothing(noise, seed):
+    rng = np.random.default_rng(seed)
+    X, y, lower = np.round(rng.normal(size=(80, 3))), np.round(3 * rng.normal(size=80)), [None, 0, 0]
+    plain = cd.fit_linear(X, y, noise, intercept=True, bounds=(lower, None))
+    copied = cd.fit_linear(X[:, [0, 1, 2, 0]], y, noise, intercept=True, bounds=([*lower, 0], None))
+    assert copied.log_likelihood == pytest.approx(plain.log_likelihood, rel=1e-9)
+    assert np.abs(copied.coef).max() < 1e3
