@@ -219,14 +219,15 @@ def _row_sizes(model: Model, A: Any, data: Part) -> Numbers:
 
 
 def _lend_units(model: Model, origin: FloatArray, unit: FloatArray) -> FloatArray:
-    """Columns that the data do not see have unit zero. Give them their constraints' or else the prior's."""
+    """Columns that the data do not see have unit zero. Take it from their constraints, prior or bounds."""
     limits = model.all_limits
     at_origin = np.asarray(limits.C @ origin)
     shortfall = np.abs(np.clip(at_origin, limits.row_lower, limits.row_upper) - at_origin)
     reach = np.maximum(largest(scaled(limits.C, columns=unit), 1, blank=0.0), shortfall)
     shares = largest(scaled(limits.C, 1 / np.where(reach > 0, reach, inf)), 0, blank=0.0)
-    lent = power_of_two(np.where(shares > 0, 1 / power_of_two(shares), model.column_part.spread))
-    return np.where(unit > 0, unit, lent)
+    room = np.nan_to_num(np.array([limits.lower, limits.upper]) - origin, posinf=0.0, neginf=0.0)
+    own = largest(room, 0) if model.prior is None else model.column_part.spread
+    return np.where(unit > 0, unit, power_of_two(np.where(shares > 0, 1 / power_of_two(shares), own)))
 
 
 def _rise(part: Part, unit: Numbers) -> float:

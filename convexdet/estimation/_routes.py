@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, prod
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from convexdet._errors import Status
 from convexdet.estimation._density import Numbers, Part
+from convexdet.estimation._matrices import dense, is_dense
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
 
 UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
+_MOST_FILLED = 1e6  # entries of a sparse matrix that is tried again dense, whose factor keeps more digits
 
 
 def solve_general(
@@ -24,7 +26,10 @@ def solve_general(
     from convexdet.estimation._general import Form
 
     level = None if start is None or target is not None else float(start[0])
-    return Form(model, data, 0.0 if target is None else target, level).solve(monitor)
+    estimate = Form(model, data, 0.0 if target is None else target, level).solve(monitor)
+    if estimate.status == Status.NUMERICAL and not is_dense(model.A) and prod(model.A.shape) <= _MOST_FILLED:
+        return solve_general(model.but(A=dense(model.A)), data, target, monitor, start)
+    return estimate
 
 
 def check_limits(model: Model) -> None:

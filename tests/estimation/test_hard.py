@@ -278,3 +278,16 @@ def test_a_bounded_copy_of_a_free_column_changes_nothing(noise, seed):
     copied = cd.fit_linear(X[:, [0, 1, 2, 0]], y, noise, intercept=True, bounds=([*lower, 0], None))
     assert copied.log_likelihood == pytest.approx(plain.log_likelihood, rel=1e-9)
     assert np.abs(copied.coef).max() < 1e3
+
+
+@ignore_dependence
+def test_a_distant_bound_on_a_column_of_zeros():
+    X, bounds = sparse.csr_array([[0, 0], [0, 0], [1, 0]]), ([0, None], [0.5, 1e19])
+    assert cd.fit_linear(X, [1.25, -1, -1], cd.Quantile(0.2), bounds=bounds).coef[0] == 0
+
+
+def test_a_weak_prior_decides_along_an_equality():
+    X, y = np.array([[1, 0], [0, 0], [1, 0]]), [0.5, 0.75, -0.75]
+    known = {"prior": cd.Gaussian(30.0), "constraints": ([[1, 1], [2, -1]], [0.5, 0.15], [0.5, None])}
+    fits = [cd.fit_linear(form(X), y, cd.Laplace(0.5), **known) for form in (np.asarray, sparse.csr_array)]
+    assert fits[0].log_posterior == pytest.approx(fits[1].log_posterior, rel=1e-8)
