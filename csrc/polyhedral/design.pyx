@@ -49,13 +49,15 @@ cdef Design new_design(
     design.center, design.spread = memory.doubles(REPEATS * columns), memory.doubles(size)
     design.extra, design.R = memory.doubles(extras * size), memory.doubles(size * size)
     design.kept, design.extra_unit = memory.indices(size), memory.doubles(extras)
+    fill(extras, 1.0, design.extra_unit)
     with nogil:
         choose_center(design)
         read_extras(design, C)
         whiten(design, min(sample, rows))
         if design.rank < size and sample < rows:  # a sample proves independence, never dependence
             whiten(design, rows)
-        normalize_extras(design)
+        if design.rank == size:
+            normalize_extras(design)
     return design
 
 
@@ -94,10 +96,10 @@ cdef void read_extras(Design design, const double* C) noexcept nogil:
 
 
 cdef int whiten(Design design, Py_ssize_t sample) except -1 nogil:
-    """Factor evenly spaced rows over the extra ones, and keep the independent columns."""
+    """Factor evenly spaced rows, and keep the independent columns."""
     cdef Py_ssize_t i, j, count, done = 0, size = design.size, block = min(sample, BLOCK_ROWS)
     cdef Py_ssize_t* rows = design.memory.indices(block)
-    cdef double* X = design.memory.doubles(size * max(block, design.extras))
+    cdef double* X = design.memory.doubles(size * block)
     cdef double* unit = design.memory.doubles(3 * size)
     cdef double* noise = unit + size
     cdef double spacing = <double>design.rows / sample
@@ -114,7 +116,6 @@ cdef int whiten(Design design, Py_ssize_t sample) except -1 nogil:
         done += count
     scale(size * size, 1.0 / sqrt(sample), design.R)
     measure_columns(design, unit, noise)
-    append_extras(design, X, unit)
     design.rank = keep_independent(size, design.R, size, noise, design.kept, noise + size)
     for i in range(design.rank):
         for j in range(i, design.rank):
@@ -147,20 +148,6 @@ cdef void measure_columns(Design design, double* unit, double* noise) noexcept n
             noise[j] += ENTRY_NOISE * fabs(design.center[j - design.first]) / unit[j]
 
 
-cdef void append_extras(Design design, double* X, const double* unit) noexcept nogil:
-    """Whatever its own units, each extra row counts as much as all the data."""
-    cdef Py_ssize_t k, j, size = design.size, count = design.extras
-    cdef double largest
-    for k in range(count):
-        largest = 0.0
-        for j in range(size):
-            largest = max(largest, fabs(design.extra[k * size + j]) / unit[j])
-        for j in range(size):
-            X[j * count + k] = design.extra[k * size + j] / unit[j] / largest if largest else 0.0
-    if count:
-        append_rows(size, design.R, size, count, X)
-
-
 cdef void normalize_extras(Design design) noexcept nogil:
     """Bring the extra rows to the size of a row of data, so that one rounding serves all residuals."""
     cdef Py_ssize_t k, j
@@ -168,7 +155,7 @@ cdef void normalize_extras(Design design) noexcept nogil:
     for k in range(design.extras):
         gain = 0.0
         for j in range(design.size):
-            gain += fabs(design.extra[k * design.size + j]) / (design.spread[j] if design.spread[j] else 1.0)
+            gain += fabs(design.extra[k * design.size + j]) / design.spread[j]
         design.extra_unit[k] = ldexp(1.0, ilogb(gain)) if gain else 1.0
         scale(design.size, 1.0 / design.extra_unit[k], design.extra + k * design.size)
 

@@ -30,11 +30,13 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
     positive or None. ``hinges=None`` minimizes the largest ``weights * abs(r)``. ``extra`` is (C, position,
     left, right): one more hinge on each entry of C coef. Any slope may be infinite, which makes a limit.
 
-    Returns the status, coef, the intercept, r, and the columns that depend on earlier ones.
+    Returns the status, coef, the intercept, r, and the columns that depend on earlier ones. With such
+    columns and ``extra`` the status is NUMERICAL: whitening would turn their dependence into rounding, along
+    which the coefficients could run off to 1e16.
     """
     cdef HingeProblem problem = read_problem(A, y, intercept, weights, hinges, extra)
     cdef Design design = problem.design
-    cdef Status status = solve(problem, monitor)
+    cdef Status status = NUMERICAL if design.extras and design.rank < design.size else solve(problem, monitor)
     monitor.primal_residual, monitor.dual_residual = monitor.dual_residual, monitor.primal_residual
     status = INFEASIBLE if status == UNBOUNDED else NUMERICAL if status == INFEASIBLE else status
     cdef double rounding = problem.rounding()

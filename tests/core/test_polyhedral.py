@@ -1,10 +1,13 @@
 """Piecewise-linear fits against the primal linear program, written out for HiGHS."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
+import convexdet as cd
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.polyhedral.fit import fit_polyhedral
 
@@ -131,3 +134,14 @@ def test_pivots_do_not_grow_with_the_rows(kind, loss):
     monitor = Monitor()
     assert fit_polyhedral(A, y, True, weights, HINGES[loss], monitor)[0] == 0
     assert monitor.iterations < 250
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dependent_columns_under_one_sided_bounds(seed):
+    A, y, weights = make("dependent", 60, np.random.default_rng(seed))
+    lower = [-np.inf, -np.inf, 0.0, -np.inf]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cd.DependentColumnsWarning)
+        fit = cd.fit_linear(A, y, cd.Laplace(), intercept=True, bounds=(lower, None))
+    best = best_objective(A, y, weights, HINGES["absolute"])
+    assert abs(y - A @ fit.coef - fit.intercept).sum() == pytest.approx(best, rel=1e-8)

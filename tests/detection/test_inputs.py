@@ -127,9 +127,7 @@ def test_other_bad_input(call, message):
 
 
 @pytest.mark.parametrize("P", [DYADIC, LARGE], ids=["small", "large"])
-@pytest.mark.parametrize(
-    "option", [{"max_iter": 1}, {"time_limit": 0}, {"callback": lambda progress: True}], ids=str
-)
+@pytest.mark.parametrize("option", [{"max_iter": 1}, {"time_limit": 0}, {"callback": bool}], ids=str)
 def test_a_stopped_design_leaves_a_usable_detector(P, option):
     with pytest.raises(cd.ConvergenceError, match=next(iter(option))) as caught:
         cd.minimax_detector(P, **option)
