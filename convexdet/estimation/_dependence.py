@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from convexdet.estimation._model import Model
 
 _MOST_SEARCHED = 2000  # columns, whose Gram matrix is factored
-_SAMPLE_PER_COLUMN = 8  # rows
 _SPARE = 20  # columns searched beyond the rank, in case some of the first are dependent
 
 
@@ -32,12 +31,6 @@ def dependent_columns(model: Model, rank: int | None = None) -> tuple[int, ...]:
         return ()
     found = _search(model, model.A[:, :searched])
     return (*found, *range(searched if searched - len(found) >= rank else columns, columns))
-
-
-def has_full_rank(model: Model) -> bool:
-    """Of dense data without correlated noise. A sample of the rows usually proves it."""
-    stride = len(model.A) // (_SAMPLE_PER_COLUMN * model.A.shape[1] + _SPARE)
-    return (stride > 1 and not _search(model, model.A[::stride])) or not _search(model, model.A)
 
 
 def _search(model: Model, A: Any) -> list[int]:

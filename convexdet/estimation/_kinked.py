@@ -11,7 +11,7 @@ from convexdet._core.fits.hinges import hinge_rows
 from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Part
-from convexdet.estimation._dependence import dependent_columns, has_full_rank
+from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 from convexdet.estimation._routes import solve_general
@@ -71,8 +71,6 @@ def _solve_polyhedral(
     weights, scale, hinges = model.weights, noise.scale, noise._kinks
     if type(scale) is np.ndarray and not model.intercept and scale.max() > _UNLIKE_ROWS * scale.min():
         return None
-    if model.limits is not None and not has_full_rank(model):
-        return None  # a direction that only the limits see would be decided by the data's rounding
     if is_minimax:
         weights = 1.0 / scale if type(scale) is np.ndarray else None
     elif noise._is_flat:
