@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,16 @@ class Block:
     def __init__(self, costs: FloatArray, optimal: FloatArray) -> None:
         self.costs, self.optimal = costs, optimal
         self.largest_costs, self.largest_regrets, self.least_regret = extremes(costs, optimal)
+        self._means: dict[bytes, FloatArray] = {}
+
+    def expected_regrets(self, probabilities: FloatArray) -> FloatArray:
+        """By row. The first answer is kept: each comparison starts with the same uniform probabilities."""
+        key = probabilities.tobytes()
+        means = self._means.get(key)
+        if means is None:
+            means = mean_regrets(self.costs, self.optimal, probabilities)
+            self._means = self._means or {key: means}
+        return means
 
 
 def regrets_of(costs: FloatArray, optimal: FloatArray) -> FloatArray:
@@ -46,7 +57,7 @@ class Mean(NamedTuple):
     probabilities: FloatArray
 
     def __call__(self, block: Block) -> Any:
-        return mean_regrets(block.costs, block.optimal, self.probabilities)
+        return block.expected_regrets(self.probabilities)
 
 
 class Custom(NamedTuple):
@@ -87,7 +98,10 @@ def on_grid(criterion: Any, grid: FloatArray, weights: Any) -> Criterion:
 
 def expectation(costs: FloatArray, probabilities: FloatArray) -> float:
     """An infinite cost does not count where it has no probability."""
-    return float(np.vdot(np.where(probabilities > 0, costs, 0.0), probabilities))
+    mean = float(np.vdot(costs, probabilities))
+    if math.isnan(mean):  # from 0 × inf
+        return float(np.vdot(np.where(probabilities > 0, costs, 0.0), probabilities))
+    return mean
 
 
 def grid_probabilities(grid: FloatArray, weights: Any) -> FloatArray:
@@ -117,7 +131,7 @@ def shares_of(weights: FloatArray) -> FloatArray:
 def _masses(grid: FloatArray, weights: Any) -> FloatArray:
     """Density times spacing. A pole on a value, or a peak that falls between two, is weighed by the cdf."""
     heights = as_heights(weights.pdf(grid), "weights.pdf(grid)", len(grid), infinite=True)
-    if 0 < heights.max() < np.inf or grid.ndim > 1 or not hasattr(weights, "cdf"):
+    if 0 < heights[heights.argmax()] < np.inf or grid.ndim > 1 or not hasattr(weights, "cdf"):
         return as_vector(heights, "weights.pdf(grid)") * _spacing(grid)
     values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)
     cuts = np.concatenate([values[:1], values[:-1] + np.diff(values) / 2, values[-1:]])
@@ -130,7 +144,7 @@ def _spacing(grid: FloatArray) -> FloatArray:
     if grid.ndim > 1 or len(grid) == 1:
         return np.ones(len(grid))
     gaps = grid[1:] - grid[:-1]
-    if gaps.min() > 0:
+    if gaps[gaps.argmin()] > 0:
         padded = np.concatenate([gaps[:1], gaps, gaps[-1:]])
         return padded[:-1] + padded[1:]
     values, which, repeats = np.unique(grid, return_inverse=True, return_counts=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from convexdet._inputs import FloatArray, as_array, as_vector, require_same_index
 from convexdet.regret import criteria
+from convexdet.regret.criteria import Mean, Worst, grid_probabilities
 from convexdet.regret.results import Comparison, RobustDesign
 from convexdet.regret.search import Choice, best_design, sweep
 from convexdet.regret.study import Study, Truths
@@ -123,14 +124,14 @@ def compare_criteria(
     """
     require_same_index(grid=grid, weights=weights)
     grid, designs = _as_grid_and_designs(grid, designs)
-    probabilities = criteria.grid_probabilities(grid, weights)
-    measures = {name: criteria.on_grid(name, grid, None) for name in criteria.NAMES[:-1]}
-    measures["med"] = criteria.Mean(probabilities)
+    uniform = grid_probabilities(grid, None)
+    probabilities = uniform if weights is None else grid_probabilities(grid, weights)
+    measures = Worst(of_regret=False), Worst(of_regret=True), Mean(uniform), Mean(probabilities)
     study = Study(cost, grid.shape[1:], executor, options)
     truths = study.truths(grid)
-    choices = sweep(study, designs, truths, list(measures.values()))
+    choices = sweep(study, designs, truths, measures)
     results = tuple(
-        _on_grid(study, designs, truths, *chosen) for chosen in zip(measures, choices, strict=True)
+        _on_grid(study, designs, truths, *chosen) for chosen in zip(criteria.NAMES, choices, strict=True)
     )
     return Comparison(_results=results, _probabilities=probabilities, report=results[-1].report)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from convexdet._core.regret.gaussian import interval_costs
+from convexdet._core.regret.gaussian import interval_costs, null_intervals
 from convexdet._inputs import FloatArray, as_array, as_number, require
 from convexdet._result import Result
 from convexdet.regret.binary import Stakes, as_binary_loss, as_probabilities, stakes_at, threshold_detector
@@ -116,25 +116,11 @@ class GaussianCost(Result):
         return sigma, variance
 
     def _null_interval(self, sigma: FloatArray, variance: Any) -> tuple[FloatArray, FloatArray]:
-        """Where the test decides 0, after a reflection that makes the signal's mean positive.
-
-        With s² = σ² + variance, u = y/σ, μ = mean/s, a = σ/s, b = variance/s² and K = 2 log(threshold / a),
-        that is where b u² + 2aμu ≤ μ² + K. Each root is taken in a form that neither cancels nor overflows.
-        """
-        deviation = np.sqrt(variance)
-        spread = np.hypot(sigma, deviation)
-        mean, a, b = abs(self.signal_mean) / spread, sigma / spread, (deviation / spread) ** 2
-        size = np.maximum(mean, 1.0)  # divides each term, before any is squared
-        with np.errstate(divide="ignore", invalid="ignore"):
-            level = 2 * self._log_threshold - np.where(b < 0.5, np.log1p(-b), 2 * np.log(a))
-            mean, relative_level = mean / size, level / size / size
-            reach, unit = a * mean + np.sqrt(mean * mean + b * relative_level), sigma * size
-            lower, upper = -unit * reach / b, unit * (mean * mean + relative_level) / reach
-        has_roots = lower < upper
-        if has_roots.all():
-            return lower, upper
-        everywhere = np.where(level >= 0, np.inf, 0.0)
-        return np.where(has_roots, lower, -everywhere), np.where(has_roots, upper, everywhere)
+        """Where the test decides 0, after a reflection that makes the signal's mean positive."""
+        lower, upper = np.empty(sigma.shape), np.empty(sigma.shape)
+        parameters = np.ravel(sigma), np.full(sigma.shape, variance)
+        null_intervals(abs(self.signal_mean), self._log_threshold, *parameters, lower, upper)
+        return lower, upper
 
 
 class _Normal(NamedTuple):

@@ -113,9 +113,7 @@ class Comparison(Result):
 
     @property
     def expected_costs(self) -> dict[str, float]:
-        return {
-            name: expectation(each.cost_curve, self._probabilities) for name, each in self.results.items()
-        }
+        return {each.criterion: expectation(each.cost_curve, self._probabilities) for each in self._results}
 
     @property
     def designs(self) -> dict[str, Any]:

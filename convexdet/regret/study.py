@@ -93,8 +93,8 @@ class Study:
     def _truths(self, points: FloatArray) -> Truths:
         parts = [self._evaluate(points[part], points[part]) for part in _slices(len(points), BLOCK)]
         optimal = np.concatenate(parts)
-        for point in points[optimal == np.inf][:1]:
-            raise ValueError(f"cost(θ, θ) must be finite, but is inf at θ = {point}")
+        if optimal[worst := optimal.argmax()] == np.inf:
+            raise ValueError(f"cost(θ, θ) must be finite, but is inf at θ = {points[worst]}")
         return Truths(points, optimal)
 
     def _block(self, designs: FloatArray, points: FloatArray, optimal: FloatArray) -> Block:

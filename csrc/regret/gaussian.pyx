@@ -1,5 +1,7 @@
 """The cost of testing N(0, σ²) against N(mean, s²) by deciding for the first inside an interval."""
 
+from libc.math cimport INFINITY, hypot, log, log1p, sqrt
+
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
@@ -21,6 +23,11 @@ cdef struct Stakes:
     double miss
 
 
+cdef struct Interval:
+    double lower
+    double upper
+
+
 cdef struct Sweep:
     Stakes stakes
     const double* lower
@@ -31,6 +38,36 @@ cdef struct Sweep:
     Py_ssize_t truths
     Py_ssize_t chunks
     bint paired
+
+
+def null_intervals(double mean, double log_threshold, sigma, variance, lower, upper):
+    """Fill ``lower`` and ``upper`` with where the test for each σ and signal variance decides for N(0, σ²)."""
+    cdef Py_ssize_t k, size = sigma.size
+    cdef const double* sigmas = read_doubles(sigma, size)
+    cdef const double* variances = read_doubles(variance, size)
+    cdef double* lowers = write_doubles(lower, size)
+    cdef double* uppers = write_doubles(upper, size)
+    cdef Interval interval
+    with nogil:
+        for k in range(size):
+            interval = null_interval(mean, log_threshold, sigmas[k], sqrt(variances[k]))
+            lowers[k], uppers[k] = interval.lower, interval.upper
+
+
+cdef Interval null_interval(double mean, double log_threshold, double sigma, double deviation) noexcept nogil:
+    """Where b u² + 2aμu ≤ μ² + K. Each root is taken in a form that neither cancels nor overflows.
+
+    Here s² = σ² + deviation², u = y/σ, μ = mean/s, a = σ/s, b = deviation²/s² and K = 2 log(threshold / a).
+    """
+    cdef double spread = hypot(sigma, deviation), a = sigma / spread, b = (deviation / spread) ** 2
+    cdef double level = 2 * log_threshold - (log1p(-b) if b < 0.5 else 2 * log(a))
+    cdef double size = max(mean / spread, 1.0)  # divides each term, before any is squared
+    cdef double mu = mean / spread / size, relative_level = level / size / size
+    cdef double reach = a * mu + sqrt(mu * mu + b * relative_level), unit = sigma * size
+    cdef Interval roots = Interval(-unit * reach / b, unit * (mu * mu + relative_level) / reach)
+    if roots.lower < roots.upper:
+        return roots
+    return Interval(-INFINITY, INFINITY) if level >= 0 else Interval(0.0, 0.0)
 
 
 def interval_costs(stakes, lower, upper, null_precision, signal_precision, costs, bint paired):
