@@ -22,6 +22,7 @@ else:
     FloatArray = AnyMatrix = np.ndarray
 
 _MOST_SPARSE_ENTRIES = 2**31 - 2  # the compiled code indexes sparse matrices with 32 bits
+_OBJECT = np.dtype(object)
 
 
 def as_array(value: Any, name: str, *, infinite: bool = False) -> FloatArray:
@@ -124,7 +125,7 @@ def as_limits(
 
 def require(holds: Any, array: FloatArray, name: str, rule: str) -> None:
     """Raise "<name> must <rule>, but <name>[i] is <value>" for the first entry where ``holds`` is false."""
-    if not holds.all():
+    if np.count_nonzero(holds) < holds.size:  # several times quicker than all
         index = np.unravel_index(np.argmin(holds), np.shape(holds))
         place = f"{name}[{', '.join(map(str, index))}]" if index else "it"
         raise ValueError(f"{name} must {rule}, but {place} is {array[index]}")
@@ -183,20 +184,23 @@ def _refuse_complex(dtype: np.dtype[Any], name: str) -> None:
 
 def open_where_none(limit: Any, open_end: float) -> Any:
     """A limit, or nested lists of them, with ``open_end`` in place of each ``None``."""
-    if isinstance(limit, list | tuple) or getattr(limit, "dtype", None) == np.dtype(object):
+    if isinstance(limit, list | tuple) or getattr(limit, "dtype", None) == _OBJECT:
         return [entry if type(entry) is float else open_where_none(entry, open_end) for entry in limit]
     return open_end if limit is None else limit
 
 
 def as_floats(value: Any, name: str) -> FloatArray:
     """A C-contiguous float64 array, whose entries are yet unchecked."""
+    if type(value) is np.ndarray and is_clean(value, value.ndim, False):
+        return value
     refuse_masked(value, name)
     try:
         array = value.toarray() if is_sparse(value) else np.asarray(value)
         if array.dtype.kind == "O" and is_pandas(value):
             array = np.where(value.isna(), np.nan, array)
         if array.dtype.kind in "biufO":
-            return np.require(array, np.float64, ["C", "A", "E"])
+            floats: FloatArray = np.asarray(array, np.float64, order="C")
+            return floats if floats.flags.aligned else floats.copy()
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     _refuse_complex(array.dtype, name)
