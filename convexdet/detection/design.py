@@ -8,7 +8,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.detectors.binary import threshold_test
 from convexdet._inputs import FloatArray, as_number
 from convexdet.detection.detector import Detector, new_detector
-from convexdet.detection.goals import Goal, false_alarm_goal, make_goal
+from convexdet.detection.goals import Goal, false_alarm_goal, make_goal, minimax_goal
 from convexdet.detection.inputs import (
     as_model,
     as_scenarios,
@@ -51,7 +51,7 @@ def minimax_detector(P: ArrayLike, **options: Unpack[Options]) -> Detector:
     monitor, model = Monitor(options), as_model(P)
     if model.shape[1] == 2:
         return _binary_minimax(model, monitor)
-    return _design_for_scenarios(model[None], make_goal(model.shape[1]), monitor)
+    return _design_for_scenarios(model[None], minimax_goal(model.shape[1]), monitor)
 
 
 def robust_detector(uncertainty: Any, **options: Unpack[Options]) -> Detector:

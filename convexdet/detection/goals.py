@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -51,8 +52,9 @@ class Goal(NamedTuple):
 
     def objective(self, scenario_D: FloatArray) -> float:
         """Its value for the worst of these matrices D."""
-        risks = (np.array(self.losses)[:, None] * scenario_D).sum(axis=2).max(axis=0)
-        return float((risks if self.prior is None else risks @ self.prior).max())
+        risks = reduce(np.maximum, [(loss * scenario_D).sum(axis=1) for loss in self.losses])
+        values = risks if self.prior is None else risks @ self.prior
+        return float(values.item(values.argmax()))
 
 
 def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None, **limits: Any) -> Goal:
@@ -74,6 +76,12 @@ def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None
         return Goal(losses, normalized(as_weights(prior, "prior", m)), tuple(stated))
     counts_errors = loss == "error" if isinstance(loss, str) else np.array_equal(losses[0], error_loss(m))
     return Goal(losses, None, tuple(stated), counts_errors and not stated)
+
+
+@lru_cache(maxsize=8)
+def minimax_goal(m: int) -> Goal:
+    """The largest error probability, without limits."""
+    return make_goal(m)
 
 
 def false_alarm_goal(false_alarm: float) -> Goal:

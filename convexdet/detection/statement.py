@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._inputs import FloatArray
-from convexdet.detection.goals import Goal, Limit
+from convexdet.detection.goals import Goal, Limit, minimax_goal
 from convexdet.detection.inputs import error_loss
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _MOST_SIGN_PATTERNS = 32  # more rows than this for a scenario cost more than a level for each hypothesis
-_ZERO, _ONE = np.zeros(1), np.ones(1)
 
 
 class Statement(NamedTuple):
@@ -74,7 +73,7 @@ def largest_error(Q: FloatArray, m: int) -> Statement:
 
 @lru_cache(maxsize=8)
 def _largest_error_rows(sources: int, m: int) -> tuple[Any, ...]:
-    return state_objective(np.empty((sources, 0)), Goal((error_loss(m),)))[1:]
+    return state_objective(np.empty((sources, 0)), minimax_goal(m))[1:]
 
 
 def state_objective(Q: FloatArray, goal: Goal) -> Statement:
@@ -92,9 +91,8 @@ def state_objective(Q: FloatArray, goal: Goal) -> Statement:
     least = goal.losses[0].min(axis=0)
     extra = (goal.losses[0] - least).T
     if goal.prior is None:
-        return largest_row(
-            Q, sources, sources, _repeated(extra, count), _repeated(least.max() - least, count)
-        )
+        bound = least[least.argmax()] - least
+        return largest_row(Q, sources, sources, _repeated(extra, count), _repeated(bound, count))
     return largest_row(
         Q, sources // m, sources, _repeated(goal.prior[:, None] * extra, count), np.zeros(count)
     )
@@ -102,9 +100,13 @@ def state_objective(Q: FloatArray, goal: Goal) -> Statement:
 
 def largest_row(Q: FloatArray, row: Any, source: Any, loss: FloatArray, bound: FloatArray) -> Statement:
     """Minimize the largest of the rows' risks, each less its bound."""
-    rows = len(bound)
-    start, coupling = np.full(rows, 1 / rows), np.full((rows, 1), -1.0)
-    return Statement(Q, None, row, source, loss, bound, start, np.zeros(rows, bool), coupling, _ONE, _ZERO)
+    return Statement(Q, None, row, source, loss, bound, *_under_one_level(len(bound)))
+
+
+@lru_cache(maxsize=8)
+def _under_one_level(rows: int) -> tuple[Any, ...]:
+    """A statement's fields from ``start`` on."""
+    return np.full(rows, 1 / rows), np.zeros(rows, bool), np.full((rows, 1), -1.0), np.ones(1), np.zeros(1)
 
 
 def with_limits(statement: Statement, limits: Sequence[Limit]) -> Statement:
@@ -192,7 +194,7 @@ def _with_rows(statement: Statement, source: Any, loss: Any, bound: Any, row: An
     rows, levels = statement.coupling.shape
     added = len(bound)
     return statement._replace(
-        row=np.concatenate([statement.row, rows + (np.arange(added) if row is None else row)]),
+        row=np.concatenate([statement.row, np.arange(rows, rows + added) if row is None else rows + row]),
         source=np.concatenate([statement.source, source]),
         loss=np.concatenate([statement.loss, loss]),
         bound=np.concatenate([statement.bound, bound]),
