@@ -34,8 +34,8 @@ _SUSPECT = 1e9  # a variable that the others explain to one part in this may be 
 
 def fit_graph(sample: Sample, given_penalty: FloatArray, monitor: Monitor) -> Estimate:
     C, n = sample.correlation, sample.n
-    for constant in np.flatnonzero(C.diagonal() == 0)[:1]:
-        raise no_maximizer(sample, np.diag(np.eye(1, n, constant)[0]))
+    if np.count_nonzero(C.diagonal()) < n:
+        raise no_maximizer(sample, np.diag(np.eye(1, n, int(C.diagonal().argmin()))[0]))
     penalty = rescaled(given_penalty, 1 / sample.scale)
     precision, covariance = np.eye(n), np.eye(n)
     converged, gap = True, 0.0
@@ -60,8 +60,8 @@ def _components(C: FloatArray, penalty: FloatArray) -> Iterator[Any]:
     Variables that no correlation above its penalty connects are independent (Witten, Friedman and Simon).
     """
     labels = component_labels(np.abs(C) > penalty)
-    for label in np.flatnonzero(np.bincount(labels) > 1):
-        members = np.flatnonzero(labels == label)
+    for label in (np.bincount(labels) > 1).nonzero()[0].tolist():
+        (members,) = (labels == label).nonzero()
         yield np.ix_(members, members) if len(members) < len(C) else np.s_[:, :]
 
 

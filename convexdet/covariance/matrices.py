@@ -54,7 +54,7 @@ def symmetric_part(matrix: FloatArray) -> FloatArray:
 
 def rescaled(matrix: FloatArray, scale: FloatArray) -> FloatArray:
     """diag(scale) matrix diag(scale), as symmetric as the matrix."""
-    return matrix * np.outer(scale, scale)
+    return matrix * (scale[:, None] * scale)
 
 
 def unit_diagonal(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -84,7 +84,7 @@ def _from_covariance(value: Any, count: float | None, mean: Any) -> Sample:
     if Y.size == 0:
         raise ValueError(f"{name} must have at least one variable")
     _require_room(len(Y))
-    for i in np.flatnonzero(Y.diagonal() <= 0):
+    for i in (Y.diagonal() <= 0).nonzero()[0].tolist():
         for j in np.flatnonzero(Y[i])[:1] if Y[i, i] == 0 else [i]:
             raise ValueError(
                 f"{name} must be positive semidefinite, but {name}[{i}, {j}] is {Y[i, j]}"
@@ -108,7 +108,7 @@ def _require_room(n: int) -> None:
 def _require_range(Y: FloatArray, varies: NDArray[np.bool_], name: str) -> None:
     variances = Y.diagonal()
     low, high = _VARIANCE_RANGE
-    for i in np.flatnonzero(~((variances >= low) & (variances <= high)) & varies)[:1]:
+    for i in (~((variances >= low) & (variances <= high)) & varies).nonzero()[0].tolist():
         raise ValueError(
             f"variances must lie between {low} and {high}, but in {name} variable {i} has {variances[i]}"
         )
