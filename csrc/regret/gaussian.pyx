@@ -41,7 +41,7 @@ cdef struct Sweep:
 
 
 def null_intervals(double mean, double log_threshold, sigma, variance, lower, upper):
-    """Fill ``lower`` and ``upper`` with where the test for each σ and signal variance decides for N(0, σ²)."""
+    """Fill ``lower`` and ``upper`` with the interval of the test for each σ and signal variance."""
     cdef Py_ssize_t k, size = sigma.size
     cdef const double* sigmas = read_doubles(sigma, size)
     cdef const double* variances = read_doubles(variance, size)
