@@ -8,7 +8,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.detectors.binary import threshold_test
 from convexdet._inputs import FloatArray, as_number
 from convexdet.detection.detector import Detector, new_detector
-from convexdet.detection.goals import Goal, false_alarm_goal, make_goal, minimax_goal
+from convexdet.detection.goals import Goal, make_goal, minimax_goal
 from convexdet.detection.inputs import (
     as_model,
     as_scenarios,
@@ -174,7 +174,9 @@ def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[
     scenarios = as_scenarios(P_or_uncertainty, "P")
     require_binary(scenarios.shape[2])
     if len(scenarios) > 1:
-        return _design_for_scenarios(scenarios, false_alarm_goal(level), monitor)
+        import convexdet.detection.scenarios as core
+
+        return core.neyman_pearson(scenarios, level, monitor)
     T, D, error, _ = threshold_test(scenarios[0], 0.0, level)
     return new_detector(T=T, D=D, worst_error=error, objective=D.item(0, 1), report=monitor.report())
 

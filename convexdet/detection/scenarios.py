@@ -11,7 +11,7 @@ from convexdet._core.detectors.rows import solve_design
 from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
-from convexdet.detection.goals import Goal, Limit, limits_conflict
+from convexdet.detection.goals import Goal, Limit, false_alarm_goal, limits_conflict
 from convexdet.detection.statement import (
     Statement,
     as_sources,
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 _DETECTION_ROUNDING = 1e-15
 # Past this many limits a conflict is narrowed by keyword only, since each trial is a whole design.
 _MOST_LABELS = 24
+_SUM_ROUNDING = 1e-15  # the share of a limit that is left free, so that a sum in another order meets it too
+_RELUCTANCE = 1e3  # a certain alarm is made random only if that misses this many times less
 
 
 class _Answer(NamedTuple):
@@ -62,6 +64,31 @@ def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
     if answer.status == Status.INFEASIBLE:
         raise _conflict(objective, limits, answer, monitor)
     return _finish(statement, answer, monitor, lambda D, _: {"objective": goal.objective(D)})
+
+
+def neyman_pearson(scenarios: FloatArray, false_alarm: float, monitor: Monitor) -> Detector:
+    """The best test, less what the solve's tolerance has left above the limit on false alarms."""
+    goal = false_alarm_goal(false_alarm)
+    detector = design(scenarios, goal, monitor)
+    if detector.D[1, 0] <= false_alarm or false_alarm == 1:
+        return detector
+    T, signal, margin = detector.T.copy(), scenarios[:, :, 1].max(axis=0), _SUM_ROUNDING * false_alarm
+    while (D := np.einsum("ik,skj->sij", T, scenarios))[:, 1, 0].max() > false_alarm:
+        for null in scenarios[:, :, 0]:
+            if (excess := (T[1] * null).sum() - false_alarm + margin) > 0:
+                _shed_alarms(T, null, signal, excess)
+        margin = 2 * margin + np.spacing(false_alarm)
+    return new_detector(T=T, _scenario_D=D, objective=goal.objective(D), report=detector.report)
+
+
+def _shed_alarms(T: FloatArray, null: FloatArray, signal: FloatArray, excess: float) -> None:
+    """Lower the false alarm by ``excess``, on the outcomes with the least likelihood ratio."""
+    k = np.flatnonzero(T[1] * null)
+    with np.errstate(over="ignore"):
+        k = k[np.argsort(signal[k] / null[k] * np.where(T[0, k], 1.0, _RELUCTANCE), kind="stable")]
+    held = T[1, k] * null[k]
+    shed = T[1, k] * (np.clip(excess - np.append(0.0, held[:-1].cumsum()), 0.0, held) / held)
+    T[0, k], T[1, k] = np.minimum(T[0, k] + shed, 1.0), T[1, k] - shed
 
 
 def solve_statement(statement: Statement, monitor: Monitor, describe: Describe) -> Detector:

@@ -242,5 +242,18 @@ def test_false_alarms_so_rare_that_hardly_anything_is_detected(false_alarm):
     models /= models.sum(axis=1, keepdims=True)
     gain = cd.neyman_pearson(models, 1e-4).D[1, 1] / 1e-4  # no outcome always alarms, so the test only scales
     detector = cd.neyman_pearson(models, false_alarm)
-    assert detector.D[1, 0] <= false_alarm * (1 + 1e-8)
+    assert detector.D[1, 0] <= false_alarm
     assert detector.objective == pytest.approx(1 - gain * false_alarm, abs=1e-9)
+
+
+@pytest.mark.parametrize("false_alarm", [1e-15, 1e-10, 1e-6, 0.1])
+@pytest.mark.parametrize("shape", [0.05, 5])
+def test_a_list_of_models_keeps_the_false_alarm_limit_exactly(shape, false_alarm):
+    for seed in range(10):
+        models = np.random.default_rng(seed).dirichlet(np.full(30, shape), (3, 2)).transpose(0, 2, 1)
+        detector = cd.neyman_pearson(models, false_alarm)
+        limited = cd.design_detector(models, prior=[0, 1], max_error=[[1, 1], [false_alarm, 1]])
+        assert_is_rule(detector.T)
+        assert detector.D[1, 0] <= false_alarm
+        np.testing.assert_allclose(detector.worst_case(models), detector.D, rtol=1e-14)
+        assert detector.objective == pytest.approx(limited.objective, rel=1e-9, abs=0)
