@@ -75,8 +75,15 @@ class Game:
         """Whether there is a saddle."""
         self.solution = self.model.solve(self.cost, monitor)
         if self.solution.code == Status.LIMIT:
-            raise not_converged(monitor.stop_reason, None)
+            raise not_converged(monitor.stop_reason, self.rule_so_far())
         return self.solution.code == Status.OPTIMAL
+
+    def rule_so_far(self) -> FloatArray:
+        """The T of an unfinished solve. It guesses on the outcomes whose multipliers say nothing yet."""
+        T = self.solution.row_duals[self._decisions]
+        T[~(np.isfinite(T) & (T > _SPECK))] = 0.0
+        T[:, ~T.any(axis=0)] = 1.0
+        return np.asarray(T / T.sum(axis=0))
 
     def keep_margins(self, share: FloatArray, monitor: Monitor) -> None:
         """Keep a share of what each decision loses by in the middle of the solutions, unlike at a vertex."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from itertools import chain, permutations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexdet._errors import InfeasibleError, Status, not_converged
+from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet.detection.goals import Goal, Limit, limits_conflict
 from convexdet.detection.set_exchange import play_by_exchange
 from convexdet.detection.set_game import TIE, Game, Saddle
@@ -15,7 +16,7 @@ from convexdet.detection.set_groups import play_on_groups
 from convexdet.distributions._emptiness import settle
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
@@ -29,18 +30,30 @@ def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Solve the design. The cone over an empty set is a point, which only a later query of it may notice."""
     if saddle := play_by_exchange(regions, goal, monitor):
         return saddle
-    grouped = play_on_groups(regions, goal, monitor)
-    if grouped and _has_least_total(regions, grouped.game, grouped.saddle.T, grouped.starts, monitor):
-        return grouped.saddle
+    if grouped := play_on_groups(regions, goal, monitor):
+        with having_reached(grouped.saddle.T):
+            if _has_least_total(regions, grouped.game, grouped.saddle.T, grouped.starts, monitor):
+                return grouped.saddle
     game = _whole_game(regions, goal, goal.limits)
     if game.solve(monitor):
         saddle = game.saddle()
-        return saddle._replace(T=_undominated(regions, game, saddle.T, monitor))
+        with having_reached(saddle.T):
+            return saddle._replace(T=_undominated(regions, game, saddle.T, monitor))
     if (settled := [settle(region, monitor) for region in regions]) != regions:
         return find_saddle(settled, goal, monitor)
     if game.solution.code == Status.UNBOUNDED:
         raise _conflict(regions, goal.limits, monitor)
-    raise not_converged(monitor.stop_reason, None)
+    raise not_converged(monitor.stop_reason, game.rule_so_far())
+
+
+@contextmanager
+def having_reached(T: FloatArray) -> Iterator[None]:
+    """If a solve stops within, T is the partial result, whatever that solve was for."""
+    try:
+        yield
+    except ConvergenceError as stop:
+        stop.partial = T
+        raise
 
 
 def _whole_game(regions: list[Region], goal: Goal | None, limits: Iterable[Limit]) -> Game:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._errors import not_converged
+from convexdet._errors import ConvergenceError, SolverError, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, false_alarm_goal
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_cdf_bands import between_cdf_bands
 from convexdet.detection.set_game import Saddle
-from convexdet.detection.set_saddle import find_saddle
+from convexdet.detection.set_saddle import find_saddle, having_reached
 from convexdet.detection.set_slopes import alarm_by_slopes, minimax_by_slopes
 from convexdet.distributions import DistributionSet
 from convexdet.distributions._emptiness import flattened
@@ -23,59 +24,65 @@ from convexdet.distributions._knowledge import Band, Curved
 from convexdet.distributions._queries import nearest
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     from convexdet.distributions._region import Region
 
 _CALLER = 5  # frames from a warning up to the code that called a design
 _WEIGHTY = 1e-6  # a smaller weight in a least favourable prior is the residue of a barrier
 _MEMBER_TOL = 1e-8
+_SURE = 0.999  # a likelier alarm differs from a certain one by the residue of a barrier
 _AGREEMENT = 100  # in tols: a detector and its saddle, each as inexact as its solves, differ by less
 
 
 def design(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Detector:
     """The best detector for a goal that must hold for the worst members."""
     regions = _regions(sets)
-    if not goal.is_minimax:
-        _refuse_curved(regions)
-        return _detector(find_saddle(regions, goal, monitor), sets, goal, monitor)
-    saddle = (
-        between_cdf_bands(regions, 1.0, 0.0)
-        or minimax_by_slopes(regions, monitor)
-        or find_saddle(regions, goal, monitor)
-    )
-    m, prior = len(sets), saddle.weights / saddle.weights.sum()
-    overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
-    P = _least_favorable(saddle, regions, monitor)
-    if len(overlapping) > 1 and abs(P[:, overlapping] - P[:, overlapping[:1]]).sum(axis=0).max() <= _WEIGHTY:
-        _warn_of_overlap(overlapping, m, _CALLER)
-        if len(overlapping) == m:
-            saddle = saddle._replace(T=np.full(saddle.T.shape, 1 / m))
-    return _detector(saddle, sets, goal, monitor, least_favorable_prior=prior, least_favorable_P=P)
+    with _partial_as_detector(sets, goal, monitor):
+        if not goal.is_minimax:
+            _refuse_curved(regions)
+            return _finished(find_saddle(regions, goal, monitor), sets, goal, monitor)
+        saddle = (
+            between_cdf_bands(regions, 1.0, 0.0)
+            or minimax_by_slopes(regions, monitor)
+            or find_saddle(regions, goal, monitor)
+        )
+        m, prior = len(sets), saddle.weights / saddle.weights.sum()
+        overlapping = np.flatnonzero(prior > _WEIGHTY).tolist()
+        with having_reached(saddle.T):
+            P = _least_favorable(saddle, regions, monitor)
+        distance = abs(P[:, overlapping] - P[:, overlapping[:1]]).sum(axis=0).max()
+        if len(overlapping) > 1 and distance <= _WEIGHTY:
+            _warn_of_overlap(overlapping, m, _CALLER)
+            if len(overlapping) == m:
+                saddle = saddle._replace(T=np.full(saddle.T.shape, 1 / m))
+        return _finished(saddle, sets, goal, monitor, least_favorable_prior=prior, least_favorable_P=P)
 
 
 def neyman_pearson(sets: Sequence[DistributionSet], false_alarm: float, monitor: Monitor) -> Detector:
     """The test with the least worst miss, of those whose worst false alarm is within the limit."""
     regions, goal = _regions(sets), false_alarm_goal(false_alarm)
-    if false_alarm == 0:
-        saddle = _never_false(regions, goal, monitor)
-    else:
-        saddle = (
-            between_cdf_bands(regions, 0.0, false_alarm)
-            or alarm_by_slopes(regions, false_alarm)
-            or find_saddle(regions, goal, monitor)
-        )
-    P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
-    if any(isinstance(piece, Curved) for region in regions for piece in region.knowledge):
-        # A barrier leaves alarms that cost nothing at the optimum, but catch nothing either.
-        alarm = alarm * (regions[1].tight_model.upper[: len(alarm)] > 0)
-    if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
-        _warn_of_overlap([0, 1], 2, _CALLER - 1)
-        alarm = np.full(len(alarm), false_alarm)
-    elif 0 < false_alarm < (reached := _worst(regions[0], alarm, monitor)):
-        alarm = alarm * (false_alarm / reached)  # the guarantee is kept to the last digit
-    T = np.array([np.where(saddle.T[1] == alarm, saddle.T[0], 1 - alarm), alarm])
-    return _detector(saddle._replace(T=T), sets, goal, monitor, least_favorable_P=P)
+    with _partial_as_detector(sets, goal, monitor):
+        if false_alarm == 0:
+            saddle = _never_false(regions, goal, monitor)
+        else:
+            saddle = (
+                between_cdf_bands(regions, 0.0, false_alarm)
+                or alarm_by_slopes(regions, false_alarm)
+                or find_saddle(regions, goal, monitor)
+            )
+        with having_reached(saddle.T):
+            P, alarm = _least_favorable(saddle, regions, monitor), saddle.T[1]
+            if any(isinstance(piece, Curved) for region in regions for piece in region.knowledge):
+                # A barrier leaves alarms that cost nothing at the optimum, but catch nothing either.
+                alarm = alarm * (regions[1].tight_model.upper[: len(alarm)] > 0)
+            if 0 < false_alarm < 1 and abs(P[:, 0] - P[:, 1]).sum() <= _WEIGHTY:
+                _warn_of_overlap([0, 1], 2, _CALLER - 1)
+                alarm = np.full(len(alarm), false_alarm)
+            elif false_alarm > 0:
+                alarm = _within_limit(alarm, false_alarm, regions, monitor)
+        T = np.array([np.where(saddle.T[1] == alarm, saddle.T[0], 1 - alarm), alarm])
+        return _finished(saddle._replace(T=T), sets, goal, monitor, least_favorable_P=P)
 
 
 def worst_case(T: FloatArray, sets: Sequence[DistributionSet]) -> FloatArray:
@@ -124,6 +131,24 @@ def _never_false(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     return Saddle(T.round(), np.zeros(2), np.zeros((n, 2)))
 
 
+def _within_limit(alarm: FloatArray, limit: float, regions: list[Region], monitor: Monitor) -> FloatArray:
+    """Scale away what a solve has left above the limit on false alarms.
+
+    That is a large share of a tiny limit. The sure alarms, which catch the most for their cost, are then
+    spared if that misses less. The worst false alarm is convex in the scale, so it lies below its chord.
+    """
+    null, alternative = regions
+    if (reached := _worst(null, alarm, monitor)) <= limit:
+        return alarm
+    choices = [alarm * (limit / reached)]
+    if reached > limit * (1 + monitor.tol):
+        sure = alarm * (alarm > _SURE)
+        if (base := _worst(null, sure, monitor)) < limit:
+            choices.append(sure + (alarm - sure) * ((limit - base) / (reached - base)))
+            return min(choices, key=lambda choice: _worst(alternative, 1 - choice, monitor))
+    return choices[0]
+
+
 def _least_favorable(saddle: Saddle, regions: list[Region], monitor: Monitor) -> FloatArray:
     """The saddle's distributions. A hypothesis without weight has none, and gets its worst member."""
     P = np.empty(saddle.T.shape[::-1])
@@ -143,11 +168,43 @@ def _warn_of_overlap(hypotheses: list[int], m: int, stacklevel: int) -> None:
     warnings.warn(message, UserWarning, stacklevel)
 
 
-def _detector(
+@contextmanager
+def _partial_as_detector(sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor) -> Iterator[None]:
+    """A stopped design hands over the T that it had reached, or else a guess, with its true worst cases."""
+    try:
+        yield
+    except ConvergenceError as stop:
+        if isinstance(stop.partial, Detector):
+            raise
+        regions, T, fields = _regions(sets), stop.partial, None
+        shape = len(sets), len(sets[0].support)
+        if isinstance(T, np.ndarray) and T.shape == shape:
+            with suppress(SolverError):
+                fields = _judged(T, regions, goal, Monitor())
+        if fields is None:  # a guess fares alike under every distribution, so no solve is needed
+            anything = [region.knowing() for region in regions]
+            fields = _judged(np.full(shape, 1 / len(sets)), anything, goal, Monitor())
+        stop.partial = new_detector(**fields, _sets=tuple(sets), report=monitor.report())
+        raise
+
+
+def _finished(
     saddle: Saddle, sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor, **proof: Any
 ) -> Detector:
-    """Judge T by its own worst cases, and not by the solve that found it."""
-    T, regions, residuals = saddle.T, _regions(sets), (monitor.primal_residual, monitor.dual_residual)
+    """The saddle's detector, unless it falls short of the saddle's value or some solve was cut short."""
+    residuals = monitor.primal_residual, monitor.dual_residual
+    with having_reached(saddle.T):
+        fields = _judged(saddle.T, _regions(sets), goal, monitor)
+    monitor.primal_residual, monitor.dual_residual = residuals
+    monitor.gap = 0.0 if saddle.value is None else abs(fields["objective"] - saddle.value)
+    detector = new_detector(**fields, **proof, _sets=tuple(sets), report=monitor.report())
+    if monitor.stop_reason or monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.losses).max():
+        raise not_converged(monitor.stop_reason, detector)
+    return detector
+
+
+def _judged(T: FloatArray, regions: list[Region], goal: Goal, monitor: Monitor) -> dict[str, Any]:
+    """A detector's fields, from T's own worst cases and not from the solve that found it."""
     D, errors = _worst_entries(T, regions, monitor)
     is_error = len(goal.losses) == 1 and np.array_equal(goal.losses[0], error_loss(len(T)))
     risks = (
@@ -156,13 +213,7 @@ def _detector(
         else np.max([_worst_risks(T, regions, loss, monitor) for loss in goal.losses], axis=0)
     )
     objective = float(risks.max() if goal.prior is None else (risks * goal.prior).sum())
-    monitor.primal_residual, monitor.dual_residual = residuals
-    monitor.gap = 0.0 if saddle.value is None else abs(objective - saddle.value)
-    fields = {"T": T, "D": D, "error_probabilities": errors, "objective": objective, "_sets": tuple(sets)}
-    detector = new_detector(**fields, **proof, report=monitor.report())
-    if monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.losses).max():
-        raise not_converged(None, detector)
-    return detector
+    return {"T": T, "D": D, "error_probabilities": errors, "objective": objective}
 
 
 def _worst_entries(T: FloatArray, regions: list[Region], monitor: Monitor) -> tuple[FloatArray, FloatArray]:

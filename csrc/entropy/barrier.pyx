@@ -32,10 +32,11 @@ from convexdet._core.systems.sparse cimport SparseSystem
 
 cdef double INSET = 0.1  # a slack starts at no less than this share of the terms of its row
 cdef double LEAST_SLACK = 1e-6  # at the start, for a row that is all zeros
-# A bold pace, then one for the rare solve that it jams: the most of the way to a bound that a step goes, and
-# the least share of mu that it aims at.
-cdef double[2] BOUNDARY_FRACTIONS = [0.99, 0.8]
-cdef double[2] LEAST_CENTERINGS = [0.0, 0.3]
+# A bold pace, one for the rare solve that it jams, and a soft one: the most of the way to a bound that a step
+# goes, and the least share of mu that it aims at.
+cdef double[3] BOUNDARY_FRACTIONS = [0.99, 0.8, 0.8]
+cdef double[3] LEAST_CENTERINGS = [0.0, 0.3, 0.3]
+cdef int SOFT_PACE = 2
 cdef double ABSORBED = 0.5  # the most of a curved row's slack that the remainder of one step may use up
 # The probabilities are the answer, not just the objective, and these digits cost one step.
 cdef double EXTRA_ACCURACY = 1e-2
@@ -47,10 +48,15 @@ cdef double GOAL_SHARE = 0.2, RESIDUAL_SHARE = 0.01  # of the gap aimed at, and 
 # solve cannot be told, so these pairs take turns: the least for all variables, and more for the columns.
 cdef double[4] REGULARIZATIONS = [1e-11, 1e-13, 1e-9, 1e-13]
 cdef double[4] COLUMN_REGULARIZATIONS = [1e-8, 1e-4, 1e-6, 0.0]
+# Along the ray of a cone whose mass costs almost nothing, the rounding of stiff rows outweighs the curvature,
+# and the mass cannot move. The soft pace lets the rows yield this much. The columns keep only a share of it,
+# which would hold the mass back too.
+cdef double SOFT_REGULARIZATION = 1e-6, SOFT_COLUMN_SHARE = 1e-3
 cdef int IDLE_PER_REGULARIZATION = 4
 cdef double ROUNDING = 8.0 * DBL_EPSILON
 cdef double PROGRESS = 0.8  # a figure sets a record by falling to this share of the last
 cdef int MOST_IDLE = 20, MOST_IDLE_NEAR_END = 3, MOST_STEPS = 400
+cdef int MOST_IDLE_AT_LAST = 60  # in the soft pace, if the limits can be met: giving up is then an error
 
 
 @cython.final
@@ -82,9 +88,10 @@ cdef class CurvedBarrier(Objective):
         self.keep_best(monitor)
         if self.is_solved(monitor.tol):
             return RUNNING
-        if self.idle > MOST_IDLE or not self.error < INFINITY:
+        cdef bint is_last_chance = self.pace == SOFT_PACE and self.figures[1] <= monitor.tol
+        if self.idle > (MOST_IDLE_AT_LAST if is_last_chance else MOST_IDLE) or not self.error < INFINITY:
             return NUMERICAL
-        self.equations.least_regularization = REGULARIZATIONS[self.stalls % 4]
+        self.regularize()
         self.equations.factor(EXTRA_ACCURACY * monitor.tol)
         monitor.factorizations += 1
         self.stepper.predict()
@@ -94,6 +101,20 @@ cdef class CurvedBarrier(Objective):
         self.equations.refine(&self.stepper.direction)
         self.measure_decrement()
         return RUNNING
+
+    cdef void regularize(self) noexcept nogil:
+        cdef double* curvature = self.iterate.curvature
+        cdef double extent
+        cdef Py_ssize_t j
+        if self.pace == SOFT_PACE:
+            self.equations.least_regularization = SOFT_REGULARIZATION
+            for j in range(self.best.columns):  # the equations add regularization / extent² to each
+                extent = 1.0 + fabs(self.iterate.point.value[j])
+                curvature[j] -= (1.0 - SOFT_COLUMN_SHARE) * SOFT_REGULARIZATION / (extent * extent)
+            return
+        self.equations.least_regularization = REGULARIZATIONS[self.stalls % 4]
+        for j in range(self.best.columns):
+            curvature[j] += COLUMN_REGULARIZATIONS[self.stalls % 4]
 
     cdef void measure_decrement(self) noexcept nogil:
         cdef const double* change = self.stepper.direction.change.value
@@ -167,10 +188,8 @@ cdef class CurvedBarrier(Objective):
         cdef double* curvature = self.iterate.curvature
         cdef Curve* curve
         cdef double weight
-        cdef Py_ssize_t c, j, n = self.best.columns
+        cdef Py_ssize_t c, n = self.best.columns
         copy(n, curvature, self.stiffness)
-        for j in range(n):
-            curvature[j] += COLUMN_REGULARIZATIONS[self.stalls % 4]
         for c in range(self.curve_count):
             curve = self.curves + c
             weight = point.multiplier[curve.pair] / point.value[curve.mass]
@@ -230,7 +249,7 @@ cdef class CurvedBarrier(Objective):
     cdef Status run(self, const double* guess, Monitor monitor) except RAISED nogil:
         cdef Status status = NUMERICAL
         self.least_error = INFINITY
-        while status == NUMERICAL and self.pace < 2:
+        while status == NUMERICAL and self.pace <= SOFT_PACE:
             self.start(guess)
             status = minimize(self, monitor, monitor.tol, MOST_STEPS)
             if status == NUMERICAL and self.is_acceptable:

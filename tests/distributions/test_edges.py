@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import rel_entr
+from scipy.special import entr, rel_entr
 
 import convexdet as cd
 from tests.support import expected_objective, hard_cases
@@ -285,3 +285,16 @@ def test_moments_of_a_few_atoms_allow_no_other_distribution(n, moments, atoms):
         known = known.with_expectation(x**power, p @ x**power, p @ x**power)
     for answer in known.max_entropy(), known.min_kl(np.random.default_rng(0).dirichlet(np.ones(n))):
         assert answer.p == pytest.approx(p, abs=1e-6)
+
+
+@pytest.mark.parametrize("radius", [0.01, 0.3])
+def test_the_greatest_entropy_in_a_ball_with_zeros_is_a_power_of_its_centre(radius):
+    """The zeros must be exact: just above them the divergence is infinite, and below them the entropy."""
+    q = on(p0=0.7, p2=0.2, p3=0.09, p6=0.01)
+    found = FREE.with_max_kl(q, radius).max_entropy()
+    assert not found.p[q == 0].any()
+    power = np.log(found.p[0] / found.p[2]) / np.log(q[0] / q[2])
+    assert 0 < power < 1
+    assert found.p == pytest.approx(q**power / (q**power).sum(), abs=1e-7)
+    assert rel_entr(found.p, q).sum() == pytest.approx(radius, abs=1e-8)
+    assert found.entropy == pytest.approx(entr(found.p).sum())
