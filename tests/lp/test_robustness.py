@@ -25,6 +25,15 @@ def test_threads_give_the_serial_answers():
         assert list(pool.map(outcome, models * 3)) == list(map(outcome, models)) * 3
 
 
+@pytest.fixture
+def keyboard():
+    """A process that was started in the background ignores SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("keyboard")
 @pytest.mark.parametrize("as_sparse", [False, True])
 def test_ctrl_c_ends_a_solve_and_leaves_the_model_usable(as_sparse):
     lp = optimal(np.random.default_rng(0), 80, 120)[0].model(as_sparse)
