@@ -44,7 +44,8 @@ def test_nist_least_squares(name, degree, digits, intercept):
     A = (
         data.iloc[:, 1:].to_numpy(float)
         if degree is None
-        else data.x.to_numpy(float)[:, None] ** np.arange(1, degree + 1)
+        # NumPy's vectorized power can round even that of an integer, which would change the problem.
+        else np.array([[float(x) ** k for k in range(1, degree + 1)] for x in data.x])
     )
     fit = cd.fit_linear(
         A if intercept else np.column_stack([np.ones(len(A)), A]), data.y, intercept=intercept
