@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.logdet.symmetric import unit_diagonal
 from convexdet._errors import UnboundedError
 from convexdet._inputs import FloatArray
 from convexdet.covariance.feasibility import least_shift
 from convexdet.covariance.formulation import candidate_scales, formulate
 from convexdet.covariance.knowledge import Knowledge
 from convexdet.covariance.limits import Floor, Lower
-from convexdet.covariance.matrices import is_singular, rescaled, unit_diagonal
+from convexdet.covariance.matrices import is_singular, rescaled
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE
 

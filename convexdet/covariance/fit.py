@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.logdet.symmetric import trace_of_product
 from convexdet._errors import not_converged
 from convexdet.covariance.estimate import UndecidedError
 from convexdet.covariance.knowledge import Knowledge, read_basis, read_limits, read_penalty
@@ -129,7 +130,7 @@ def fit_covariance(
         mean=sample.mean,
         n_samples=sample.count,
         names=sample.names,
-        _trace=float(np.einsum("ij,ij->", precision, sample.Y)),
+        _trace=trace_of_product(precision, sample.Y),
         _penalty=0.0 if l1 is None else knowledge.cost(precision),
         report=monitor.report(),
     )

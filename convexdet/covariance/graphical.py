@@ -1,13 +1,12 @@
 """Known zeros and the ℓ₁ penalty: for each connected component a closed form, or sweeps and Newton."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.logdet.components import Components
 from convexdet._core.logdet.gap import Judge, dual_residual
-from convexdet._core.logdet.graph import component_labels, fit_decomposable, perfect_order
+from convexdet._core.logdet.graph import fit_decomposable, perfect_order
 from convexdet._core.logdet.inverse import inverse
 from convexdet._core.logdet.sweeps import Sweeps
 from convexdet._errors import Status
@@ -33,43 +32,31 @@ _SUSPECT = 1e9  # a variable that the others explain to one part in this may be 
 
 
 def fit_graph(sample: Sample, given_penalty: FloatArray, monitor: Monitor) -> Estimate:
-    C, n = sample.correlation, sample.n
-    if np.count_nonzero(C.diagonal()) < n:
-        raise no_maximizer(sample, np.diag(np.eye(1, n, int(C.diagonal().argmin()))[0]))
-    penalty = rescaled(given_penalty, 1 / sample.scale)
-    precision, covariance = np.eye(n), np.eye(n)
+    if sample.least_variance == 0:
+        raise no_maximizer(sample, np.diag(np.eye(1, sample.n, int(sample.Y.diagonal().argmin()))[0]))
+    whole = Components(sample.correlation, sample.scale, given_penalty)
     converged, gap = True, 0.0
-    for block in _components(C, penalty):
-        estimate = _fit_quickly(C[block], penalty[block], monitor)
+    for block in whole.blocks:
+        C, penalty = whole.problem(block)
+        estimate = _fit_quickly(C, penalty, monitor)
         if not monitor.stop_reason:
             if sample.is_singular and (not estimate.converged or estimate.precision.max() > _SUSPECT):
-                _require_maximizer(sample, penalty, block, monitor)
+                _require_maximizer(sample, block, C, penalty, monitor)
             if not estimate.converged:
-                estimate = _finish(C[block], penalty[block], estimate, monitor)
-        precision[block], covariance[block] = estimate.precision, estimate.covariance
+                estimate = _finish(C, penalty, estimate, monitor)
+        whole.place(block, estimate.precision, estimate.covariance)
         converged &= estimate.converged
         gap += monitor.gap
-    precision, covariance = rescaled(precision, 1 / sample.scale), rescaled(covariance, sample.scale)
+    precision, covariance = whole.precision, whole.covariance
     monitor.gap, monitor.dual_residual = gap, dual_residual(precision, covariance, sample.Y, given_penalty)
     return Estimate(precision, covariance, converged)
 
 
-def _components(C: FloatArray, penalty: FloatArray) -> Iterator[Any]:
-    """The index of each diagonal block of the answer that has more than one variable.
-
-    Variables that no correlation above its penalty connects are independent (Witten, Friedman and Simon).
-    """
-    labels = component_labels(np.abs(C) > penalty)
-    for label in (np.bincount(labels) > 1).nonzero()[0].tolist():
-        (members,) = (labels == label).nonzero()
-        yield np.ix_(members, members) if len(members) < len(C) else np.s_[:, :]
-
-
 def _fit_quickly(C: FloatArray, penalty: FloatArray, monitor: Monitor) -> Estimate:
     """By the closed form if there is one, and otherwise by sweeps for as long as they pay."""
-    judge, free = Judge(C, penalty), penalty == 0
-    if (free | np.isinf(penalty)).all() and (order := perfect_order(free)) is not None:
-        exact = fit_decomposable(C, free, order)
+    judge = Judge(C, penalty)
+    if (order := perfect_order(penalty)) is not None:
+        exact = fit_decomposable(C, penalty, order)
         solved = exact is not None and judge.is_optimal(exact, monitor)
     else:
         residual = monitor.tol * min(len(C) / 3, _LOOSEST)
@@ -82,15 +69,17 @@ def _fit_quickly(C: FloatArray, penalty: FloatArray, monitor: Monitor) -> Estima
     return Estimate(judge.precision, judge.covariance) if solved else _partial(judge.precision)
 
 
-def _require_maximizer(sample: Sample, penalty: FloatArray, block: Any, monitor: Monitor) -> None:
-    C, unpenalized = sample.correlation[block], Knowledge(np.where(penalty[block] > 0, np.inf, 0.0))
+def _require_maximizer(
+    sample: Sample, block: NDArray[np.intc], C: FloatArray, penalty: FloatArray, monitor: Monitor
+) -> None:
+    unpenalized = Knowledge(np.where(penalty > 0, np.inf, 0.0))
     if count_unknowns(unpenalized) > MOST_UNKNOWNS:
         found = singular_clique(C, unpenalized.penalty == 0)
     else:
         found = free_direction(C, unpenalized, monitor)
     if found is not None:
-        direction = np.zeros_like(penalty)
-        direction[block] = found
+        direction = np.zeros_like(sample.Y)
+        direction[np.ix_(block, block)] = found
         raise no_maximizer(sample, rescaled(direction, 1 / sample.scale))
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from convexdet._core.logdet.symmetric import penalty_by_entry, penalty_on, unit_diagonal
 from convexdet._errors import InfeasibleError
 from convexdet._inputs import (
     FloatArray,
@@ -27,7 +28,6 @@ from convexdet.covariance.matrices import (
     is_singular,
     rounding_of,
     symmetric_part,
-    unit_diagonal,
 )
 
 if TYPE_CHECKING:
@@ -49,39 +49,48 @@ class Knowledge(NamedTuple):
 
     def cost(self, S: FloatArray) -> float:
         """The penalty on a matrix that has the known zeros."""
-        return float(np.einsum("ij,ij->", np.minimum(self.penalty, np.finfo(float).max), np.abs(S)))
+        return penalty_on(S, self.penalty)
 
 
 def read_penalty(sample: Sample, zeros: Any, l1: Any) -> FloatArray:
-    n = sample.n
-    weights = as_array(0.0 if l1 is None else l1, "l1", infinite=True)
+    return penalty_by_entry(
+        sample.n,
+        0.0 if l1 is None else _read_l1(sample, l1),
+        None if zeros is None else _read_zeros(sample, zeros),
+    )
+
+
+def _read_l1(sample: Sample, l1: Any) -> float | FloatArray:
+    if isinstance(l1, float) and l1 >= 0:
+        return l1
+    weights, n = as_array(l1, "l1", infinite=True), sample.n
     if weights.shape not in ((), (n, n)):
         raise ValueError(f"l1 must be a number or have shape {(n, n)}, but has shape {weights.shape}")
     require(weights >= 0, weights, "l1", "not be negative")
     require_same_order(sample.names, l1, "l1")
-    penalty = symmetric_part(weights) if weights.ndim else np.full((n, n), weights)
-    if zeros is not None:
-        require_same_order(sample.names, zeros, "zeros")
-        mask = _zero_mask(sample, zeros)
-        for i in np.flatnonzero(mask.diagonal())[:1]:
-            message = f"zeros holds ({i}, {i}), but the diagonal of a precision matrix is positive"
-            raise ImpossibleLimitError(message, conflict=["zeros"])
-        penalty = np.where(mask | mask.T, np.inf, penalty)
-    np.fill_diagonal(penalty, 0.0)
-    return penalty
+    return weights if weights.ndim else float(weights)
+
+
+def _read_zeros(sample: Sample, zeros: Any) -> NDArray[np.bool_]:
+    require_same_order(sample.names, zeros, "zeros")
+    mask = _zero_mask(sample, zeros)
+    for i in mask.diagonal().nonzero()[0].tolist():
+        message = f"zeros holds ({i}, {i}), but the diagonal of a precision matrix is positive"
+        raise ImpossibleLimitError(message, conflict=["zeros"])
+    return mask
 
 
 def _zero_mask(sample: Sample, zeros: Any) -> NDArray[np.bool_]:
     n = sample.n
-    form = f"zeros must be pairs of variables or a boolean mask of shape {(n, n)}"
+    form = f"zeros must be pairs of variables or a boolean mask of shape ({n}, {n})"
     refuse_masked(zeros, "zeros")
     try:
-        listed = list(zeros) if isinstance(zeros, Iterator | set | frozenset) else zeros
+        listed = list(zeros) if isinstance(zeros, (Iterator, set, frozenset)) else zeros
         given = zeros.toarray() if is_sparse(zeros) else np.asarray(listed)
     except ValueError:
         raise ValueError(f"{form}, but its entries differ in length") from None
     if given.shape == (n, n) and (given.dtype == bool or (n != 2 and np.isin(given, (0, 1)).all())):
-        return np.asarray(given, bool)
+        return np.ascontiguousarray(given, bool)
     if given.dtype == bool or (given.size and (given.ndim not in (1, 2) or given.shape[-1] != 2)):
         raise ValueError(f"{form}, but has shape {given.shape}")
     if given.size and all(isinstance(entry, str) for entry in given.flat):
@@ -122,18 +131,21 @@ def read_limits(
     limits: list[Limit | None] = [floor, ceiling]
     if max_condition is not None:
         limits.append(_read_condition(max_condition))
-    limits += [_read_variance(sample, *entry) for entry in _entries(max_variance, "max_variance", "c, alpha")]
-    limits += [
-        _read_linear(sample, *entry) for entry in _entries(constraints, "constraints", "M, lower, upper")
-    ]
+    if max_variance is not None:
+        limits += [
+            _read_variance(sample, *each) for each in _entries(max_variance, "max_variance", "c, alpha")
+        ]
+    if constraints is not None:
+        entries = _entries(constraints, "constraints", "M, lower, upper")
+        limits += [_read_linear(sample, *each) for each in entries]
     return tuple(filter(None, limits))
 
 
 def _entries(value: Any, name: str, fields: str) -> Iterator[tuple[Any, ...]]:
     """(position, *fields) for each tuple of a list."""
-    if value is not None and not np.iterable(value):
+    if not np.iterable(value):
         raise ValueError(f"{name} must be a list of ({fields}), but it is {value!r}")
-    for position, entry in enumerate(() if value is None else value):
+    for position, entry in enumerate(value):
         if not isinstance(entry, tuple | list) or len(entry) != len(fields.split()):
             raise ValueError(f"{name} must be a list of ({fields}), but {name}[{position}] is not one")
         yield position, *entry

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from convexdet._core.logdet.symmetric import unit_diagonal
 from convexdet._inputs import FloatArray
-from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root, unit_diagonal
+from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root
 from convexdet.covariance.spectral import clip_variances
 from convexdet.covariance.system import System
 

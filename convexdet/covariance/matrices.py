@@ -1,10 +1,12 @@
 """Symmetric matrices, judged at a unit diagonal so that the variables' units do not matter."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from convexdet._core.logdet.inverse import log_det
+from convexdet._core.logdet.symmetric import is_symmetric, unit_diagonal
 from convexdet._inputs import FloatArray, as_dense_matrix, is_pandas
 
 EPSILON = float(np.finfo(float).eps)
@@ -33,7 +35,7 @@ def as_square(value: Any, name: str, n: int | None = None) -> FloatArray:
 def as_symmetric(value: Any, name: str, n: int | None = None) -> FloatArray:
     """An exactly symmetric matrix, from one that is symmetric to rounding."""
     matrix = as_square(value, name, n)
-    if (matrix == matrix.T).all():
+    if is_symmetric(matrix):
         return matrix
     scale = np.sqrt(np.abs(matrix.diagonal()))
     allowed = rounding_of(value) * (np.outer(scale, scale) + np.abs(matrix))
@@ -57,18 +59,9 @@ def rescaled(matrix: FloatArray, scale: FloatArray) -> FloatArray:
     return matrix * (scale[:, None] * scale)
 
 
-def unit_diagonal(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """C and scale with matrix = diag(scale) C diag(scale), and C's diagonal 1, 0 or -1."""
-    scale = np.sqrt(np.abs(matrix.diagonal()))
-    scale[scale == 0] = 1.0
-    unit = rescaled(matrix, 1 / scale)
-    np.fill_diagonal(unit, np.sign(matrix.diagonal()))
-    return unit, scale
-
-
 def is_definite(unit: FloatArray, shift: float = 0.0) -> bool:
     """Whether the least eigenvalue is above ``-shift``."""
-    return not np.isnan(log_det(unit, shift))
+    return not math.isnan(log_det(unit, shift))
 
 
 def rank_threshold(n: int) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.inverse import inverse
+from convexdet._core.logdet.symmetric import unit_diagonal
 from convexdet._errors import UnboundedError
 from convexdet._inputs import FloatArray
 from convexdet.covariance.barrier import fit_by_barrier
@@ -14,7 +15,7 @@ from convexdet.covariance.formulation import require_few_unknowns
 from convexdet.covariance.graphical import fit_graph
 from convexdet.covariance.knowledge import Knowledge
 from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, MaxVariance, Upper
-from convexdet.covariance.matrices import is_singular, rescaled, symmetric_part, unit_diagonal
+from convexdet.covariance.matrices import is_singular, rescaled, symmetric_part
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.spectral import clip_spectrum
 

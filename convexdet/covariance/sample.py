@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from convexdet._core.base.memory import require_memory
 from convexdet._core.logdet.moments import mean_and_covariance
+from convexdet._core.logdet.symmetric import diagonal_range, unit_diagonal
 from convexdet._inputs import FloatArray, as_array, as_broadcast, as_number, column_names, require_same_order
 from convexdet.covariance.matrices import (
     as_symmetric,
     is_definite,
     rank_threshold,
     rounding_of,
-    unit_diagonal,
 )
 
 _MATRICES_HELD = 12  # of order n, at the peak of a solve that needs no barrier
@@ -36,6 +36,8 @@ class Sample:
         self.Y, self.count, self.mean, self.names = Y, count, mean, names
         self.n = len(Y)
         self.correlation, self.scale = unit_diagonal(Y)
+        self.least_variance, largest = diagonal_range(Y)
+        self.is_in_range = _VARIANCE_RANGE[0] <= self.least_variance and largest <= _VARIANCE_RANGE[1]
 
     @cached_property
     def is_singular(self) -> bool:
@@ -71,28 +73,27 @@ def _from_samples(samples: Any, mean: Any) -> Sample:
     X = X.reshape(len(X), -1)
     _require_room(X.shape[1])
     center, Y = mean_and_covariance(X, None if mean is None else as_broadcast(mean, "mean", X.shape[1]))
-    varies = Y.diagonal() != 0
-    varies[~varies] = (X[:, ~varies] != center[~varies]).any(axis=0)  # the variance may have underflowed
-    _require_range(Y, varies, "samples")
-    return Sample(Y, len(X), center, column_names(samples))
+    sample = Sample(Y, len(X), center, column_names(samples))
+    if not sample.is_in_range:
+        varies = Y.diagonal() != 0
+        varies[~varies] = (X[:, ~varies] != center[~varies]).any(axis=0)  # the variance may have underflowed
+        _require_range(Y, varies, "samples")
+    return sample
 
 
 def _from_covariance(value: Any, count: float | None, mean: Any) -> Sample:
     name = "sample_covariance"
-    require_same_order(column_names(value), value, name)
+    names = column_names(value)
+    require_same_order(names, value, name)
     Y = as_symmetric(value, name)
     if Y.size == 0:
         raise ValueError(f"{name} must have at least one variable")
     _require_room(len(Y))
-    for i in (Y.diagonal() <= 0).nonzero()[0].tolist():
-        for j in np.flatnonzero(Y[i])[:1] if Y[i, i] == 0 else [i]:
-            raise ValueError(
-                f"{name} must be positive semidefinite, but {name}[{i}, {j}] is {Y[i, j]}"
-                + ("" if i == j else f" where variable {i} has no variance")
-            )
-    _require_range(Y, Y.diagonal() != 0, name)
     center = None if mean is None else as_broadcast(mean, "mean", len(Y)).copy()
-    sample = Sample(Y, count, center, column_names(value))
+    sample = Sample(Y, count, center, names)
+    if not sample.is_in_range:
+        _require_variances(Y, name)
+        _require_range(Y, Y.diagonal() != 0, name)
     if sample.is_singular and not is_definite(sample.correlation, rounding_of(value) * len(Y) ** 0.5):
         least = np.linalg.eigvalsh(sample.correlation)[0]
         raise ValueError(
@@ -103,6 +104,15 @@ def _from_covariance(value: Any, count: float | None, mean: Any) -> Sample:
 
 def _require_room(n: int) -> None:
     require_memory(8.0 * _MATRICES_HELD * n * n, f"a covariance matrix of {n} variables")
+
+
+def _require_variances(Y: FloatArray, name: str) -> None:
+    for i in (Y.diagonal() <= 0).nonzero()[0].tolist():
+        for j in np.flatnonzero(Y[i])[:1] if Y[i, i] == 0 else [i]:
+            raise ValueError(
+                f"{name} must be positive semidefinite, but {name}[{i}, {j}] is {Y[i, j]}"
+                + ("" if i == j else f" where variable {i} has no variance")
+            )
 
 
 def _require_range(Y: FloatArray, varies: NDArray[np.bool_], name: str) -> None:

@@ -16,4 +16,3 @@ cdef class Judge:
     cdef readonly object precision, covariance
 
     cdef bint accepts(self, Monitor monitor) noexcept nogil
-    cdef double project_inverse(self) noexcept nogil

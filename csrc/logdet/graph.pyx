@@ -1,8 +1,9 @@
-"""Graphs of variables: connected components, and the closed form of a decomposable model."""
+"""The closed form of a decomposable model. Two variables are joined where their entry has no penalty."""
 
+from libc.math cimport INFINITY
 from libc.string cimport memcmp
 
-from convexdet._core.base.arrays cimport array_data, new_int_array, read_doubles, read_ints, write_doubles
+from convexdet._core.base.arrays cimport new_int_array, read_doubles, read_ints, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.cholesky cimport cholesky
 from convexdet._core.logdet.inverse cimport gather_submatrix, invert_factor
@@ -10,40 +11,15 @@ from convexdet._core.logdet.inverse cimport gather_submatrix, invert_factor
 import numpy as np
 
 
-cdef const char* read_mask(mask, Py_ssize_t n) except? NULL:
-    return <const char*>array_data(mask, "?", 1, n * n, False)
+def perfect_order(penalty):
+    """An order in which each vertex's earlier neighbours form a clique.
 
-
-def component_labels(adjacent):
-    """For each vertex of a symmetric boolean matrix, the least vertex that it is connected to."""
-    cdef Py_ssize_t n = len(adjacent), root, vertex, other, waiting
-    cdef const char* joined = read_mask(adjacent, n)
-    cdef Arena arena = Arena()
-    cdef int* label = arena.ints(n)
-    cdef int* stack = arena.ints(n)
-    for vertex in range(n):
-        label[vertex] = -1
-    for root in range(n):
-        if label[root] >= 0:
-            continue
-        label[root], stack[0], waiting = root, root, 1
-        while waiting:
-            waiting -= 1
-            vertex = stack[waiting]
-            for other in range(n):
-                if label[other] < 0 and joined[vertex * n + other]:
-                    label[other], stack[waiting] = root, other
-                    waiting += 1
-    return new_int_array(label, n)
-
-
-def perfect_order(adjacent):
-    """An order in which each vertex's earlier neighbours form a clique, or None if a cycle has no chord.
-
-    It is found by maximum cardinality search (Tarjan and Yannakakis).
+    It is found by maximum cardinality search (Tarjan and Yannakakis). None if a cycle has no chord, or if
+    some entry is neither free nor a known zero.
     """
-    cdef Py_ssize_t n = len(adjacent), position, k, best, count
-    cdef const char* joined = read_mask(adjacent, n)
+    cdef Py_ssize_t n = len(penalty), position, k, best, count
+    cdef const double* price = read_doubles(penalty, n * n)
+    cdef const double* row
     cdef Arena arena = Arena()
     cdef int* order = arena.ints(n)
     cdef int* earlier = arena.ints(n)
@@ -56,16 +32,19 @@ def perfect_order(adjacent):
             if earlier[order[k]] > earlier[order[best]]:
                 best = k
         order[position], order[best] = order[best], order[position]
+        row = price + order[position] * n
         for k in range(position + 1, n):
-            earlier[order[k]] += joined[order[position] * n + order[k]] != 0
-        count = list_earlier_neighbours(n, joined, order, position, neighbours)
+            if (row[order[k]] > 0.0) & (row[order[k]] < INFINITY):
+                return None
+            earlier[order[k]] += row[order[k]] == 0.0
+        count = list_earlier_neighbours(n, price, order, position, neighbours)
         for k in range(count - 1):  # by induction it is enough that the last of them meets the others
-            if not joined[neighbours[count - 1] * n + neighbours[k]]:
+            if price[neighbours[count - 1] * n + neighbours[k]] != 0.0:
                 return None
     return new_int_array(order, n)
 
 
-def fit_decomposable(Y, adjacent, perfect):
+def fit_decomposable(Y, penalty, perfect):
     """The precision matrix with this graph whose inverse is Y on the edges and the diagonal.
 
     It is the sum of inv(Y[clique]) - inv(Y[separator]) over the cliques that the ``perfect`` order meets.
@@ -73,7 +52,7 @@ def fit_decomposable(Y, adjacent, perfect):
     """
     cdef Py_ssize_t n = len(Y), position, count, size = 0, separator = 0
     cdef const double* covariance = read_doubles(Y, n * n)
-    cdef const char* joined = read_mask(adjacent, n)
+    cdef const double* price = read_doubles(penalty, n * n)
     cdef const int* order = read_ints(perfect, n)
     cdef Arena arena = Arena()
     cdef int* clique = arena.ints(n)
@@ -84,7 +63,7 @@ def fit_decomposable(Y, adjacent, perfect):
     cdef bint definite = True
     with nogil:
         for position in range(n):
-            count = list_earlier_neighbours(n, joined, order, position, neighbours)
+            count = list_earlier_neighbours(n, price, order, position, neighbours)
             if count != size or memcmp(neighbours, clique, size * sizeof(int)):  # the clique ends here
                 definite &= add_clique(size, separator, clique, n, covariance, S, work)
                 size = separator = count
@@ -96,12 +75,12 @@ def fit_decomposable(Y, adjacent, perfect):
 
 
 cdef Py_ssize_t list_earlier_neighbours(
-    Py_ssize_t n, const char* joined, const int* order, Py_ssize_t position, int* neighbours
+    Py_ssize_t n, const double* price, const int* order, Py_ssize_t position, int* neighbours
 ) noexcept nogil:
     cdef Py_ssize_t k, count = 0
     for k in range(position):
         neighbours[count] = order[k]
-        count += joined[order[position] * n + order[k]] != 0
+        count += price[order[position] * n + order[k]] == 0.0
     return count
 
 
