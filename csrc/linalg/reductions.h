@@ -17,7 +17,9 @@
                          d[lane] = combine(d[lane], term(i + 24 + lane)))                           \
             }                                                                                       \
             for (; i + 8 <= size; i += 8) { CD_LANES(a[lane] = combine(a[lane], term(i + lane))) }  \
-            CD_LANES(a[lane] = combine(combine(a[lane], b[lane]), combine(c[lane], d[lane])))       \
+            if (size >= 32) {                                                                       \
+                CD_LANES(a[lane] = combine(combine(a[lane], b[lane]), combine(c[lane], d[lane])))   \
+            }                                                                                       \
             result = combine(combine(combine(a[0], a[4]), combine(a[2], a[6])),                     \
                              combine(combine(a[1], a[5]), combine(a[3], a[7])));                    \
         }                                                                                           \

@@ -8,7 +8,7 @@ descent would crawl. Where they do not, a Cholesky factor does.
 """
 
 cimport cython
-from libc.math cimport INFINITY, copysign, fabs
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 
 from convexdet._core.linalg.cholesky cimport cholesky, cholesky_solve
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
@@ -21,6 +21,9 @@ cdef extern from "linalg/combine.h" nogil:
         const double* A, Py_ssize_t ld, double* out,
     )
 
+cdef double FORCING = 0.2  # the error left in a regression, against its column's last move
+cdef double LOOSEST = 0.05  # the same against the unexplained variance, which a larger error would swamp
+cdef double NEGLIGIBLE = 0.3  # a violation under this part of the tolerance waits for a later sweep
 cdef int BASE_STEPS = 12  # with a quarter of the face's size, the gradient steps that a factorization costs
 cdef int BOLD_ROUNDS = 8  # rounds that drop every wrong sign at once, which is quick but can cycle
 cdef int MOST_ROUNDS = 200  # the next sweep takes up what is left
@@ -34,15 +37,17 @@ cdef class Regression:
         cdef Py_ssize_t room = padded(n)
         cdef Arena arena = Arena()
         self.arena, self.n = arena, n
-        self.ld = room | 8  # an odd number of cache lines, so that a column spreads over the whole cache
+        self.ld = room | LANES  # an odd number of cache lines, so that a column spreads over the whole cache
         self.excess = arena.doubles(room)
         self.fitted, self.target, self.x = arena.doubles(room), arena.doubles(room), arena.doubles(room)
         self.residual, self.direction = arena.doubles(room), arena.doubles(room)
-        self.product = arena.doubles(room)
+        self.product, self.image = arena.doubles(room), arena.doubles(room)
 
-    cdef int solve(self, Column* column, double tol) except -1 nogil:
-        """Improve the coefficients until their optimality conditions hold to ``tol``, and set ``fitted``."""
+    cdef int solve(self, Column* column) except -1 nogil:
+        """Improve the coefficients until they are as accurate as the sweep needs. Sets ``fitted``."""
         cdef int attempt
+        cdef Py_ssize_t width = padded(self.n)
+        cdef double tol = tolerance(column, column.variance)
         for attempt in range(MOST_ROUNDS):
             self.load_face(column)
             if column.needs_factor or not self.iterate_on_face(column.size, tol):
@@ -50,44 +55,52 @@ cdef class Regression:
                 self.factor_face(column.size)
             if self.move_on_face(column, attempt >= BOLD_ROUNDS) > tol and attempt < MOST_ROUNDS - 1:
                 continue
-            combine_rows(column.size, padded(self.n), self.W, self.ld, column.face, column.beta, self.fitted)
+            clear(width, self.fitted)
+            add_lines(column.size, width, 1.0, column.beta, column.face, self.W, self.ld, self.fitted)
             self.flops += 2.0 * column.size * self.n
-            if not column.has_kinks or self.admit_violators(column) <= tol:
+            if not column.has_kinks:
+                break
+            tol = tolerance(column, max(column.variance, 1.0 - dot_on_face(column, self.fitted)))
+            if self.admit_violators(column, tol) <= tol:
                 break
         return 0
 
     cdef int load_face(self, Column* column) except -1 nogil:
-        """Set up the system  gram x = target, with x the present coefficients."""
-        cdef Py_ssize_t i, a, size = column.size
-        if padded(size) > self.capacity:
+        """Set up the system  gram x = target, with x the present coefficients, and pad it with zeros."""
+        cdef Py_ssize_t i, a, size = column.size, width = padded(size)
+        if width > self.capacity:
             self.capacity = padded(min(2 * size, self.n))
             self.gram = self.arena.doubles(self.capacity * self.capacity)
-        gather_submatrix(size, column.face, self.W, self.ld, self.gram, padded(size))
-        copy(size, column.beta, self.x)
         for a in range(size):
-            i = column.face[a]
-            self.target[a] = column.y[i] - copysign(column.penalty[i], column.beta[a])
+            clear(LANES, self.gram + (a + 1) * width - LANES)
+        gather_submatrix(size, column.face, self.W, self.ld, self.gram, width)
+        for a in range(width):
+            self.x[a] = self.residual[a] = self.product[a] = 0.0
+        for a in range(size):
+            i, self.x[a] = column.face[a], column.beta[a]
+            self.residual[a] = self.target[a] = column.y[i] - copysign(column.penalty[i], column.beta[a])
         return 0
 
     cdef bint iterate_on_face(self, Py_ssize_t size, double tol) noexcept nogil:
-        """Conjugate gradients, for as long as a factorization would take. Says whether they converged."""
-        cdef Py_ssize_t a, width = padded(size)
-        cdef double squares, previous, curvature
-        combine_rows(size, width, self.gram, width, NULL, self.x, self.product)
-        for a in range(size):
-            self.direction[a] = self.residual[a] = self.target[a] - self.product[a]
-        squares = dot(size, self.residual, self.residual)
+        """Conjugate gradients, for as long as a factorization would take. Says whether they converged.
+
+        In Chronopoulos and Gear's form, a step's two inner products do not wait for each other.
+        """
+        cdef Py_ssize_t width = padded(size)
+        cdef double previous, memory, step, squares = INFINITY, curvature = 0.0
+        add_lines(size, width, -1.0, self.x, NULL, self.gram, width, self.residual)
         for _ in range(BASE_STEPS + size // 4):
+            previous, squares = squares, dot(width, self.residual, self.residual)
             if squares <= tol * tol:
                 return True
-            combine_rows(size, width, self.gram, width, NULL, self.direction, self.product)
+            add_lines(size, width, 1.0, self.residual, NULL, self.gram, width, self.product)
             self.flops += 2.0 * size * size
-            curvature = dot(size, self.direction, self.product)
+            memory = squares / previous
+            curvature = dot(width, self.residual, self.product) - memory * memory * curvature
             if not curvature > 0.0:
                 break
-            advance(size, squares / curvature, self.direction, self.product, self.x, self.residual)
-            previous, squares = squares, dot(size, self.residual, self.residual)
-            turn(size, squares / previous, self.residual, self.direction)
+            step = squares / curvature
+            advance(width, memory, step, self.product, self.direction, self.image, self.x, self.residual)
         return False
 
     cdef void factor_face(self, Py_ssize_t size) noexcept nogil:
@@ -117,17 +130,17 @@ cdef class Regression:
         column.size = kept
         return overrun
 
-    cdef double admit_violators(self, Column* column) noexcept nogil:
+    cdef double admit_violators(self, Column* column, double tol) noexcept nogil:
         """Take a coordinate step in each zero coefficient that should not be. Returns the worst violation."""
         cdef Py_ssize_t i, a
-        cdef double slope, coefficient
+        cdef double slope, coefficient, negligible = NEGLIGIBLE * tol
         measure_excess(self.n, column.y, self.fitted, column.penalty, self.excess)
         self.excess[column.own] = 0.0
         for a in range(column.size):
             self.excess[column.face[a]] = 0.0
-        cdef double worst = maximum(self.n, self.excess)
-        for i in range(self.n if worst > 0.0 else 0):
-            if self.excess[i] > 0.0:
+        cdef double worst = maximum(padded(self.n), self.excess)
+        for i in range(self.n if worst > negligible else 0):
+            if self.excess[i] > negligible:
                 slope = column.y[i] - self.fitted[i]
                 if fabs(slope) > column.penalty[i]:
                     coefficient = (slope - copysign(column.penalty[i], slope)) / self.W[i * self.ld + i]
@@ -137,18 +150,8 @@ cdef class Regression:
         return worst
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t size) noexcept nogil:
-    """Room for whole vectors."""
-    return (size + 7) // 8 * 8
-
-
-cdef inline void combine_rows(
-    Py_ssize_t count, Py_ssize_t width, const double* A, Py_ssize_t ld, const int* rows, const double* x,
-    double* out,
-) noexcept nogil:
-    """out = sum of x[a] A[rows[a], :width]. Null ``rows`` are the first ones."""
-    clear(width, out)
-    add_lines(count, width, 1.0, x, rows, A, ld, out)
+cdef inline double tolerance(const Column* column, double variance) noexcept nogil:
+    return max(min(FORCING * column.moved * sqrt(variance), LOOSEST * variance), NOISE)
 
 
 cdef vectorized measure_excess(
@@ -160,15 +163,14 @@ cdef vectorized measure_excess(
 
 
 cdef vectorized advance(
-    Py_ssize_t size, double step, Source direction, Source product, Target x, Target residual
+    Py_ssize_t size, double memory, double step, Target product, Target direction, Target image, Target x,
+    Target residual,
 ) noexcept nogil:
-    cdef Py_ssize_t a
-    for a in range(size):
-        x[a] += step * direction[a]
-        residual[a] -= step * product[a]
-
-
-cdef vectorized turn(Py_ssize_t size, double memory, Source residual, Target direction) noexcept nogil:
+    """Turn the direction and its image, step along it, and clear ``product``, the residual's image."""
     cdef Py_ssize_t a
     for a in range(size):
         direction[a] = residual[a] + memory * direction[a]
+        image[a] = product[a] + memory * image[a]
+        x[a] += step * direction[a]
+        residual[a] -= step * image[a]
+        product[a] = 0.0

@@ -14,15 +14,13 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, dot, max_abs, minimum
-from convexdet._core.logdet.column cimport Column, Regression
+from convexdet._core.logdet.column cimport NOISE, Column, Regression, dot_on_face, padded
 from convexdet._core.logdet.gap cimport Judge
 
-cdef double FORCING = 0.2  # the error left in a regression, against its column's last move
-cdef double LOOSEST = 0.05  # the same against the unexplained variance, which a larger error would swamp
 cdef double RIDGE = 0.01  # makes the first W definite, where an unpenalized edge rules out shrinking Y
 cdef double MOST_SHRINKAGE = 0.5
-cdef double NOISE = 1e-15  # in the entries of W
 cdef double JAMMED = 1e-13  # an unexplained variance which suggests that no feasible W is definite
 cdef double LEAST_OVERSHOOT = 0.2, MOST_OVERSHOOT = 0.95  # some always pays; at 1 there is no progress
 cdef double ADAPTATION = 0.3  # the part of the way to its estimated best that the overshoot moves in a sweep
@@ -49,8 +47,6 @@ cdef class Sweeps:
     cdef Py_ssize_t n, ld
     cdef double* W
     cdef Column* columns
-    cdef double* variance  # unexplained
-    cdef double* moved  # the root mean square of each column's last change
     cdef double kept, overshoot
     cdef double move, least_move, rate  # the norm of a sweep's change, and its ratio to the one before
     cdef double largest_change, least_variance
@@ -64,25 +60,26 @@ cdef class Sweeps:
         self.n, self.ld = n, self.regression.ld
         self.regression.W = self.W = self.arena.doubles(n * self.ld)
         self.columns = <Column*>self.arena.allocate(n, sizeof(Column))
-        self.variance, self.moved = self.arena.doubles(n), self.arena.doubles(n)
         self.kept, self.move, self.least_move = kept, INFINITY, INFINITY
         for j in range(n):
             axpy(n, 1.0 - shrinkage, judge.Y + j * n, self.W + j * self.ld)
             self.W[j * self.ld + j] = 1.0 if shrinkage else 1.0 + RIDGE
-            self.variance[j], self.moved[j] = shrinkage or RIDGE, 1.0
+            self.columns[j].variance, self.columns[j].moved = shrinkage or RIDGE, 1.0
             self.start_column(j)
 
     cdef int start_column(self, Py_ssize_t j) except -1:
-        cdef Py_ssize_t i, room = 0, n = self.n
+        cdef Py_ssize_t i, room = 0, size = 0, n = self.n
         cdef Column* column = self.columns + j
         column.own, column.y, column.penalty = j, self.judge.Y + j * n, self.judge.penalty + j * n
+        cdef const double* penalty = column.penalty
         for i in range(n):
-            room += column.penalty[i] < INFINITY
-        column.face, column.beta = self.arena.ints(room), self.arena.doubles(room)
+            room += penalty[i] < INFINITY
+        cdef int* face = self.arena.ints(room)
         for i in range(n):
-            column.face[column.size] = i
-            column.size += (column.penalty[i] == 0.0) & (i != j)
-        column.has_kinks = column.size < room - 1
+            face[size] = i
+            size += (penalty[i] == 0.0) & (i != j)
+        column.face, column.size, column.beta = face, size, self.arena.doubles(room)
+        column.has_kinks = size < room - 1
         return 0
 
     def run(self, Monitor monitor, double residual, Py_ssize_t most_unknowns):
@@ -121,36 +118,37 @@ cdef class Sweeps:
     cdef int sweep(self, Monitor monitor) except -1 nogil:
         """Update each column. Returns 1 if the monitor stopped it."""
         cdef Py_ssize_t j
+        cdef double squares = 0.0
         self.largest_change, self.least_variance, self.is_feasible = 0.0, INFINITY, True
         for j in range(self.n):
             if (j + 1) % COLUMNS_PER_POLL == 0 and monitor.poll():
                 return 1
             self.update_column(j)
+            squares += self.columns[j].moved ** 2
         self.regression.flops += FLOPS_PER_ENTRY * self.n * self.n
-        self.adapt_overshoot(sqrt(dot(self.n, self.moved, self.moved)))
+        self.adapt_overshoot(sqrt(squares))
         return 0
 
     cdef int update_column(self, Py_ssize_t j) except -1 nogil:
         cdef Py_ssize_t i, n = self.n, ld = self.ld
         cdef Column* column = self.columns + j
         cdef double* row = self.W + j * ld
+        cdef double* across = self.W + j
         cdef double* change = self.regression.fitted
-        cdef double tol = min(FORCING * self.moved[j] * sqrt(self.variance[j]), LOOSEST * self.variance[j])
-        self.regression.solve(column, max(tol, NOISE))
-        cdef double explained = dot_on_face(column, change)
-        cdef double diagonal = max(1.0, explained + self.kept * self.variance[j])
-        self.variance[j] = diagonal - explained
-        axpy(n, -1.0, row, change)
-        change[j] = 0.0
+        self.regression.solve(column)
+        cdef double explained = dot_on_face(column, change), shift = explained - dot_on_face(column, row)
+        cdef double diagonal = max(1.0, explained + self.kept * column.variance)
+        column.variance = diagonal - explained
         # An overshoot g leaves a variance of at least (1 + g) ((1 - g) variance - 2 g beta' change).
-        cdef double safe = self.variance[j] / (self.variance[j] + 4.0 * fabs(dot_on_face(column, change)))
-        axpy(n, 1.0 + min(self.overshoot, safe) if diagonal == row[j] else 1.0, change, row)
+        cdef double safe = column.variance / (column.variance + 4.0 * fabs(shift))
+        change[j] = row[j]
+        overshoot_to(padded(n), 1.0 + min(self.overshoot, safe) if diagonal == row[j] else 1.0, change, row)
         row[j] = diagonal
         for i in range(n):
-            self.W[i * ld + j] = row[i]
-        self.moved[j] = sqrt(dot(n, change, change) / n)
-        self.largest_change = max(self.largest_change, max_abs(n, change))
-        self.least_variance = min(self.least_variance, self.variance[j])
+            across[i * ld] = row[i]
+        column.moved = sqrt(dot(padded(n), change, change) / n)
+        self.largest_change = max(self.largest_change, max_abs(padded(n), change))
+        self.least_variance = min(self.least_variance, column.variance)
         self.is_feasible &= diagonal == 1.0
         return 0
 
@@ -180,7 +178,8 @@ cdef class Sweeps:
         clear(n * n, S)
         clear(n * n, halves)
         for j in range(n):
-            column, S[j * n + j] = self.columns + j, 1.0 / self.variance[j]
+            column = self.columns + j
+            S[j * n + j] = 1.0 / column.variance
             for a in range(column.size):
                 i = column.face[a]
                 halves[j * n + i] = -0.5 * column.beta[a] * S[j * n + j]
@@ -198,12 +197,12 @@ cdef double feasible_shrinkage(Py_ssize_t n, const double* penalty) noexcept nog
     return least
 
 
-cdef inline double dot_on_face(const Column* column, const double* vector) noexcept nogil:
-    cdef Py_ssize_t a
-    cdef double total = 0.0
-    for a in range(column.size):
-        total += column.beta[a] * vector[column.face[a]]
-    return total
+cdef vectorized overshoot_to(Py_ssize_t size, double step, Target change, Target row) noexcept nogil:
+    """Move the row by ``step`` times its distance from ``change``, which is left holding that distance."""
+    cdef Py_ssize_t i
+    for i in range(size):
+        change[i] -= row[i]
+        row[i] += step * change[i]
 
 
 cdef inline double shortfall(Monitor monitor, double residual) noexcept nogil:
