@@ -24,7 +24,8 @@ LINUX_LIMITS = [("/proc/meminfo", r"MemAvailable:\s*(\d+)", 1024), ("/sys/fs/cgr
 
 # glibc hands freed memory back to the system, to be faulted in anew by the next solve, until it has seen one
 # large block freed. From then on it keeps up to twice that block's size. No page of this one is touched.
-cdef volatile void* first_block = malloc(16 << 20)
+# A compiler removes a block that is only freed, so its address passes through a volatile variable.
+cdef volatile size_t first_block = <size_t>malloc(16 << 20)
 free(<void*>first_block)
 
 
