@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from convexdet._core.fits.solve import SmoothFit
+from convexdet._core.fits.solve import COORDINATES, GATHERED, SmoothFit
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
 from convexdet.estimation._densities import SQUARE
@@ -110,10 +110,13 @@ def _newtons(model: Model) -> list[SmoothFit]:
     arguments = A, model.intercept, model.ones, part.term, model.hinges(), model.mass
     can_factor = columns <= min(_MOST_FACTORED_COLUMNS, _FEW_COLUMNS + 2 * (rows + constraints))
     newtons = [SmoothFit(*arguments)] if can_factor else []
-    is_shrunk = part.term is None or not is_dense(A)  # kinks or bounds hold many coefficients, or A is sparse
-    if not constraints and (not can_factor or (is_shrunk and not model.is_free and columns > _FEW_COLUMNS)):
+    if constraints or columns <= _FEW_COLUMNS:
+        return newtons
+    if not can_factor or not (is_dense(A) or model.is_free):
         # Give up at about the cost of the next method, whose products run some ten times faster.
         short = min(rows, columns)
         most_work = _LEAST_SWEEPS * (A.size + rows + columns) + short * (A.size + short**2)
-        newtons.insert(0, SmoothFit(*arguments, most_work))
+        newtons.insert(0, SmoothFit(*arguments, COORDINATES, most_work))
+    if is_dense(A) and not (can_factor and (model.is_free or part.term is not None)):
+        newtons.insert(0, SmoothFit(*arguments, GATHERED))
     return newtons

@@ -10,11 +10,12 @@ triangular.
 """
 
 cimport cython
-from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcpy
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, RUNNING
 from convexdet._core.fits.hinges cimport along, distance, side_slope
+from convexdet._core.fits.triangle cimport delete_column
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
     cholesky_solve,
@@ -22,7 +23,6 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed,
     solve_upper_transposed_block,
 )
-from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, scale
 
 cdef enum:
@@ -65,6 +65,12 @@ cdef class ActiveSet:
 
     cdef int make_room(self) except -1 nogil:
         cdef Py_ssize_t* earlier = self.settled
+        cdef Py_ssize_t n = self.n
+        if self.members == NULL:
+            self.members = self.hinges.memory.indices(n)
+            self.basis, self.coupling = self.hinges.memory.doubles(n * n), self.hinges.memory.doubles(n * n)
+            self.sizes, self.image = self.hinges.memory.doubles(n), self.hinges.memory.doubles(n)
+            self.primal_change, self.dual_change = self.hinges.memory.doubles(n), self.hinges.memory.doubles(n)
         if self.hinges.capacity > self.capacity:
             self.settled = self.hinges.memory.indices(self.hinges.capacity)
             if self.capacity:
@@ -208,19 +214,11 @@ cdef class ActiveSet:
         self.members[place], self.settled[k], self.count = k, ACTIVE, place + 1
 
     cdef void drop(self, Py_ssize_t place) noexcept nogil:
-        """Delete a column of T, and rotate away the entries that then lie under its diagonal."""
-        cdef Py_ssize_t i, n = self.n
-        cdef double length, cosine, sine
-        cdef double* corner
+        cdef Py_ssize_t i
+        delete_column(self.count, self.coupling, self.n, place, self.basis)
         self.settled[self.members[place]], self.count = 0, self.count - 1
-        for i in range(self.count + 1):
-            copy(self.count - place, self.coupling + i * n + place + 1, self.coupling + i * n + place)
         for i in range(place, self.count):
-            self.members[i], corner = self.members[i + 1], self.coupling + i * n + i
-            length = hypot(corner[0], corner[n])
-            cosine, sine = corner[0] / length, corner[n] / length
-            rotate(self.count - i, cosine, sine, corner, corner + n)
-            rotate(n, cosine, sine, self.basis + i * n, self.basis + (i + 1) * n)
+            self.members[i] = self.members[i + 1]
 
     cdef void snap(self) noexcept nogil:
         """Put exactly on its kink each coefficient that is there but for rounding."""
@@ -238,18 +236,7 @@ cdef class ActiveSet:
                 self.point[hinge.variable] = hinge.position
 
 
-cdef vectorized rotate(Py_ssize_t size, double cosine, double sine, Target x, Target y) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(size):
-        x[k], y[k] = cosine * x[k] + sine * y[k], cosine * y[k] - sine * x[k]
-
-
 cdef ActiveSet new_active_set(Hinges hinges, Triangle triangle):
     cdef ActiveSet active = ActiveSet.__new__(ActiveSet)
-    cdef Py_ssize_t n = hinges.width
-    active.hinges, active.triangle, active.n = hinges, triangle, n
-    active.members = hinges.memory.indices(n)
-    active.basis, active.coupling = hinges.memory.doubles(n * n), hinges.memory.doubles(n * n)
-    active.sizes, active.image = hinges.memory.doubles(n), hinges.memory.doubles(n)
-    active.primal_change, active.dual_change = hinges.memory.doubles(n), hinges.memory.doubles(n)
+    active.hinges, active.triangle, active.n = hinges, triangle, hinges.width
     return active

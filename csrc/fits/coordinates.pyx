@@ -1,8 +1,7 @@
 """The Newton step without a factor: the way for thousands of columns, sparse or mostly held on kinks.
 
-Only a *working set* moves: the coefficients that are off their kinks, and those that most want to leave one.
-Sweeps of coordinate descent find the piece on which each belongs, and conjugate gradients then solve within
-the pieces.
+Sweeps of coordinate descent find the piece on which each working coefficient belongs, and conjugate gradients
+then solve within the pieces.
 """
 
 cimport cython
@@ -14,21 +13,19 @@ from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, RAISED, RUNNING, Status
 from convexdet._core.fits.columns cimport Columns, Image, new_columns
 from convexdet._core.fits.pieces cimport (
-    Pieces,
+    fall,
     is_on_edge,
     least_point,
     least_slope,
-    new_pieces,
     piece_end,
     piece_of,
     piece_start,
-    rise,
+    place_of,
 )
 from convexdet._core.fits.sweep cimport GRADIENT
-from convexdet._core.linalg.select cimport kth_smallest
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, minimum, scale
+from convexdet._core.fits.working cimport WorkingModel
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, scale
 
-cdef Py_ssize_t LEAST_NEWCOMERS = 40  # to the working set, which otherwise at most doubles
 # A step must shrink the squared gradient by as much as all the earlier steps have, within these limits.
 cdef double LEAST_ACCURACY = 1e-2, MOST_ACCURACY = 1e-10
 cdef double ROUNDING = 32 * DBL_EPSILON
@@ -40,13 +37,10 @@ cdef double MOST_STRAYS = 0.1
 
 
 @cython.final
-cdef class CoordinateModel(Model):
+cdef class CoordinateModel(WorkingModel):
     cdef Columns columns
-    cdef Pieces* pieces
-    cdef bint is_nonnegative
     cdef double most_work, first_error
-    cdef Py_ssize_t count, free_count
-    cdef Py_ssize_t* working
+    cdef Py_ssize_t free_count
     cdef Py_ssize_t* free  # the working coefficients that are inside a piece
     cdef const double* start
     cdef double* x
@@ -63,13 +57,12 @@ cdef class CoordinateModel(Model):
         return self.sweep.evaluate(point, GRADIENT)
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
-        cdef Py_ssize_t n = self.sweep.design.rows
-        cdef const double* predictor = self.sweep.predictor
-        if self.is_nonnegative and minimum(n, predictor) < -ROUNDING * max_abs(n, predictor):
-            return NUMERICAL  # a limit on a row is active, which this method cannot hold
+        if self.meets_row_limit():
+            return NUMERICAL
         self.start, self.x = point, target
         copy(self.hinges.width, point, target)
-        self.choose_working_set()
+        self.choose_working_set(point)
+        self.begin()
         cdef double wanted = self.wanted_error()
         cdef Py_ssize_t switched, sweeps = 0
         while self.descend(&switched) > wanted:
@@ -81,25 +74,12 @@ cdef class CoordinateModel(Model):
                 return LIMIT
             if self.columns.work > self.most_work:
                 return NUMERICAL
-        self.finish()
+        if self.sweep.design.lead:
+            target[0] += self.image.level
+        self.decrement = fall(self.hinges.width, self.pieces, point, target, self.sweep.gradient)
         return RUNNING
 
-    cdef int choose_working_set(self) except -1 nogil:
-        cdef Py_ssize_t j, lead = self.sweep.design.lead, p = self.hinges.width - lead, inside = 0
-        cdef double* urge = self.residual
-        self.dual_residual = fabs(self.sweep.gradient[0]) if lead else 0.0
-        for j in range(lead, lead + p):
-            urge[j] = fabs(least_slope(self.pieces + j, self.x[j], self.sweep.gradient[j]))
-            self.dual_residual = max(self.dual_residual, urge[j])
-            if not is_on_edge(self.pieces + j, piece_of(self.pieces + j, self.x[j]), self.x[j]):
-                urge[j], inside = INFINITY, inside + 1
-        cdef Py_ssize_t left_out = p - inside - max(inside, LEAST_NEWCOMERS)
-        copy(p, urge + lead, self.search)
-        cdef double threshold = max(kth_smallest(p, self.search, left_out) if left_out > 0 else 0.0, DBL_MIN)
-        self.count = 0
-        for j in range(lead, lead + p):
-            if urge[j] >= threshold:
-                self.working[self.count], self.count = j, self.count + 1
+    cdef int begin(self) except -1 nogil:
         self.columns.fetch(self.working, self.count)
         self.columns.weigh(self.working, self.count, self.scratch)
         clear(self.sweep.design.rows, self.image.rows)
@@ -146,7 +126,7 @@ cdef class CoordinateModel(Model):
             j = self.working[k]
             best = least_point(self.pieces + j, self.x[j], self.gradient(j), self.curvature(j))
             if best != self.x[j] and fabs(best) < INFINITY:
-                switched[0] += place(self.pieces + j, best) != place(self.pieces + j, self.x[j])
+                switched[0] += place_of(self.pieces + j, best) != place_of(self.pieces + j, self.x[j])
                 error += self.curvature(j) * (best - self.x[j]) ** 2
                 self.columns.add(j, best - self.x[j], &self.image)
                 self.x[j] = best
@@ -242,33 +222,16 @@ cdef class CoordinateModel(Model):
         self.image.level += self.change.level
         return True
 
-    cdef void finish(self) noexcept nogil:
-        cdef Py_ssize_t j, k
-        self.decrement = 0.0
-        if self.sweep.design.lead:
-            self.x[0] += self.image.level
-            self.decrement = -self.sweep.gradient[0] * self.image.level
-        for k in range(self.count):
-            j = self.working[k]
-            self.decrement -= rise(self.pieces + j, self.start[j], self.x[j], self.sweep.gradient[j])
-
-
-cdef inline int place(const Pieces* pieces, double x) noexcept nogil:
-    """A number for each piece and each edge."""
-    cdef int k = piece_of(pieces, x)
-    return 2 * k + is_on_edge(pieces, k, x)
-
 
 cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative, double most_work):
     """It gives up after reading ``most_work`` entries, or on a negative predictor if ``is_nonnegative``."""
     cdef CoordinateModel model = CoordinateModel.__new__(CoordinateModel)
     cdef Arena memory = hinges.memory
     cdef Py_ssize_t n = sweep.design.rows, w = hinges.width
-    model.sweep, model.hinges = sweep, hinges
-    model.is_nonnegative, model.most_work = is_nonnegative, most_work
+    model.attach(sweep, hinges, is_nonnegative)
     sweep.curvature = memory.doubles(n)
-    model.columns, model.pieces = new_columns(sweep.design, sweep.curvature), new_pieces(hinges)
-    model.working, model.free, model.norm = memory.indices(w), memory.indices(w), memory.doubles(w)
+    model.columns, model.most_work = new_columns(sweep.design, sweep.curvature), most_work
+    model.free = memory.indices(w)
     model.image.rows, model.change.rows = memory.doubles(n), memory.doubles(n)
     model.scratch = memory.doubles(2 * n)
     model.slope, model.residual, model.search = memory.doubles(w), memory.doubles(w), memory.doubles(w)

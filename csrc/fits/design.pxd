@@ -24,6 +24,9 @@ cdef class Design:
 
     cdef void choose_centers(self, bint any_column) noexcept nogil
     cdef void load(self, Block block) noexcept nogil
+    cdef void gather(
+        self, Block block, const Py_ssize_t* columns, Py_ssize_t count, Py_ssize_t pitch
+    ) noexcept nogil
     cdef void prefetch(self, Block block, int third) noexcept nogil
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil

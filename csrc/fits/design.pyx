@@ -36,6 +36,20 @@ cdef class Design:
     cdef void load(self, Block block) noexcept nogil:
         """Write the block's centred rows into its entries."""
 
+    cdef void gather(
+        self, Block block, const Py_ssize_t* columns, Py_ssize_t count, Py_ssize_t pitch
+    ) noexcept nogil:
+        """As ``load``, for some columns of a dense design. The intercept's comes first, and is the anchor."""
+        cdef Py_ssize_t i, k
+        cdef const double* row
+        cdef double* out
+        for i in range(block.first, block.first + block.count):
+            row = (<DenseMatrix>self.A).entries + i * self.A.columns
+            out = block.entries + (i - block.first) * pitch
+            out[0] = self.ones[i] if self.ones != NULL else 1.0
+            for k in range(self.lead, count):
+                out[k] = row[columns[k] - self.lead] - self.center[columns[k]]
+
     cdef void prefetch(self, Block block, int third) noexcept nogil:
         """Start bringing a third of the next block from memory. Asking for it all at once would stall."""
 

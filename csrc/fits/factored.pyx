@@ -8,8 +8,10 @@ from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
 from convexdet._core.fits.design cimport Block
 from convexdet._core.fits.hinges cimport Hinge
+from convexdet._core.fits.pieces cimport fall, least_slope, new_pieces
+from convexdet._core.fits.pivots cimport Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
-from convexdet._core.fits.triangle cimport new_triangle, scattered
+from convexdet._core.fits.triangle cimport mirror, new_triangle, scattered
 from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, minimum, scale
 
@@ -39,7 +41,6 @@ cdef class FactoredModel(Model):
         return self.counts == NULL or not self.guard_rows(point, self.sweep.predictor)
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
-        cdef Py_ssize_t n = self.triangle.size
         cdef Status status
         cdef bint is_safe
         cdef bint needs_springs = self.sweep.careful and not self.pins_dependent
@@ -49,32 +50,57 @@ cdef class FactoredModel(Model):
                 return NUMERICAL
         if needs_springs:
             self.hold_on_kinks(point)
-        if self.active is None:
-            self.dual_residual = max_abs(n, self.sweep.gradient)
-            copy(n, self.sweep.gradient, target)
-            solve_upper_transposed(n, self.triangle.R, n, target)
-            self.decrement = dot(n, target, target)
-            solve_upper(n, self.triangle.R, n, target)
-            scale(n, -1.0, target)
-            axpy(n, 1.0, point, target)
-            return RUNNING
         while True:
-            status = self.active.minimize(point, self.sweep.gradient, target, monitor)
-            if status != RUNNING:
-                return status
-            copy(n, target, self.work)
-            axpy(n, -1.0, point, self.work)
-            self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
+            if self.hinges.count == 0:
+                self.step_freely(point, target)
+            else:
+                status = self.step_by_pivots(point, target, monitor)
+                if status == NUMERICAL:
+                    status = self.step_by_duals(point, target, monitor)
+                if status != RUNNING:
+                    return status
             is_safe = self.hinges.count == 0 and self.decrement < SHORT_STEP * self.sweep.value
             if self.counts == NULL or is_safe:
-                break
+                return RUNNING
             self.sweep.predict(target, self.row_work)
             if not self.guard_rows(target, self.row_work):
-                break
+                return RUNNING
+
+    cdef void step_freely(self, const double* point, double* target) noexcept nogil:
+        cdef Py_ssize_t n = self.triangle.size
+        self.dual_residual = max_abs(n, self.sweep.gradient)
+        copy(n, self.sweep.gradient, target)
+        solve_upper_transposed(n, self.triangle.R, n, target)
+        self.decrement = dot(n, target, target)
+        solve_upper(n, self.triangle.R, n, target)
+        scale(n, -1.0, target)
+        axpy(n, 1.0, point, target)
+
+    cdef Status step_by_pivots(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        """The quicker way, which needs a regular Gram matrix and a point within its bounds."""
+        cdef Py_ssize_t j, n = self.triangle.size
+        if self.pieces == NULL or self.triangle.dependent_count or self.hinges.violation(point, False) > 0.0:
+            return NUMERICAL
+        mirror(0, n, self.sweep.gram, n)
+        copy(n, point, target)
+        cdef Quadratic quadratic = Quadratic(n, n, self.sweep.gram, self.stiffness, self.sweep.gradient)
+        cdef Status status = self.pivots.minimize(quadratic, self.pieces, target, monitor)
+        self.decrement = fall(n, self.pieces, point, target, self.sweep.gradient)
+        for j in range(n):
+            self.work[j] = least_slope(self.pieces + j, point[j], self.sweep.gradient[j])
+        self.dual_residual = max_abs(n, self.work)
+        return status
+
+    cdef Status step_by_duals(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        cdef Py_ssize_t n = self.triangle.size
+        cdef Status status = self.active.minimize(point, self.sweep.gradient, target, monitor)
+        copy(n, target, self.work)
+        axpy(n, -1.0, point, self.work)
+        self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
         copy(n, self.sweep.gradient, self.work)
         self.hinges.add_multipliers(self.work)
         self.dual_residual = max_abs(n, self.work)
-        return RUNNING
+        return status
 
     cdef void forget(self) noexcept nogil:
         """Keep nothing of the last solve but the triangle, so that the next does not depend on it."""
@@ -170,7 +196,7 @@ cdef class FactoredModel(Model):
                 self.sweep.design.load(Block(worst, 1, self.work))
                 if least < -RATE_ROUNDING * dot_abs(n, self.work, point):
                     copy(n, self.work, self.hinges.append(True, 0.0, -INFINITY, 0.0).normal)
-                    self.guarded[worst], added = True, added + 1
+                    self.guarded[worst], self.pieces, added = True, NULL, added + 1
         return added
 
 
@@ -200,6 +226,9 @@ cdef FactoredModel new_factored_model(
     model.is_exact = True
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)
+    if hinges.count and hinges.items[hinges.count - 1].normal == NULL and not sweep.careful:
+        model.pieces, model.pivots = new_pieces(hinges), Pivots.__new__(Pivots)
+        model.pivots.reserve(hinges.width, hinges.memory)
     if counts != NULL:
         model.guarded = hinges.memory.flags(sweep.design.rows)
         model.row_work = hinges.memory.doubles(sweep.design.rows)

@@ -13,6 +13,9 @@ cdef struct Pieces:
 
 
 cdef Pieces* new_pieces(Hinges hinges) except NULL
+cdef double fall(
+    Py_ssize_t size, const Pieces* pieces, const double* start, const double* end, const double* gradient
+) noexcept nogil
 
 
 cdef inline int piece_of(const Pieces* pieces, double x) noexcept nogil:
@@ -25,6 +28,12 @@ cdef inline int piece_of(const Pieces* pieces, double x) noexcept nogil:
 
 cdef inline bint is_on_edge(const Pieces* pieces, int k, double x) noexcept nogil:
     return k < pieces.edges and pieces.edge[k] == x
+
+
+cdef inline int place_of(const Pieces* pieces, double x) noexcept nogil:
+    """A number for each piece and each edge."""
+    cdef int k = piece_of(pieces, x)
+    return 2 * k + is_on_edge(pieces, k, x)
 
 
 cdef inline double piece_start(const Pieces* pieces, int k) noexcept nogil:

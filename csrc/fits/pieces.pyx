@@ -13,6 +13,18 @@ cdef Pieces* new_pieces(Hinges hinges) except NULL:
     return everything
 
 
+cdef double fall(
+    Py_ssize_t size, const Pieces* pieces, const double* start, const double* end, const double* gradient
+) noexcept nogil:
+    """From start to end, of all the coefficients' pieces plus a plane."""
+    cdef Py_ssize_t j
+    cdef double total = 0.0
+    for j in range(size):
+        if start[j] != end[j]:
+            total -= rise(pieces + j, start[j], end[j], gradient[j])
+    return total
+
+
 cdef void add_hinge(Pieces* pieces, const Hinge* hinge) noexcept nogil:
     cdef int k, place = piece_of(pieces, hinge.position)
     if not is_on_edge(pieces, place, hinge.position):

@@ -11,6 +11,7 @@ from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
 from convexdet._core.fits.coordinates cimport new_coordinate_model
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
+from convexdet._core.fits.gathered cimport new_gathered_model
 from convexdet._core.fits.hinges cimport Hinges, new_hinges
 from convexdet._core.fits.posterior cimport Model, Posterior, new_posterior
 from convexdet._core.fits.sweep cimport Sweep, new_sweep
@@ -22,6 +23,11 @@ from convexdet._core.terms.term cimport Term
 import numpy as np
 
 cdef object zeros = np.zeros
+
+cdef enum Method:
+    BY_FACTOR, BY_GATHERING, BY_COORDINATES
+
+FACTORED, GATHERED, COORDINATES = BY_FACTOR, BY_GATHERING, BY_COORDINATES
 
 cdef int MOST_STEPS = 300
 # A sample has at least this many rows for each column and this many blocks, and at least this share of the
@@ -50,9 +56,10 @@ cdef class SmoothFit:
         Kinks, bounds and constraints, as ``new_hinges`` takes them.
     mass : float
         The sum of the weights that the noise term holds.
-    most_work : float, optional
-        If given, the steps are found by coordinates, which give up after reading this many entries. C is then
-        empty.
+    method : int
+        How the steps are found: FACTORED, or else GATHERED (for dense A) or COORDINATES, which need an empty C.
+    most_work : float
+        The method of coordinates gives up after reading this many entries.
 
     An object serves one thread at a time. Solving again with the same quadratic noise keeps the factor.
     """
@@ -63,20 +70,25 @@ cdef class SmoothFit:
     cdef Term prior, noise
     cdef object hinges
     cdef double mass, most_work
+    cdef Method method
     cdef Design design
     cdef Sweep sweep
-    cdef FactoredModel model  # None if the steps are found by coordinates
+    cdef FactoredModel model  # None under the other methods
     cdef Posterior posterior
     cdef double* origin
 
-    def __init__(self, A, bint intercept, ones, Term prior, hinges, double mass, double most_work=0.0):
+    def __init__(
+        self, A, bint intercept, ones, Term prior, hinges, double mass, int method=BY_FACTOR,
+        double most_work=0.0,
+    ):
+        self.method = <Method>method
         self.A, self.intercept, self.ones = as_core_matrix(A), intercept, ones
         self.prior, self.hinges, self.mass, self.most_work = prior, hinges, mass, most_work
 
     @property
     def finds_dependence(self):
         """Whether ``solve`` names the dependent columns."""
-        return not self.most_work
+        return self.method == BY_FACTOR
 
     def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
         """Returns the status, coef, the intercept, target less predictors, and the dependent columns.
@@ -141,16 +153,21 @@ cdef class SmoothFit:
 
     cdef int assemble(self, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)
-        cdef const double* counts = NULL if self.counts is None else read_doubles(self.counts, self.A.rows)
-        self.design = new_design(self.A, self.intercept, self.ones, self.target, not self.most_work, memory)
+        cdef const double* counts = NULL
+        if self.counts is not None:
+            counts = read_doubles(self.counts, self.A.rows)
+        cdef bint has_gram = self.method == BY_FACTOR
+        self.design = new_design(self.A, self.intercept, self.ones, self.target, has_gram, memory)
         cdef bint is_free = self.prior is None and self.hinges is None
         if not (careful and is_free):  # offsets would swamp a prior, and stiffen the springs of hinges
-            self.design.choose_centers(is_free and not self.most_work)
+            self.design.choose_centers(is_free and has_gram)
         cdef double* predictor = write_doubles(self.predictor, self.A.rows)
         cdef Hinges hinges = new_hinges(self.hinges, self.intercept, self.design.width, memory)
         cdef Model model
-        self.sweep = new_sweep(self.design, self.noise, careful, not self.most_work, predictor)
-        if self.most_work:
+        self.sweep = new_sweep(self.design, self.noise, careful, has_gram, predictor)
+        if self.method == BY_GATHERING:
+            model = new_gathered_model(self.sweep, hinges, counts != NULL)
+        elif self.method == BY_COORDINATES:
             model = new_coordinate_model(self.sweep, hinges, counts != NULL, self.most_work)
         else:
             model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
@@ -169,7 +186,7 @@ cdef class SmoothFit:
         if self.design.anchor >= 0 and (start is None or self.origin[self.design.anchor] == 0.0):
             self.origin[self.design.anchor] = self.design.typical_level()
         copy(w, self.origin, self.posterior.point)
-        if not (self.sweep.careful or self.most_work or self.posterior.is_quadratic()):
+        if not (self.sweep.careful or self.model is None or self.posterior.is_quadratic()):
             self.sweep.stride = sample_stride(self.sweep)
         with nogil:
             self.posterior.may_diverge = False

@@ -2,10 +2,11 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, hypot, sqrt
 
 from convexdet._core.linalg.cholesky cimport cholesky_solve, factor_rows, solve_upper
 from convexdet._core.linalg.qr cimport append_rows, keep_independent
+from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, copy, dot
 
 # Under this share of its diagonal entry, a Gram matrix's pivot may be all rounding.
@@ -111,3 +112,39 @@ cdef Triangle new_triangle(Py_ssize_t size, Arena memory):
     triangle.R, triangle.dependent = memory.doubles(size * size), memory.flags(size)
     triangle.norm, triangle.work = memory.doubles(size), memory.doubles(size)
     return triangle
+
+
+cdef void delete_column(
+    Py_ssize_t size, double* R, Py_ssize_t ld, Py_ssize_t place, double* companion
+) noexcept nogil:
+    """Of a triangle, rotating away the entries that then lie under its diagonal.
+
+    The rows of ``companion``, which have ``ld`` entries, turn with those of R. It may be NULL.
+    """
+    cdef Py_ssize_t i, first
+    cdef double length, cosine, sine
+    cdef double* corner
+    for i in range(size):
+        first = max(place, i - 1)
+        copy(size - 1 - first, R + i * ld + first + 1, R + i * ld + first)
+    for i in range(place, size - 1):
+        corner = R + i * ld + i
+        length = hypot(corner[0], corner[ld])
+        cosine, sine = corner[0] / length, corner[ld] / length
+        rotate(size - 1 - i, cosine, sine, corner, corner + ld)
+        if companion != NULL:
+            rotate(ld, cosine, sine, companion + i * ld, companion + (i + 1) * ld)
+
+
+cdef vectorized rotate(Py_ssize_t size, double cosine, double sine, Target x, Target y) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        x[k], y[k] = cosine * x[k] + sine * y[k], cosine * y[k] - sine * x[k]
+
+
+cdef void mirror(Py_ssize_t first, Py_ssize_t size, double* matrix, Py_ssize_t ld) noexcept nogil:
+    """Complete the rows of a symmetric matrix, from ``first`` on, from its upper triangle."""
+    cdef Py_ssize_t i, j
+    for i in range(first, size):
+        for j in range(i):
+            matrix[i * ld + j] = matrix[j * ld + i]

@@ -2,6 +2,10 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.terms.term import Term
 from convexdet._inputs import AnyMatrix, FloatArray
 
+FACTORED: int
+GATHERED: int
+COORDINATES: int
+
 class SmoothFit:
     finds_dependence: bool
     def __init__(
@@ -12,6 +16,7 @@ class SmoothFit:
         prior: Term | None,
         hinges: tuple[object, ...] | None,
         mass: float,
+        method: int = ...,
         most_work: float = 0.0,
     ) -> None: ...
     def solve(

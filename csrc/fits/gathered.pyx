@@ -1,0 +1,148 @@
+"""The Newton step from the Hessian of a working set alone: for dense columns, most of them held on kinks.
+
+The columns whose products are known each have a *slot*. While the curvatures stay as they are, a step pays
+only for the products of the columns that are new.
+"""
+
+cimport cython
+from libc.math cimport sqrt
+
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.status cimport NUMERICAL, RAISED, RUNNING, Status
+from convexdet._core.fits.design cimport Block
+from convexdet._core.fits.pieces cimport Pieces, fall
+from convexdet._core.fits.pivots cimport Pivots, Quadratic
+from convexdet._core.fits.sweep cimport GRADIENT
+from convexdet._core.fits.triangle cimport mirror
+from convexdet._core.fits.working cimport WorkingModel
+from convexdet._core.linalg.blas cimport gemm
+from convexdet._core.linalg.vectors cimport clear, copy
+
+cdef Py_ssize_t BLOCK_ROWS = 256
+# Past these a working set is no small part of the problem, and its Hessian dwarfs the data or the memory.
+cdef Py_ssize_t MOST_SLOTS_PER_ROW = 3, SPARE_SLOTS = 200, MOST_SLOTS = 6000
+cdef double SOFTNESS = 1e-11  # above the rounding of a Gram matrix, so that dependent columns have a factor
+
+
+@cython.final
+cdef class GatheredModel(WorkingModel):
+    cdef Pivots pivots
+    cdef double* curvature  # of each row, when the products were begun
+    cdef Py_ssize_t filled, capacity
+    cdef Py_ssize_t* column  # in each slot
+    cdef signed char* has_slot
+    cdef double* gram
+    cdef double* block
+    # These have an entry for each slot.
+    cdef Pieces* own_pieces
+    cdef double* own_stiffness
+    cdef double* own_gradient
+    cdef double* x
+
+    cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
+        cdef Py_ssize_t k
+        self.sweep.curvature = self.curvature if renew else NULL
+        if renew:
+            for k in range(self.filled):
+                self.has_slot[self.column[k]] = False
+            self.filled = 0
+        return self.sweep.evaluate(point, GRADIENT)
+
+    cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+        cdef Py_ssize_t j, k, w = self.hinges.width
+        self.choose_working_set(point)
+        if self.meets_row_limit() or self.count > min(
+            MOST_SLOTS_PER_ROW * self.sweep.design.rows + SPARE_SLOTS, MOST_SLOTS
+        ):
+            return NUMERICAL
+        if self.filled > 2 * self.count + SPARE_SLOTS // 4:
+            self.free_idle_slots()
+        self.add_products(self.give_slots())
+        for k in range(self.filled):
+            j = self.column[k]
+            self.own_pieces[k], self.own_stiffness[k] = self.pieces[j], self.stiffness[j]
+            self.x[k], self.own_gradient[k] = point[j], self.sweep.gradient[j]
+            self.norm[j] = sqrt(self.gram[k * self.capacity + k] + self.stiffness[j])
+        cdef Quadratic quadratic = Quadratic(
+            self.filled, self.capacity, self.gram, self.own_stiffness, self.own_gradient
+        )
+        cdef Status status = self.pivots.minimize(quadratic, self.own_pieces, self.x, monitor)
+        monitor.factorizations += 1
+        copy(w, point, target)
+        for k in range(self.filled):
+            target[self.column[k]] = self.x[k]
+        self.decrement = fall(w, self.pieces, point, target, self.sweep.gradient)
+        return status
+
+    cdef void free_idle_slots(self) noexcept nogil:
+        """Keep those of the intercept and of the coefficients that are off a kink or want to be."""
+        cdef Py_ssize_t i, k, place, kept = 0, lead = self.sweep.design.lead
+        for k in range(lead, self.filled):
+            self.has_slot[self.column[k]] = self.urge[self.column[k]] > 0.0
+        for i in range(self.filled):
+            if self.has_slot[self.column[i]]:
+                place = kept * self.capacity
+                for k in range(self.filled):
+                    self.gram[place] = self.gram[i * self.capacity + k]
+                    place += self.has_slot[self.column[k]]
+                kept += 1
+        kept = 0
+        for k in range(self.filled):
+            self.column[kept] = self.column[k]
+            kept += self.has_slot[self.column[k]]
+        self.filled = kept
+
+    cdef Py_ssize_t give_slots(self) except -1 nogil:
+        """To the intercept and the working set. Returns the number of slots that were filled before."""
+        cdef Py_ssize_t j, k, known = self.filled
+        for k in range(-self.sweep.design.lead, self.count):
+            j = self.working[k] if k >= 0 else 0
+            if not self.has_slot[j]:
+                self.column[self.filled], self.has_slot[j] = j, True
+                self.filled += 1
+        if self.filled > self.capacity:
+            self.grow(known)
+        return known
+
+    cdef int grow(self, Py_ssize_t known) except -1 nogil:
+        cdef Py_ssize_t k, capacity = min(3 * self.filled // 2, self.hinges.width) // 16 * 16 + 24
+        cdef double* gram = self.hinges.memory.doubles(capacity * capacity)
+        for k in range(known):
+            copy(known, self.gram + k * self.capacity, gram + k * capacity)
+        self.gram, self.capacity = gram, capacity
+        self.block = self.hinges.memory.doubles(min(BLOCK_ROWS, self.sweep.design.rows) * capacity)
+        self.own_pieces = <Pieces*>self.hinges.memory.allocate(capacity, sizeof(Pieces))
+        self.x = self.hinges.memory.doubles(3 * capacity)
+        self.own_stiffness, self.own_gradient = self.x + capacity, self.x + 2 * capacity
+        return self.pivots.reserve(capacity, self.hinges.memory)
+
+    cdef void add_products(self, Py_ssize_t known) noexcept nogil:
+        """Of the columns after the first ``known`` with all of them."""
+        cdef Py_ssize_t k, rows, first = 0, added = self.filled - known, ld = self.capacity
+        cdef const double* new = self.block + known
+        cdef const double* weights
+        cdef double* border = self.gram + known
+        if added == 0:
+            return
+        for k in range(self.filled):
+            clear(added, border + k * ld)
+        while first < self.sweep.design.rows:
+            rows, weights = min(BLOCK_ROWS, self.sweep.design.rows - first), self.curvature + first
+            self.sweep.design.gather(Block(first, rows, self.block), self.column, self.filled, ld)
+            gemm(True, False, known, added, rows, 1.0, self.block, ld, weights, new, ld, border, ld, False)
+            gemm(True, False, added, added, rows, 1.0, new, ld, weights, new, ld, border + known * ld, ld, True)
+            first += rows
+        mirror(known, self.filled, self.gram, ld)
+
+
+cdef Model new_gathered_model(Sweep sweep, Hinges hinges, bint is_nonnegative):
+    """It gives up on a working set that is too large, or on a negative predictor if ``is_nonnegative``."""
+    cdef GatheredModel model = GatheredModel.__new__(GatheredModel)
+    cdef Arena memory = hinges.memory
+    model.attach(sweep, hinges, is_nonnegative)
+    model.curvature = memory.doubles(sweep.design.rows)
+    model.column, model.has_slot = memory.indices(hinges.width), memory.flags(hinges.width)
+    model.pivots = Pivots.__new__(Pivots)
+    model.pivots.softness = SOFTNESS
+    return model

@@ -1,0 +1,16 @@
+from convexdet._core.fits.hinges cimport Hinges
+from convexdet._core.fits.pieces cimport Pieces
+from convexdet._core.fits.posterior cimport Model
+from convexdet._core.fits.sweep cimport Sweep
+
+
+cdef class WorkingModel(Model):
+    cdef Pieces* pieces
+    cdef bint is_nonnegative
+    cdef Py_ssize_t count
+    cdef Py_ssize_t* working  # in rising order, and without the intercept
+    cdef double* urge
+
+    cdef int attach(self, Sweep sweep, Hinges hinges, bint is_nonnegative) except -1
+    cdef bint meets_row_limit(self) noexcept nogil
+    cdef void choose_working_set(self, const double* point) noexcept nogil
