@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -27,10 +27,16 @@ class Limit(NamedTuple):
     """``loss @ D[:, hypothesis] <= bound``, for every member of the uncertainty."""
 
     keyword: str
-    label: str  # as the caller wrote it, such as "min_detection[1] = 0.9"
+    index: tuple[int, ...]  # the entry of that argument, and its value
+    value: float
     hypothesis: int
     loss: FloatArray
     bound: float
+
+    @property
+    def label(self) -> str:
+        """As the caller wrote it, such as "min_detection[1] = 0.9"."""
+        return f"{self.keyword}{list(self.index) or ''} = {self.value:.15g}"
 
     @property
     def forbids(self) -> bool:
@@ -41,41 +47,39 @@ class Limit(NamedTuple):
 class Goal(NamedTuple):
     """Minimize the largest risk over the hypotheses, or its average under ``prior``, within ``limits``.
 
-    The risk of hypothesis j is the largest of ``loss[:, j] @ D[:, j]`` over ``losses``. There is one loss,
-    or two of opposite signs for an absolute value.
+    The risk of hypothesis j is ``loss[:, j] @ D[:, j]``, or the absolute value of that.
     """
 
-    losses: tuple[FloatArray, ...]
+    loss: FloatArray
+    is_absolute: bool = False
     prior: FloatArray | None = None
     limits: tuple[Limit, ...] = ()
     is_minimax: bool = False  # the largest error alone, which a least favourable prior proves
 
-    def objective(self, scenario_D: FloatArray) -> float:
-        """Its value for the worst of these matrices D."""
-        risks = reduce(np.maximum, [(loss * scenario_D).sum(axis=1) for loss in self.losses])
-        values = risks if self.prior is None else risks @ self.prior
-        return float(values.item(values.argmax()))
+    @property
+    def losses(self) -> tuple[FloatArray, ...]:
+        """Those of whose risks the largest counts."""
+        return (self.loss, -self.loss) if self.is_absolute else (self.loss,)
 
 
 def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None, **limits: Any) -> Goal:
     """The goal that the arguments of `design_detector` state, for m hypotheses."""
     deviation = None if values is None else deviations(values, m)
     if not isinstance(loss, str):
-        losses: tuple[FloatArray, ...] = (as_square(loss, "loss", m),)
+        table = as_square(loss, "loss", m)
+        loss = "error" if table.tolist() == error_loss(m).tolist() else "matrix"
     elif loss in ("error", "mse", "mae", "bias"):
-        losses = _named_losses(loss, m, deviation, f"loss={loss!r}")
+        table = _named_loss(loss, m, deviation, f"loss={loss!r}")
     else:
         raise ValueError(f"loss must be a matrix, 'error', 'mse', 'mae' or 'bias', not {loss!r}")
-    stated: list[Limit] = []
+    stated: tuple[Limit, ...] = ()
     for keyword, given in limits.items():
         if given is not None:
             stated += (
-                _error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)
+                *(_error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)),
             )
-    if prior is not None:
-        return Goal(losses, normalized(as_weights(prior, "prior", m)), tuple(stated))
-    counts_errors = loss == "error" if isinstance(loss, str) else np.array_equal(losses[0], error_loss(m))
-    return Goal(losses, None, tuple(stated), counts_errors and not stated)
+    weights = None if prior is None else normalized(as_weights(prior, "prior", m))
+    return Goal(table, loss == "bias", weights, stated, loss == "error" and prior is None and not stated)
 
 
 @lru_cache(maxsize=8)
@@ -86,8 +90,8 @@ def minimax_goal(m: int) -> Goal:
 
 def false_alarm_goal(false_alarm: float) -> Goal:
     """Neyman and Pearson's: the least miss probability for a limit on false alarms."""
-    limit = Limit("false_alarm", f"false_alarm = {false_alarm:.10g}", 0, np.array([0.0, 1.0]), false_alarm)
-    return Goal((error_loss(2),), np.array([0.0, 1.0]), (limit,))
+    limit = Limit("false_alarm", (), false_alarm, 0, error_loss(2)[0], false_alarm)
+    return Goal(error_loss(2), False, np.array([0.0, 1.0]), (limit,))
 
 
 def limits_conflict(used: Iterable[Limit], certificate: FloatArray) -> InfeasibleError:
@@ -98,29 +102,29 @@ def limits_conflict(used: Iterable[Limit], certificate: FloatArray) -> Infeasibl
     return InfeasibleError(f"no detector meets these limits together: {labels}", certificate, keywords)
 
 
-def _named_losses(kind: str, m: int, deviation: FloatArray | None, asker: str) -> tuple[FloatArray, ...]:
+def _named_loss(kind: str, m: int, deviation: FloatArray | None, asker: str) -> FloatArray:
     if kind == "error":
-        return (error_loss(m),)
+        return error_loss(m)
     if deviation is None:
         raise ValueError(f"{asker} needs values, the number that each hypothesis stands for")
-    if kind == "bias":
-        return deviation, -deviation
-    return (deviation**2 if kind == "mse" else np.abs(deviation),)
+    return deviation if kind == "bias" else deviation * deviation if kind == "mse" else np.abs(deviation)
 
 
 def _limits(keyword: str, given: Any, m: int, deviation: FloatArray | None) -> Iterator[Limit]:
-    """One for each hypothesis. Detection is limited through the error, which keeps its digits."""
+    """One for each hypothesis and sign. Detection is limited through the error, which keeps its digits."""
     is_detection = keyword == "min_detection"
     stated = as_broadcast(open_where_none(given, 0.0 if is_detection else np.inf), keyword, m, infinite=True)
-    losses = _named_losses("error" if is_detection else keyword.removeprefix("max_"), m, deviation, keyword)
+    # Row j is column j, but for the bias, where it is its negative.
+    loss = _named_loss("error" if is_detection else keyword.removeprefix("max_"), m, deviation, keyword)
+    signed = (-loss, loss) if keyword == "max_bias" else (loss,)
     for j, value in enumerate(stated.tolist()):
         bound = 1 - value if is_detection else value
-        if min(value, bound) < 0:
+        if value < 0 or bound < 0:
             rule = "lie between 0 and 1" if is_detection else "not be negative"
             raise ValueError(f"{keyword} must {rule}, but {keyword}[{j}] is {value}")
-        for loss in losses:
-            if bound < max(loss[:, j].tolist()):
-                yield Limit(keyword, f"{keyword}[{j}] = {value:.15g}", j, loss[:, j], bound)
+        for loss in signed:
+            if bound < (1 if is_detection else max(loss[j].tolist())):
+                yield Limit(keyword, (j,), value, j, loss[j], bound)
 
 
 def _error_limits(given: Any, m: int) -> Iterator[Limit]:
@@ -130,4 +134,4 @@ def _error_limits(given: Any, m: int) -> Iterator[Limit]:
     bounds = as_square(stated, "max_error", m, infinite=True)
     require(bounds >= 0, bounds, "max_error", "not be negative")
     for i, j in np.argwhere(bounds < 1).tolist():
-        yield Limit("max_error", f"max_error[{i}, {j}] = {bounds[i, j]:.15g}", j, decisions[i], bounds[i, j])
+        yield Limit("max_error", (i, j), bounds.item(i, j), j, decisions[i], bounds.item(i, j))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.detectors.goals import state_regret
 from convexdet._inputs import FloatArray, as_array, as_weights, normalized, require
 from convexdet.detection.closed_form import least_cost
 from convexdet.detection.detector import Detector, new_detector
@@ -16,8 +17,7 @@ from convexdet.detection.inputs import (
     error_loss,
     require_same_hypotheses,
 )
-from convexdet.detection.scenarios import solve_statement
-from convexdet.detection.statement import as_sources, largest_row
+from convexdet.detection.scenarios import as_detector, solve
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -76,26 +76,26 @@ def regret_detector(
     probabilities = _scenario_probabilities(criterion, weights, len(priors))
     table = error_loss(m) if loss is None else as_square(loss, "loss", m)
     # What every decision pays under a hypothesis is no part of a regret, and would swamp its digits.
-    costs, fixed = priors[:, None] * (table - table.min(axis=0)), priors @ table.min(axis=0)
-    each_model = np.broadcast_to(models, (len(priors), *models.shape[1:]))
+    least = table.min(axis=0)
+    costs, fixed = priors[:, None] * (table - least), priors @ least
+    each_model = models if len(models) == len(priors) else np.broadcast_to(models, (len(priors), *models.shape[1:]))
     prices = priors if loss is None else costs
     bayes = np.array([least_cost(P, price).objective for P, price in zip(each_model, prices, strict=True)])
 
-    def describe(scenario_D: FloatArray, _: object = None) -> dict[str, Any]:
+    def describe(scenario_D: FloatArray) -> dict[str, Any]:
         cost = (costs * scenario_D).sum(axis=(1, 2))
         regret = np.maximum(cost - bayes, 0.0)
         if probabilities is not None:
             return {"regret": regret, "objective": float(probabilities @ regret)}
-        return {"regret": regret, "objective": float((regret if criterion == "grm" else cost + fixed).max())}
+        return {"regret": regret, "objective": max((regret if criterion == "grm" else cost + fixed).tolist())}
 
     if probabilities is not None:
         T = _least_mean_cost(each_model, probabilities[:, None] * priors, table)
         scenario_D = T @ models
         return new_detector(T=T, _scenario_D=scenario_D, **describe(scenario_D), report=monitor.report())
-    Q, parts = as_sources(models), np.arange(priors.size)
-    losses = costs.transpose(0, 2, 1).reshape(-1, m).copy()
-    bound = bayes if criterion == "grm" else fixed.max() - fixed
-    return solve_statement(largest_row(Q, parts // m, parts % len(Q), losses, bound), monitor, describe)
+    bounds = bayes if criterion == "grm" else fixed.max() - fixed
+    answer = solve(state_regret(models, table, priors, bounds), monitor)
+    return as_detector(answer, monitor, **describe(answer.scenario_D))
 
 
 def _least_mean_cost(models: FloatArray, weights: FloatArray, loss: FloatArray) -> FloatArray:
@@ -107,9 +107,11 @@ def _least_mean_cost(models: FloatArray, weights: FloatArray, loss: FloatArray) 
 
 def _as_priors(prior: Any, count: int, m: int) -> FloatArray:
     """A distribution over the hypotheses for each scenario."""
-    table = np.ones(m) if prior is None else as_array(prior, "prior")
+    if prior is None:
+        return np.full((count, m), 1 / m)
+    table = as_array(prior, "prior")
     if table.ndim != 2 or table.size == m:
-        return np.tile(normalized(as_weights(table, "prior", m)), (count, 1))
+        return normalized(as_weights(table, "prior", m))[None].repeat(count, axis=0)
     if table.shape[1] != m or not len(table) or count not in (1, len(table)):
         raise ValueError(f"prior must have shape ({m},) or {(count, m)}, but has shape {table.shape}")
     require(table >= 0, table, "prior", "not be negative")
@@ -129,4 +131,4 @@ def _scenario_probabilities(criterion: Any, weights: Any, count: int) -> FloatAr
     given = None if weights is None else normalized(as_weights(weights, "weights", count))
     if criterion == "med" and given is None:
         raise ValueError("criterion 'med' needs weights: the probability of each scenario")
-    return {"med": given, "mad": np.full(count, 1 / count)}.get(criterion)
+    return np.full(count, 1 / count) if criterion == "mad" else given if criterion == "med" else None

@@ -2,32 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._core.detectors.design import Design
-from convexdet._core.detectors.rows import solve_design
+from convexdet._core.detectors.goals import least_favorable, state_bias, state_risk, with_limits, worst_risk
+from convexdet._core.detectors.rows import Answer, solve_design
 from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, Limit, false_alarm_goal, limits_conflict
-from convexdet.detection.statement import (
-    Statement,
-    as_sources,
-    largest_error,
-    least_total_error,
-    state_objective,
-    with_limits,
-)
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     from convexdet._core.base.monitor import Monitor
-
-    # The fields that a design adds to its detector, from each scenario's D and the rows' multipliers.
-    Describe: TypeAlias = Callable[[FloatArray, FloatArray], dict[str, Any]]
+    from convexdet._core.detectors.statement import Statement
 
 # A detection probability near 1 fixes its error only this well, so a limit that fails by less was meant to
 # hold.
@@ -36,34 +26,19 @@ _DETECTION_ROUNDING = 1e-15
 _MOST_LABELS = 24
 _SUM_ROUNDING = 1e-15  # the share of a limit that is left free, so that a sum in another order meets it too
 _RELUCTANCE = 1e3  # a certain alarm is made random only if that misses this many times less
-
-
-class _Answer(NamedTuple):
-    """What outlives a solve: its workspace is freed before the next one starts."""
-
-    status: int
-    T: FloatArray
-    scenario_D: FloatArray
-    multipliers: FloatArray
-    face: Any  # the arguments of `least_total_error`, if another optimal detector may dominate T
+_OPTIMAL = Status.OPTIMAL  # an enum's members are slow to look up
 
 
 def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
     """The best detector for the worst of the scenarios, which are stacked along the first axis."""
-    Q = as_sources(scenarios)
+    state = state_bias if goal.is_absolute else state_risk
+    objective = state(scenarios, goal.loss, goal.prior)
+    answer = _solve_within(objective, goal.limits, monitor) if goal.limits else solve(objective, monitor)
     if goal.is_minimax:
-        statement = largest_error(Q, scenarios.shape[2])
-        return solve_statement(statement, monitor, lambda D, weights: _least_favorable(Q, len(D), weights))
-    objective, limits = state_objective(Q, goal), goal.limits
-    statement = with_limits(objective, limits)
-    answer = _solve_within_limits(statement, monitor, find_face=True)
-    if answer.status == Status.INFEASIBLE and any(limit.keyword == "min_detection" for limit in limits):
-        limits = tuple(map(_eased, limits))
-        statement = with_limits(objective, limits)
-        answer = _solve_within_limits(statement, monitor, find_face=True)
-    if answer.status == Status.INFEASIBLE:
-        raise _conflict(objective, limits, answer, monitor)
-    return _finish(statement, answer, monitor, lambda D, _: {"objective": goal.objective(D)})
+        prior, P = least_favorable(scenarios, answer.multipliers)
+        return as_detector(answer, monitor, least_favorable_prior=prior, least_favorable_P=P)
+    value = worst_risk(answer.scenario_D, goal.loss, goal.prior, goal.is_absolute)
+    return as_detector(answer, monitor, objective=value)
 
 
 def neyman_pearson(scenarios: FloatArray, false_alarm: float, monitor: Monitor) -> Detector:
@@ -78,7 +53,7 @@ def neyman_pearson(scenarios: FloatArray, false_alarm: float, monitor: Monitor) 
             if (excess := (T[1] * null).sum() - false_alarm + margin) > 0:
                 _shed_alarms(T, null, signal, excess)
         margin = 2 * margin + np.spacing(false_alarm)
-    return new_detector(T=T, _scenario_D=D, objective=goal.objective(D), report=detector.report)
+    return new_detector(T=T, _scenario_D=D, objective=float(D[:, 0, 1].max()), report=detector.report)
 
 
 def _shed_alarms(T: FloatArray, null: FloatArray, signal: FloatArray, excess: float) -> None:
@@ -91,58 +66,43 @@ def _shed_alarms(T: FloatArray, null: FloatArray, signal: FloatArray, excess: fl
     T[0, k], T[1, k] = np.minimum(T[0, k] + shed, 1.0), T[1, k] - shed
 
 
-def solve_statement(statement: Statement, monitor: Monitor, describe: Describe) -> Detector:
-    """The detector for a statement without limits."""
-    return _finish(statement, _solve(statement, monitor, find_face=True), monitor, describe)
+def solve(statement: Statement, monitor: Monitor) -> Answer:
+    """The optimal detector of least total error. The first answer's multipliers prove it optimal too."""
+    first = solve_design(statement, monitor, True)
+    if first.face is None:
+        return first
+    figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
+    second = solve_design(first.face, monitor)
+    monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
+    if second.status == Status.OPTIMAL:
+        first.T, first.scenario_D = second.T, second.scenario_D
+    elif second.status == Status.LIMIT:
+        first.status = Status.LIMIT
+    return first  # a face so thin that rounding empties it holds nothing but the first answer
 
 
-def _solve(statement: Statement, monitor: Monitor, *, find_face: bool) -> _Answer:
-    for lenient in (False, True):
-        solver = Design(statement, lenient)
-        status = solve_design(solver, monitor)
-        if status != Status.NUMERICAL:
-            break
-    face = solver.optimal_face() if find_face and status == Status.OPTIMAL else None
-    return _Answer(status, solver.T, solver.scenario_D, solver.multipliers, face)
-
-
-def _solve_within_limits(statement: Statement, monitor: Monitor, *, find_face: bool) -> _Answer:
-    """As `_solve`, where limits of zero may leave an outcome without any decision."""
-    if statement.barred is not None and statement.barred.all(axis=0).any():
-        return _Answer(Status.INFEASIBLE, np.empty(0), np.empty(0), np.zeros(len(statement.bound)), None)
-    return _solve(statement, monitor, find_face=find_face)
-
-
-def _finish(statement: Statement, answer: _Answer, monitor: Monitor, describe: Describe) -> Detector:
-    if answer.face is not None:
-        answer = _undominated(statement, answer, monitor)
-    fields = describe(answer.scenario_D, answer.multipliers)
+def as_detector(answer: Answer, monitor: Monitor, **fields: Any) -> Detector:
+    """The answer with these further fields, or the error for one that is not optimal."""
     detector = new_detector(T=answer.T, _scenario_D=answer.scenario_D, report=monitor.report(), **fields)
-    if answer.status != Status.OPTIMAL:
+    if answer.status != _OPTIMAL:
         raise not_converged(monitor.stop_reason, detector)
     return detector
 
 
-def _undominated(statement: Statement, first: _Answer, monitor: Monitor) -> _Answer:
-    """The optimal detector of least total error. The first answer's multipliers prove it optimal too."""
-    figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
-    second = _solve(least_total_error(statement, *first.face), monitor, find_face=False)
-    monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
-    if second.status == Status.OPTIMAL:
-        return second._replace(multipliers=first.multipliers)
-    # A face so thin that rounding empties it holds nothing but the first answer.
-    return first._replace(status=Status.LIMIT) if second.status == Status.LIMIT else first
-
-
-def _least_favorable(Q: FloatArray, count: int, multipliers: FloatArray) -> dict[str, FloatArray]:
-    """The prior, and for each hypothesis the mixture of scenarios, that the multipliers weigh."""
-    if count == 1:
-        return {"least_favorable_prior": multipliers / sum(multipliers.tolist()), "least_favorable_P": Q.T}
-    weights = multipliers.reshape(count, -1)
-    totals = weights.sum(axis=0)
-    shares = weights + (totals == 0)
-    mixture = np.einsum("sj,sjk->kj", shares / shares.sum(axis=0), Q.reshape(*weights.shape, -1))
-    return {"least_favorable_prior": totals / totals.sum(), "least_favorable_P": mixture}
+def _solve_within(objective: Statement, limits: Sequence[Limit], monitor: Monitor) -> Answer:
+    """As `solve`, with limits. Raises if they conflict."""
+    statement = with_limits(objective, limits)
+    if statement is None:
+        raise _conflict(objective, limits, None, monitor)
+    answer = solve(statement, monitor)
+    if answer.status != Status.INFEASIBLE:
+        return answer
+    if any(limit.keyword == "min_detection" for limit in limits):
+        limits = tuple(map(_eased, limits))
+        answer = solve(with_limits(objective, limits) or statement, monitor)
+    if answer.status == Status.INFEASIBLE:
+        raise _conflict(objective, limits, answer, monitor)
+    return answer
 
 
 def _eased(limit: Limit) -> Limit:
@@ -152,7 +112,7 @@ def _eased(limit: Limit) -> Limit:
 
 
 def _conflict(
-    objective: Statement, limits: Sequence[Limit], answer: _Answer, monitor: Monitor
+    objective: Statement, limits: Sequence[Limit], answer: Answer | None, monitor: Monitor
 ) -> InfeasibleError:
     """Drop each keyword, then each limit, without which the others still conflict."""
     limits, weights = _certificate(objective, limits, answer)
@@ -161,20 +121,25 @@ def _conflict(
         for name in names if len(names) <= _MOST_LABELS else ():
             others = [limit for limit in limits if getattr(limit, field) != name]
             if 0 < len(others) < len(limits):
-                answer = _solve_within_limits(with_limits(objective, others), monitor, find_face=False)
-                if answer.status == Status.INFEASIBLE:
+                statement = with_limits(objective, others)
+                answer = None if statement is None else solve_design(statement, monitor)
+                if answer is None or answer.status == Status.INFEASIBLE:
                     limits, weights = _certificate(objective, others, answer)
     return limits_conflict(limits, weights)
 
 
 def _certificate(
-    objective: Statement, limits: Sequence[Limit], answer: _Answer
+    objective: Statement, limits: Sequence[Limit], answer: Answer | None
 ) -> tuple[list[Limit], FloatArray]:
-    """The limits that a proof uses, and its multiplier for each of them in each scenario."""
-    weights = np.zeros((len(limits), len(objective.Q) // objective.loss.shape[1]))
+    """The limits that a proof uses, and its multiplier for each of them in each scenario.
+
+    There is no answer where the limits of zero alone conflict.
+    """
+    weights = np.zeros((len(limits), objective.scenarios))
     forbids = np.array([limit.forbids for limit in limits])
-    multipliers = answer.multipliers[len(objective.bound) :]
-    weights[~forbids] = multipliers.reshape(-1, weights.shape[1]) / (multipliers.max(initial=0) or 1)
+    if answer is not None:
+        multipliers = answer.multipliers[objective.rows :]
+        weights[~forbids] = multipliers.reshape(-1, objective.scenarios) / (multipliers.max(initial=0) or 1)
     weights[forbids] = np.inf
     used = np.flatnonzero(weights.any(axis=1))
     return [limits[k] for k in used.tolist()], weights[used]

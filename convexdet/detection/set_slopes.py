@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from convexdet._core.detectors.binary import threshold_test
-from convexdet._core.detectors.design import Design
+from convexdet._core.detectors.goals import state_risk
 from convexdet._core.detectors.rows import solve_design
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_game import Saddle
-from convexdet.detection.statement import largest_row
 from convexdet.distributions._knowledge import TotalVariation
 
 if TYPE_CHECKING:
@@ -91,9 +90,9 @@ def _minimax(chosen: list[_Slope], monitor: Monitor) -> _Rule | None:
     gains = np.array([line.gain for line in chosen])
     if len(chosen) == 2:
         return _threshold(chosen, 1.0, gains[1] - gains[0])
-    rows, Q = np.arange(len(chosen)), np.array([line.slope for line in chosen])
-    design = Design(largest_row(Q, rows, rows, error_loss(len(chosen)), gains.max() - gains))
-    return _Rule(design.T, design.multipliers) if solve_design(design, monitor) == Status.OPTIMAL else None
+    P = np.column_stack([line.slope for line in chosen])
+    answer = solve_design(state_risk(P[None], error_loss(len(chosen)) + gains, None), monitor)
+    return _Rule(answer.T, answer.multipliers) if answer.status == Status.OPTIMAL else None
 
 
 def _threshold(chosen: list[_Slope], slope: float, level: float) -> _Rule | None:

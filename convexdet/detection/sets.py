@@ -198,7 +198,7 @@ def _finished(
     monitor.primal_residual, monitor.dual_residual = residuals
     monitor.gap = 0.0 if saddle.value is None else abs(fields["objective"] - saddle.value)
     detector = new_detector(**fields, **proof, _sets=tuple(sets), report=monitor.report())
-    if monitor.stop_reason or monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.losses).max():
+    if monitor.stop_reason or monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.loss).max():
         raise not_converged(monitor.stop_reason, detector)
     return detector
 
@@ -206,7 +206,7 @@ def _finished(
 def _judged(T: FloatArray, regions: list[Region], goal: Goal, monitor: Monitor) -> dict[str, Any]:
     """A detector's fields, from T's own worst cases and not from the solve that found it."""
     D, errors = _worst_entries(T, regions, monitor)
-    is_error = len(goal.losses) == 1 and np.array_equal(goal.losses[0], error_loss(len(T)))
+    is_error = np.array_equal(goal.loss, error_loss(len(T)))
     risks = (
         errors
         if is_error

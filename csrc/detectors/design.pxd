@@ -5,12 +5,13 @@ from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.detectors.pricing cimport Pricing
 from convexdet._core.detectors.risks cimport Risks
 from convexdet._core.detectors.smoothed cimport SmoothedDual
+from convexdet._core.detectors.statement cimport Statement
 from convexdet._core.freeze.loop cimport Freezable
 
 
 @cython.final
 cdef class Design(Freezable):
-    cdef readonly object T
+    cdef object T
     cdef Risks risks
     cdef Pricing pricing
     cdef SmoothedDual smoothed  # None for a small design
@@ -24,6 +25,8 @@ cdef class Design(Freezable):
     cdef double tol
 
     cdef Status solve(self, Monitor monitor) except RAISED
+    cdef object scenario_D(self)
+    cdef Statement optimal_face(self)
     cdef void start(self) noexcept nogil
     cdef void release(self, const Py_ssize_t* released, Py_ssize_t count) noexcept nogil
     cdef Status solve_restricted(self, Monitor monitor) except RAISED
@@ -31,3 +34,6 @@ cdef class Design(Freezable):
     cdef bint is_optimal(self, Monitor monitor) noexcept nogil
     cdef double slack(self, Py_ssize_t r) noexcept nogil
     cdef bint prices_every_error(self) noexcept nogil
+
+
+cdef Design new_design(Statement statement, bint lenient)

@@ -6,7 +6,7 @@ The terms that are frozen and released are the choices. A small design releases 
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
-from convexdet._core.base.arrays cimport array_data, new_array, write_doubles
+from convexdet._core.base.arrays cimport write_doubles
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING
 from convexdet._core.detectors.lottery cimport draw_decisions
 from convexdet._core.detectors.pricing cimport new_pricing
@@ -14,7 +14,7 @@ from convexdet._core.detectors.restricted cimport Restricted, new_restricted
 from convexdet._core.detectors.risks cimport new_risks
 from convexdet._core.detectors.smoothed cimport new_smoothed_dual
 from convexdet._core.freeze.loop cimport freeze_and_verify
-from convexdet._core.linalg.vectors cimport copy, dot, dot_abs, fill, max_abs
+from convexdet._core.linalg.vectors cimport clear, copy, dot, dot_abs, fill, max_abs
 
 import numpy as np
 
@@ -34,16 +34,7 @@ cdef double MATERIAL = 1e-9  # of the total error: lighter outcomes are not wort
 
 @cython.final
 cdef class Design(Freezable):
-    """The solver of one ``convexdet.detection.statement.Statement``."""
-
-    def __init__(self, statement, bint lenient=False):
-        cdef Risks risks = new_risks(statement, lenient)
-        self.risks, self.terms, self.T = risks, risks.m * risks.n, empty((risks.m, risks.n))
-        self.chance = write_doubles(self.T, self.terms)
-        self.multiplier, self.level = risks.memory.doubles(risks.rows), risks.memory.doubles(risks.levels)
-        self.is_released, self.is_open = risks.memory.flags(self.terms), risks.memory.flags(risks.n)
-        self.open_outcomes = risks.memory.indices(risks.n)
-        self.pricing = new_pricing(risks, self.chance, self.multiplier, self.is_released)
+    """The solver of one statement."""
 
     cdef Status solve(self, Monitor monitor) except RAISED:
         cdef Status status = RUNNING
@@ -66,12 +57,7 @@ cdef class Design(Freezable):
                 status = NUMERICAL
         return status
 
-    @property
-    def multipliers(self):
-        return new_array(self.multiplier, self.risks.rows)
-
-    @property
-    def scenario_D(self):
+    cdef object scenario_D(self):
         cdef Py_ssize_t i, c, m = self.risks.m, sources = self.risks.sources
         D = empty((sources // m, m, m))
         cdef double* entries = write_doubles(D, sources * m)
@@ -80,27 +66,25 @@ cdef class Design(Freezable):
                 entries[(c // m * m + i) * m + c % m] = self.risks.D[i * sources + c]
         return D
 
-    def optimal_face(self):
-        """The set of optimal detectors, or None if it is clear that none of them dominates T.
-
-        Returns its barred choices, its tight rows, bounds that T meets exactly, and the units of the levels.
-        """
+    cdef Statement optimal_face(self):
+        """Minimize the total error over the optimal detectors; None if it is clear that none dominates T."""
         if self.prices_every_error():
             return None
-        cdef Py_ssize_t r, rows = self.risks.rows, n = self.risks.n, freedom = self.risks.levels - n
-        barred, tight, bound = empty((self.risks.m, n), bool), empty(rows, bool), empty(rows)
-        cdef signed char* is_barred = <signed char*>array_data(barred, "?", 1, self.terms, True)
-        cdef signed char* is_tight = <signed char*>array_data(tight, "?", 1, rows, True)
-        cdef double* met = write_doubles(bound, rows)
+        cdef Risks risks = self.risks
+        cdef Statement face = risks.base.extended(0, 0, 0)
+        cdef Py_ssize_t r, freedom = risks.levels - risks.n
+        cdef bint is_tight
+        face.barred = face.memory.flags(self.terms)
         with nogil:
-            freedom += self.pricing.bar_costly(MATERIAL * self.risks.mean_error() / n, is_barred)
-        for r in range(rows):
-            is_tight[r] = self.multiplier[r] * self.risks.row_unit[r] > FELT_PRICE * self.risks.objective_unit
-            met[r] = self.risks.bound[r] - (self.slack(r) if is_tight[r] else min(self.slack(r), 0.0))
-            freedom -= is_tight[r]
-        if freedom <= 0:
-            return None
-        return barred, tight, bound, new_array(self.risks.level_unit, self.risks.levels)
+            freedom += self.pricing.bar_costly(MATERIAL * risks.mean_error() / risks.n, face.barred)
+        for r in range(risks.rows):
+            is_tight = self.multiplier[r] * risks.row_unit[r] > FELT_PRICE * risks.objective_unit
+            face.bound[r] -= self.slack(r) if is_tight else min(self.slack(r), 0.0)  # so T meets it exactly
+            face.is_equality[r], face.start[r] = is_tight, 0.0
+            freedom -= is_tight
+        clear(risks.levels, face.cost)
+        copy(risks.levels, risks.level_unit, face.known_unit)
+        return with_total_error(face) if freedom > 0 else None
 
     cdef void start(self) noexcept nogil:
         """Multipliers that make each limit about as weighty as the objective, and their best detector."""
@@ -224,6 +208,41 @@ cdef class Design(Freezable):
                 if i != j and price[i * m + j] - price[j * m + j] <= felt:
                     return False
         return True
+
+
+cdef Design new_design(Statement statement, bint lenient):
+    cdef Design self = Design.__new__(Design)
+    cdef Risks risks = new_risks(statement, lenient)
+    self.risks, self.terms, self.T = risks, risks.m * risks.n, empty((risks.m, risks.n))
+    self.chance = write_doubles(self.T, self.terms)
+    self.multiplier, self.level = risks.memory.doubles(risks.rows), risks.memory.doubles(risks.levels)
+    self.is_released, self.is_open = risks.memory.flags(self.terms), risks.memory.flags(risks.n)
+    self.open_outcomes = risks.memory.indices(risks.n)
+    self.pricing = new_pricing(risks, self.chance, self.multiplier, self.is_released)
+    return self
+
+
+cdef Statement with_total_error(Statement face):
+    """Add the worst case's off-diagonal entries to the objective. For one model, one row holds their sum."""
+    cdef Py_ssize_t i, j, c, m = face.m, sources = face.sources, first = face.levels
+    cdef Statement self
+    cdef double* loss
+    if sources == m:
+        self = face.extended(1, m, 1)
+        self.add_row(0.0, 1.0, first)
+        for j in range(m):
+            loss = self.add_part(j)
+            fill(m, 1.0, loss)
+            loss[j] = 0.0
+    else:
+        self = face.extended((m - 1) * sources, (m - 1) * sources, (m - 1) * m)
+        for i in range(m):
+            for c in range(sources):
+                if (j := c % m) != i:
+                    self.add_row(0.0, <double>m / sources, first + i * (m - 1) + j - (j > i))
+                    self.add_part(c)[i] = 1.0
+    fill(self.levels - first, 1.0, self.cost + first)
+    return self
 
 
 cdef Py_ssize_t first_release(double doubtful, Py_ssize_t rows) noexcept:

@@ -1,35 +1,19 @@
 cimport cython
 
-from convexdet._core.base.memory cimport Arena
+from convexdet._core.detectors.statement cimport Statement
 
 cdef enum:
     BATCH = 256  # outcomes that are scored together; scores lie in one line of this length for each decision
 
 
 @cython.final
-cdef class Risks:
-    cdef Arena memory
-    cdef object statement
-    cdef Py_ssize_t n, m, sources, parts, rows, levels
+cdef class Risks(Statement):
     cdef Py_ssize_t alternatives  # the choices that are not barred, less one for each outcome
     cdef bint is_lenient
     cdef bint is_on_face  # whether it only breaks ties among the optimal detectors of another program
-    cdef const double* Q  # a distribution of the n outcomes for each source
-    cdef const signed char* barred  # m by n, or NULL
-    # For each part:
-    cdef const Py_ssize_t* row
-    cdef const Py_ssize_t* source
-    cdef const double* loss  # m entries
     # For each row:
-    cdef const double* bound
-    cdef const double* start  # positive on the rows that make up the objective
-    cdef const signed char* is_equality
-    cdef const double* coupling  # an entry for each level
     cdef double* ceiling  # no detector's risk is larger in size
     cdef signed char* is_signed
-    # For each level:
-    cdef const double* cost
-    cdef const double* known_unit  # zero where it is the objective's
 
     cdef double* mass  # of each outcome, averaged over the sources
     cdef double* prices  # m by sources: what the multipliers charge; then the same with no term cancelling
@@ -54,7 +38,7 @@ cdef class Risks:
     cdef double mean_error(self) noexcept nogil
 
 
-cdef Risks new_risks(statement, bint lenient)
+cdef Risks new_risks(Statement statement, bint lenient)
 
 
 cdef inline Py_ssize_t batches(Py_ssize_t n) noexcept nogil:

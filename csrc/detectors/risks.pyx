@@ -1,16 +1,13 @@
-"""The linear program behind every design, held as its factors so that memory is that of the models.
+"""A statement's risks under a detector, and the scores of its choices under multipliers.
 
-    minimize  cost' u   subject to   risk(T) + coupling u <= bound,   each column of T a distribution.
-
-The *levels* u are worst cases. Each *part* adds loss' T Q[source] to the risk of one row. A *choice* is an
-entry of T. Under multipliers for the rows each choice has a *score*, and the best detector takes the least
-score of each outcome.
+A *choice* is an entry of T. Under multipliers for the rows each choice has a *score*, and the best detector
+takes the least score of each outcome.
 """
 
 cimport cython
 from libc.math cimport INFINITY, fabs
 
-from convexdet._core.base.arrays cimport array_data, read_doubles
+from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, fill, max_abs, minimum
@@ -23,7 +20,7 @@ cdef double AT_BOUND = 1.0 + 1e-10  # a row that meets a large bound is not the 
 
 
 @cython.final
-cdef class Risks:
+cdef class Risks(Statement):
     cdef void set_prices(self, const double* multiplier) noexcept nogil:
         cdef Py_ssize_t p, i, m = self.m
         cdef double price
@@ -117,36 +114,17 @@ cdef class Risks:
         return error / self.sources
 
 
-cdef Risks new_risks(statement, bint lenient):
-    """Borrow the arrays of a statement. ``lenient`` gives up the last digits of tiny biases and of limits."""
+cdef Risks new_risks(Statement statement, bint lenient):
+    """``lenient`` gives up the last digits of tiny biases and of limits."""
     cdef Risks self = Risks.__new__(Risks)
-    Q, barred, row, source, loss, bound, start, is_equality, coupling, cost, known_unit = statement
-    self.statement, self.memory, self.is_lenient = statement, Arena.__new__(Arena), lenient
-    self.sources, self.n = Q.shape
-    self.parts, self.m = loss.shape
-    self.rows, self.levels = coupling.shape
-    self.Q, self.loss = read_doubles(Q, -1), read_doubles(loss, -1)
-    self.coupling, self.alternatives = read_doubles(coupling, -1), (self.m - 1) * self.n
-    if barred is not None:
-        self.barred = <signed char*>array_data(barred, "?", 1, self.m * self.n, False)
-        self.alternatives -= int(barred.sum())
-    self.row = read_indices(row, self.parts, self.rows)
-    self.source = read_indices(source, self.parts, self.sources)
-    self.bound, self.start = read_doubles(bound, self.rows), read_doubles(start, self.rows)
-    self.is_equality = <signed char*>array_data(is_equality, "?", 1, self.rows, False)
-    self.cost, self.known_unit = read_doubles(cost, self.levels), read_doubles(known_unit, self.levels)
-    self.is_on_face = self.known_unit[0] > 0.0
+    cdef Py_ssize_t k
+    self.share(statement)
+    self.memory, self.is_lenient, self.is_on_face = Arena.__new__(Arena), lenient, self.known_unit[0] > 0.0
+    self.alternatives = (self.m - 1) * self.n
+    for k in range(self.m * self.n if self.barred != NULL else 0):
+        self.alternatives -= self.barred[k]
     prepare(self)
     return self
-
-
-cdef const Py_ssize_t* read_indices(object array, Py_ssize_t size, Py_ssize_t end) except NULL:
-    cdef const Py_ssize_t* index = <Py_ssize_t*>array_data(array, "ilq", sizeof(Py_ssize_t), size, False)
-    cdef Py_ssize_t k
-    for k in range(size):
-        if not 0 <= index[k] < end:
-            raise IndexError(index[k])
-    return index
 
 
 cdef int prepare(Risks risks) except -1:

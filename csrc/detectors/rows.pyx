@@ -1,12 +1,14 @@
-"""Designs with the hundreds of rows that many scenarios give. Few bind, so the rest are frozen as slack."""
+"""Solving a statement. Of the hundreds of rows that many scenarios give few bind, so the rest are frozen."""
 
 cimport cython
 from libc.math cimport INFINITY, fabs
 
+from convexdet._core.base.arrays cimport new_array
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport RAISED, Status
-from convexdet._core.detectors.design cimport Design
+from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.detectors.design cimport Design, new_design
 from convexdet._core.detectors.lottery cimport spread
+from convexdet._core.detectors.statement cimport Statement
 from convexdet._core.freeze.loop cimport Freezable, freeze_and_verify
 from convexdet._core.linalg.vectors cimport copy, fill
 
@@ -15,16 +17,39 @@ cdef Py_ssize_t FEW_ROWS = 230, FIRST_ROWS = 40, ROWS_PER_HYPOTHESIS = 3
 cdef double ROUNDING = 1e-12  # of a row's unit
 
 
-def solve_design(Design design not None, Monitor monitor not None):
-    """Returns the status. T is a detector whatever that is; after INFEASIBLE the multipliers prove it."""
+@cython.final
+cdef class Answer:
+    """What outlives a solve. T is a detector whatever the status; after INFEASIBLE the multipliers prove it."""
+
+    cdef public int status
+    cdef public object T, scenario_D, multipliers
+    cdef readonly Statement face  # to be solved if another optimal detector may dominate T
+
+
+def solve_design(Statement statement not None, Monitor monitor not None, bint find_face=False):
+    """The statement's `Answer`. Where rounding stops the solve, a lenient one follows."""
+    cdef Answer answer = Answer.__new__(Answer)
+    cdef Design design = new_design(statement, False)
+    answer.status = solve_rows(design, monitor)
+    if answer.status == NUMERICAL:
+        design = new_design(statement, True)
+        answer.status = solve_rows(design, monitor)
+    answer.T, answer.scenario_D = design.T, design.scenario_D()
+    answer.multipliers = new_array(design.multiplier, statement.rows)
+    if find_face and answer.status == OPTIMAL:
+        answer.face = design.optimal_face()
+    return answer
+
+
+cdef Status solve_rows(Design design, Monitor monitor) except RAISED:
     cdef Py_ssize_t likely = ROWS_PER_HYPOTHESIS * design.risks.m
     if design.risks.rows <= FEW_ROWS + likely:
-        return <int>design.solve(monitor)
+        return design.solve(monitor)
     cdef ManyRows problem = ManyRows.__new__(ManyRows)
     problem.whole, problem.terms = design, design.risks.rows
     cdef Status status = freeze_and_verify(problem, FIRST_ROWS + likely, monitor)
     design.risks.set_prices(design.multiplier)
-    return <int>status
+    return status
 
 
 @cython.final
@@ -41,8 +66,7 @@ cdef class ManyRows(Freezable):
     ) except RAISED:
         cdef Design whole = self.whole
         cdef Py_ssize_t k
-        statement = whole.risks.statement.only_rows([released[k] for k in range(count)])
-        cdef Design part = Design(statement, whole.risks.is_lenient)
+        cdef Design part = new_design(whole.risks.only_rows(released, count), whole.risks.is_lenient)
         cdef Status status = part.solve(monitor)
         with nogil:
             fill(self.terms, 0.0, whole.multiplier)

@@ -1,0 +1,3 @@
+class Statement:
+    rows: int
+    scenarios: int
