@@ -87,7 +87,7 @@ def worst_risk(scenario_D, loss, prior, bint is_absolute):
     cdef Py_ssize_t s, i, j, m = len(loss), count = len(scenario_D)
     cdef const double* D = read_doubles(scenario_D, count * m * m)
     cdef const double* cost = read_doubles(loss, m * m)
-    cdef const double* weights = NULL if prior is None else read_doubles(prior, m)
+    cdef const double* weights = <const double*>NULL if prior is None else read_doubles(prior, m)
     cdef double risk, value, worst = -INFINITY
     for s in range(count):
         value = -INFINITY if weights == NULL else 0.0
