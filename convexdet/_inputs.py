@@ -126,9 +126,14 @@ def as_limits(
 def require(holds: Any, array: FloatArray, name: str, rule: str) -> None:
     """Raise "<name> must <rule>, but <name>[i] is <value>" for the first entry where ``holds`` is false."""
     if np.count_nonzero(holds) < holds.size:  # several times quicker than all
-        index = np.unravel_index(np.argmin(holds), np.shape(holds))
-        place = f"{name}[{', '.join(map(str, index))}]" if index else "it"
-        raise ValueError(f"{name} must {rule}, but {place} is {array[index]}")
+        raise first_breach(holds, array, name, rule)
+
+
+def first_breach(holds: Any, array: FloatArray, name: str, rule: str) -> ValueError:
+    """The error of `require`, for a caller that knows the rule to be broken."""
+    index = np.unravel_index(np.argmin(holds), np.shape(holds))
+    place = f"{name}[{', '.join(map(str, index))}]" if index else "it"
+    return ValueError(f"{name} must {rule}, but {place} is {array[index]}")
 
 
 def is_sparse(value: Any) -> bool:

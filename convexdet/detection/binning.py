@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from convexdet._inputs import FloatArray, as_array, as_vector, require
+from convexdet._core.detectors.bins import count_bins, first_descent
+from convexdet._inputs import FloatArray, as_vector
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -65,19 +66,16 @@ def bin_counts(samples: ArrayLike, edges: ArrayLike) -> NDArray[np.intp]:
     >>> bin_counts([-3.0, 0.0, 0.5, 7.0], [0, 1])
     array([2, 1, 1])
     """
-    ordered = np.sort(as_vector(samples, "samples", infinite=True))
-    return np.diff(np.searchsorted(ordered, as_edges(edges), side="right"), prepend=0, append=len(ordered))
+    values = as_vector(samples, "samples", infinite=True)
+    return count_bins(as_edges(edges), values)
 
 
 def as_edges(edges: Any) -> FloatArray:
     """Ascending edges. Repeated and infinite ones make empty bins."""
     points = as_vector(edges, "edges", infinite=True)
-    require(np.append(True, points[1:] >= points[:-1])[: len(points)], points, "edges", "be ascending")
+    if k := first_descent(points):
+        raise ValueError(f"edges must be ascending, but edges[{k}] is {points[k]}")
     return points
-
-
-def find_bins(measurements: Any, edges: FloatArray) -> NDArray[np.intp]:
-    return np.searchsorted(edges, as_array(measurements, "measurements", infinite=True))
 
 
 def upper_tail(model: Any) -> Any:
@@ -89,9 +87,15 @@ def _bin_probabilities(model: Model, edges: FloatArray, name: str) -> FloatArray
     sf = upper_tail(model)
     if not (callable(getattr(model, "cdf", None)) and callable(sf)):
         raise ValueError(f"{name} must have the methods cdf and sf, but is a {type(model).__name__}")
-    below = np.r_[0.0, as_vector(model.cdf(edges), f"{name}.cdf(edges)", len(edges)), 1.0]
-    above = np.r_[1.0, as_vector(sf(edges), f"{name}.sf(edges)", len(edges)), 0.0]
-    mass = np.where(below[1:] <= above[:-1], np.diff(below), -np.diff(above))
-    if mass.min() < -_MODEL_SLACK or np.abs(below + above - 1).max() > _MODEL_SLACK:
+    below = as_vector(model.cdf(edges), f"{name}.cdf(edges)", len(edges))
+    middle = np.count_nonzero(below < 0.5)
+    first = max(min(middle, len(edges) - 1), 0)  # sf is checked at one edge at least
+    above = as_vector(sf(edges[first:]), f"{name}.sf(edges)", len(edges) - first)
+    levels = np.concatenate(
+        [[0.0], below[:middle], -above[middle - first :], [0.0]]
+    )  # less 1 past the middle
+    mass = levels[1:] - levels[:-1]
+    mass[middle] += 1
+    if mass.min() < -_MODEL_SLACK or np.abs(below[first:] + above - 1).max(initial=0) > _MODEL_SLACK:
         raise ValueError(f"{name} is no distribution: its cdf must rise from 0 to 1, and sf must be 1 - cdf")
     return np.where(mass > 0, mass, 0.0)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from convexdet._core.detectors.bins import draw_open, find_bins, look_up
 from convexdet._core.detectors.scan import rule_of
-from convexdet._inputs import FloatArray, as_array, require
+from convexdet._inputs import FloatArray, as_array, first_breach
 from convexdet._options import Report
 from convexdet._result import Result, read_only
-from convexdet.detection.binning import as_edges, find_bins
+from convexdet.detection.binning import as_edges
 from convexdet.detection.inputs import as_model, as_rule, as_scenarios, deviations, error_loss, is_sets
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class Detector(Result):
     # Under uncertainty, one of these two gives the worst case of a loss: each scenario's D, or the sets.
     _scenario_D: FloatArray | None = None
     _sets: Sequence[DistributionSet] | None = None
+    _decisions: NDArray[np.intc]
 
     def __init__(self, T: ArrayLike, P: ArrayLike) -> None:
         super().__init__(T=as_rule(T))
@@ -91,15 +93,11 @@ class Detector(Result):
         return read_only(worst_entries(self._scenario_D))
 
     @cached_property
-    def _decisions(self) -> NDArray[np.intc]:
-        """The likeliest decision for each outcome."""
-        return np.asarray(self.T.argmax(axis=0), np.intc)
-
-    @cached_property
-    def _is_random(self) -> NDArray[np.bool_]:
+    def _sure_decisions(self) -> NDArray[np.intc]:
+        """The decision for each outcome, or -1 where that is random."""
         if "T" not in vars(self):
-            return np.zeros(len(self._decisions), bool)
-        return np.asarray(np.count_nonzero(self.T, axis=0) > 1)
+            return self._decisions
+        return np.where(np.count_nonzero(self.T, axis=0) > 1, -1, self.T.argmax(axis=0)).astype(np.intc)
 
     @cached_property
     def error_probabilities(self) -> FloatArray:
@@ -119,7 +117,7 @@ class Detector(Result):
 
     @property
     def is_deterministic(self) -> bool:
-        return not self._is_random.any()
+        return bool(self._sure_decisions.min() >= 0)
 
     def bias(self, values: ArrayLike) -> FloatArray:
         """For each hypothesis j, the mean of ``values[decision] - values[j]``.
@@ -156,19 +154,20 @@ class Detector(Result):
         Returns an integer array of the same shape, or one integer. ``rng``, a seed or a ``Generator``, is
         used only for the outcomes on which the detector randomizes.
         """
-        index = self._as_outcomes(outcomes) if self.edges is None else find_bins(outcomes, self.edges)
-        flat = index.reshape(-1)
-        decisions = self._decisions[flat].astype(np.intp)
-        random = np.flatnonzero(self._is_random[flat])
-        if len(random):
-            cumulative = self.T[:, flat[random]].cumsum(axis=0)
-            draws = np.random.default_rng(rng).random(len(random)) * cumulative[-1]
-            decisions[random] = (draws >= cumulative[:-1]).sum(axis=0)
-        return decisions.reshape(index.shape) if index.ndim else int(decisions[0])
+        if self.edges is None:
+            index = self._as_outcomes(outcomes)
+        else:
+            index = find_bins(self.edges, as_array(outcomes, "measurements", infinite=True))
+        decisions, random = look_up(self._sure_decisions, index) or self._refuse_outcomes(
+            np.asarray(outcomes)
+        )
+        if random:
+            draw_open(self.T, index, np.random.default_rng(rng).random(random), decisions)
+        return decisions if index.ndim else int(decisions)
 
     def binned(self, edges: ArrayLike) -> Detector:
         """This detector, deciding from raw measurements: outcome k is ``edges[k - 1] < x <= edges[k]``."""
-        points, outcomes = as_edges(edges), len(self._decisions)
+        points, outcomes = as_edges(edges), len(self._sure_decisions)
         if len(points) != outcomes - 1:
             raise ValueError(
                 f"edges must have {outcomes - 1} entries for {outcomes} outcomes, but has {len(points)}"
@@ -224,13 +223,19 @@ class Detector(Result):
         return self.T @ models
 
     def _as_outcomes(self, outcomes: Any) -> NDArray[np.intp]:
-        count = len(self._decisions)
-        is_whole = type(outcomes) is np.ndarray and outcomes.dtype.kind in "iu"
-        array = outcomes if is_whole else as_array(outcomes, "outcomes")
-        known = (array >= 0) & (array < count) & (is_whole or array == np.floor(array))
+        """Whole numbers, which may yet be out of range."""
+        given = np.asarray(outcomes) if isinstance(outcomes, int | np.integer) else outcomes
+        if type(given) is np.ndarray and given.dtype.kind in "iu":
+            return np.asarray(given, np.intp, order="C")
+        numbers = as_array(outcomes, "outcomes")
+        index = np.asarray(np.minimum(np.maximum(numbers, -1.0), len(self._sure_decisions)), np.intp)
+        return self._refuse_outcomes(numbers) if np.count_nonzero(index != numbers) else index
+
+    def _refuse_outcomes(self, outcomes: Any) -> NoReturn:
+        count = len(self._sure_decisions)
+        known = (outcomes >= 0) & (outcomes < count) & (outcomes % 1 == 0)
         rule = f"be whole numbers from 0 to {count - 1} (for measurements, use binned)"
-        require(known, array, "outcomes", rule)
-        return np.asarray(array, np.intp)
+        raise first_breach(known, outcomes, "outcomes", rule)
 
 
 def new_detector(**fields: Any) -> Detector:

@@ -76,7 +76,11 @@ def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None
     for keyword, given in limits.items():
         if given is not None:
             stated += (
-                *(_error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)),
+                *(
+                    _error_limits(given, m)
+                    if keyword == "max_error"
+                    else _limits(keyword, given, m, deviation)
+                ),
             )
     weights = None if prior is None else normalized(as_weights(prior, "prior", m))
     return Goal(table, loss == "bias", weights, stated, loss == "error" and prior is None and not stated)

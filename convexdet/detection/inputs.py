@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from convexdet.distributions import DistributionSet
 
+_LISTS = (list, tuple)
 _WIDEST_VALUES = 1e150  # so that their squared differences are finite
 
 
@@ -108,23 +109,24 @@ def require_same_hypotheses(uncertainty: Any, **arguments: Any) -> None:
 def is_sets(uncertainty: Any) -> TypeGuard[Sequence[DistributionSet]]:
     """Whether this is a list of `DistributionSet`, without importing them to find out."""
     module = sys.modules.get("convexdet.distributions")
-    if module is None or not isinstance(uncertainty, list | tuple):
+    if module is None or not isinstance(uncertainty, _LISTS):
         return False
     return any(isinstance(member, module.DistributionSet) for member in uncertainty)
 
 
 def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
     """One model or a list of them, as an array of scenarios by outcomes by hypotheses."""
-    if type(uncertainty) is not np.ndarray and isinstance(uncertainty, Iterator | ValuesView):
+    if type(uncertainty) not in (np.ndarray, list) and isinstance(uncertainty, Iterator | ValuesView):
         uncertainty = list(uncertainty)
     if not _is_list_of_matrices(uncertainty):
         return as_model(uncertainty, name)[None]
     if not len(uncertainty):
         raise ValueError(f"{name} must hold at least one matrix P, but is empty")
     models = [as_model(P, f"{name}[{s}]") for s, P in enumerate(uncertainty)]
+    shape = models[0].shape
     for s, P in enumerate(models):
-        if P.shape != models[0].shape:
-            raise ValueError(f"{name}[{s}] has shape {P.shape}, but {name}[0] has shape {models[0].shape}")
+        if P.shape != shape:
+            raise ValueError(f"{name}[{s}] has shape {P.shape}, but {name}[0] has shape {shape}")
     if hasattr(uncertainty[0], "iloc"):
         named = {f"{name}[{s}]": P for s, P in enumerate(uncertainty)}
         require_same_index(**named)
@@ -134,12 +136,12 @@ def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
 
 
 def _is_list_of_matrices(value: Any) -> bool:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, _LISTS):
         return getattr(value, "ndim", 2) == 3
     if not value:
         return True
     first = value[0]
-    if isinstance(first, list | tuple):
+    if isinstance(first, _LISTS):
         return bool(first) and isinstance(first[0], Sized)
     return getattr(first, "ndim", 1) == 2
 

@@ -78,7 +78,9 @@ def regret_detector(
     # What every decision pays under a hypothesis is no part of a regret, and would swamp its digits.
     least = table.min(axis=0)
     costs, fixed = priors[:, None] * (table - least), priors @ least
-    each_model = models if len(models) == len(priors) else np.broadcast_to(models, (len(priors), *models.shape[1:]))
+    each_model = (
+        models if len(models) == len(priors) else np.broadcast_to(models, (len(priors), *models.shape[1:]))
+    )
     prices = priors if loss is None else costs
     bayes = np.array([least_cost(P, price).objective for P, price in zip(each_model, prices, strict=True)])
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from convexdet._core.detectors.binary import roc_corners
 from convexdet._inputs import FloatArray
 from convexdet._result import Result
 from convexdet.detection.design import neyman_pearson
@@ -16,9 +15,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from convexdet.detection.detector import Detector
-
-# Likelihood ratios this close differ only by the rounding of the probabilities and of their quotient.
-_TIED = 1 - 4 * 2.0**-52
 
 
 class ROC(Result):
@@ -41,7 +37,9 @@ class ROC(Result):
 
     @cached_property
     def auc(self) -> float:
-        return float((np.diff(self.false_alarm) * (self.detection[1:] + self.detection[:-1])).sum() / 2)
+        widths = self.false_alarm[1:] - self.false_alarm[:-1]
+        widths *= self.detection[1:] + self.detection[:-1]
+        return float(widths.sum() / 2)
 
     def detector_at(self, false_alarm: float) -> Detector:
         """The detector with the fewest misses at this false-alarm probability."""
@@ -70,23 +68,5 @@ def roc(P: ArrayLike) -> ROC:
     """
     model = as_model(P)
     require_binary(model.shape[1])
-    with np.errstate(all="ignore"):
-        ratio = model[:, 0] / model[:, 1]
-    possible = np.flatnonzero(ratio == ratio)  # an outcome that never occurs has the ratio 0 / 0
-    order = possible[np.argsort(ratio[possible])]
-    ratio, ordered = ratio[order], model.take(order, axis=0)
-    corners = np.flatnonzero(np.concatenate([[True], ratio[:-1] < _TIED * ratio[1:], [True]]))
-    return ROC(
-        false_alarm=_running_total(ordered[:, 0])[corners],
-        miss=_running_total(ordered[::-1, 1])[::-1][corners],
-        detection=_running_total(ordered[:, 1])[corners],
-        _P=model.copy(),
-    )
-
-
-def _running_total(probabilities: FloatArray) -> FloatArray:
-    """From exactly 0 to exactly 1."""
-    total = np.zeros(len(probabilities) + 1)
-    np.cumsum(probabilities, out=total[1:])
-    total[np.searchsorted(total, min(total[-1], 1.0)) :] = 1.0
-    return total
+    false_alarm, miss, detection = roc_corners(model)
+    return ROC(false_alarm=false_alarm, miss=miss, detection=detection, _P=model.copy())

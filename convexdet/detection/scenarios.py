@@ -26,7 +26,6 @@ _DETECTION_ROUNDING = 1e-15
 _MOST_LABELS = 24
 _SUM_ROUNDING = 1e-15  # the share of a limit that is left free, so that a sum in another order meets it too
 _RELUCTANCE = 1e3  # a certain alarm is made random only if that misses this many times less
-_OPTIMAL = Status.OPTIMAL  # an enum's members are slow to look up
 
 
 def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
@@ -84,7 +83,7 @@ def solve(statement: Statement, monitor: Monitor) -> Answer:
 def as_detector(answer: Answer, monitor: Monitor, **fields: Any) -> Detector:
     """The answer with these further fields, or the error for one that is not optimal."""
     detector = new_detector(T=answer.T, _scenario_D=answer.scenario_D, report=monitor.report(), **fields)
-    if answer.status != _OPTIMAL:
+    if answer.status != Status.OPTIMAL:
         raise not_converged(monitor.stop_reason, detector)
     return detector
 

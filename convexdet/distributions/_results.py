@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
+from convexdet._core.detectors.bins import find_bins
 from convexdet._inputs import FloatArray
 from convexdet._options import Report
 from convexdet._result import Result, read_only
@@ -61,7 +62,14 @@ class Distribution(Result):
         self, size: int | tuple[int, ...] | None = None, rng: int | np.random.Generator | None = None
     ) -> FloatArray:
         """Independent draws from the support. ``rng`` is a seed or a ``Generator``."""
-        return self.support[np.random.default_rng(rng).choice(len(self.p), size, p=self.p)]
+        uniforms = np.asarray(np.random.default_rng(rng).random(size))
+        return self.support.take(find_bins(self._edges, uniforms), axis=0)
+
+    @cached_property
+    def _edges(self) -> FloatArray:
+        """Just under the running sums, so that no uniform in [0, 1) draws a point without mass."""
+        sums = self.p.cumsum()
+        return np.nextafter(sums[:-1] / sums[-1], -1.0)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the probabilities."""

@@ -37,7 +37,7 @@ def state_risk(models, loss, prior):
 
 
 def state_regret(models, loss, priors, bounds):
-    """Minimize the largest mean risk, each under its own prior and less its bound. One model may serve all."""
+    """Minimize the largest mean risk, each under its own prior and less its bound. One P may serve all."""
     cdef Statement self = with_sources(models)
     cdef Py_ssize_t k, m = self.m, count = len(bounds)
     cdef const double* extra = above_least(self, loss, self.memory.doubles(m))
@@ -148,7 +148,7 @@ cdef double* by_hypothesis(Statement self, object loss) except NULL:
 
 
 cdef double* above_least(Statement self, object loss, double* least) except NULL:
-    """The same less what every decision pays under the hypothesis, which would swamp the small differences."""
+    """The same less what every decision pays under the hypothesis, which would swamp small differences."""
     cdef Py_ssize_t i, j, m = self.m
     cdef double* lines = by_hypothesis(self, loss)
     for j in range(m):

@@ -19,7 +19,7 @@ cdef double ROUNDING = 1e-12  # of a row's unit
 
 @cython.final
 cdef class Answer:
-    """What outlives a solve. T is a detector whatever the status; after INFEASIBLE the multipliers prove it."""
+    """What outlives a solve. T is always a detector; after INFEASIBLE the multipliers prove it."""
 
     cdef public int status
     cdef public object T, scenario_D, multipliers

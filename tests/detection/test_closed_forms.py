@@ -104,3 +104,10 @@ def test_the_binary_minimax_test_is_proved_by_its_prior(seed, kind):
     bayes_error = reference.bayes_error(P, detector.least_favorable_prior)
     assert detector.worst_error == pytest.approx(bayes_error, rel=1e-12, abs=0)
     assert np.count_nonzero(detector.T.min(axis=0)) <= 1
+
+
+def test_the_roc_orders_ratios_that_differ_only_in_their_last_digits():
+    rng = np.random.default_rng(0)
+    null, steps = rng.dirichlet(np.ones(3000)), rng.permutation(3000)
+    curve = cd.roc(np.column_stack([null, null * (1 + 1e-14 * steps)]))
+    assert np.allclose(curve.false_alarm[1:], null[np.argsort(-steps)].cumsum(), rtol=1e-12, atol=0)

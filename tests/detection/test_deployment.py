@@ -129,3 +129,15 @@ def test_a_header_of_one_region_compiles(tmp_path):
 def test_a_name_must_be_a_free_c_identifier(name):
     with pytest.raises(ValueError, match="C identifier"):
         cd.ml_detector(LECTURE_P).to_c(name)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 8, 1000])
+def test_bins_agree_with_numpy_s_search(count):
+    rng = np.random.default_rng(count)
+    edges = np.sort(rng.normal(size=count).round(2))
+    x = np.concatenate([rng.normal(size=20_000).round(2), [-np.inf, np.inf]])
+    bins = np.searchsorted(edges, x)
+    assert np.array_equal(cd.bin_counts(x, edges), np.bincount(bins, minlength=count + 1))
+    P = rng.dirichlet(np.ones(count + 1), 3).T
+    decided = cd.ml_detector(P).binned(edges).decide(x.reshape(2, -1).T)
+    assert np.array_equal(decided, P.argmax(axis=1)[bins].reshape(2, -1).T)
