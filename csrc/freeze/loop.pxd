@@ -14,3 +14,9 @@ cdef class Freezable:
 
 
 cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monitor) except RAISED
+
+
+cdef inline double even_order(Py_ssize_t term) noexcept nogil:
+    """Margins for want of an estimate: the least multiples of the golden ratio, modulo one, lie evenly."""
+    cdef double multiple = term * 0.6180339887498949
+    return multiple - <Py_ssize_t>multiple

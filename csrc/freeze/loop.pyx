@@ -50,12 +50,29 @@ cdef Status freeze_and_verify(Freezable problem, Py_ssize_t keep, Monitor monito
             if status == OPTIMAL:
                 problem.verify(margin)
             verified = status == OPTIMAL or status == INFEASIBLE and problem.verify_certificate(margin)
+            if verified:
+                favour_a_sample(terms, margin, count)
             # With too little released there may be no optimum: then the next closest terms join.
             count = release_closest(
                 terms, margin, 0.0 if verified else INFINITY, count, released, count, scratch
             )
         if count == before:
             return status
+
+
+cdef void favour_a_sample(Py_ssize_t terms, double* margin, Py_ssize_t most) noexcept nogil:
+    """If more than ``most`` terms are wrong, give half of the places to an even sample of them.
+
+    On smooth data the worst terms are all neighbours, and say the same. After a sample few stay wrong
+    (Clarkson, J. ACM 42, 1995).
+    """
+    cdef Py_ssize_t k, wrong = 0, due = 0
+    for k in range(terms):
+        wrong += margin[k] < 0.0
+    for k in range(terms if wrong > most else 0):
+        due += most // 2 if margin[k] < 0.0 else 0
+        if due >= wrong:
+            margin[k], due = -INFINITY, due - wrong
 
 
 cdef Py_ssize_t release_closest(

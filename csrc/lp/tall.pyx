@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.status cimport RAISED, Status
-from convexdet._core.freeze.loop cimport Freezable, freeze_and_verify
+from convexdet._core.freeze.loop cimport Freezable, even_order, freeze_and_verify
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
 from convexdet._core.linalg.vectors cimport copy, fill
 from convexdet._core.model.program cimport new_program, new_solution
@@ -13,7 +13,6 @@ from convexdet._core.simplex.solver cimport Simplex
 cdef Py_ssize_t FIRST_ROWS_PER_COLUMN = 6  # about the fewest that usually bound the optimum
 cdef Py_ssize_t TALL = 5, LEAST_ENTRIES = 10000  # times those rows; a smaller matrix is passed over at once
 cdef double SLACK_TOL = 1e-9  # the simplex method's own
-cdef double GOLDEN = 0.6180339887498949  # its multiples, modulo one, spread any number of rows evenly
 
 
 cdef bint is_tall(Program program) noexcept:
@@ -42,7 +41,7 @@ cdef class SlackRows(Freezable):
         """With no estimate yet, equalities go first, and then an even sample."""
         cdef Py_ssize_t i, n = self.program.columns
         for i in range(self.terms):
-            margin[i] = i * GOLDEN - <Py_ssize_t>(i * GOLDEN)
+            margin[i] = even_order(i)
             margin[i] -= self.program.lower[n + i] == self.program.upper[n + i]
         return 0
 

@@ -5,63 +5,53 @@ over all rows, and takes its curvature from a sample of the *band* of rows that 
 then a share of the band's width, not of the noise, so the band narrows until it can be solved whole.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport fabs
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, Status
 from convexdet._core.linalg.select cimport kth_smallest
-from convexdet._core.linalg.vectors cimport fill
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
-from convexdet._core.polyhedral.sweep cimport freeze_slopes, measure_reach
+from convexdet._core.polyhedral.problem cimport HingeProblem
 
 cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
-cdef double LAST_NARROWING = 0.6  # the last band should cover it on every row
 cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
-cdef int MOST_WIDENINGS = 3
+cdef int MOST_WIDENINGS = 3, MOST_STEPS = 25
 cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole
-cdef double STALLED = 0.9  # a band that keeps this share of its rows is made of ties
+cdef double STALLED = 0.9  # a band that keeps this share of its rows and of its width is made of ties
 
 
-cdef Py_ssize_t estimate(HingeProblem problem, Py_ssize_t sample, Monitor monitor) except -1:
+cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) except -1:
     """Leave the slopes frozen at a good estimate, and return how many rows should be released."""
+    cdef HingeProblem problem = passes.problem
     cdef Arena memory = Arena.__new__(Arena)
     cdef Py_ssize_t i, size = problem.design.rows, before, drawn, widenings = 0
     cdef Py_ssize_t* band = memory.indices(size)
     cdef double* multiplicity = memory.doubles(sample + 1)
-    cdef bint is_frozen = False, is_last = has_limits(problem)
+    cdef bint is_frozen = False, is_last = False, is_stalled
+    cdef double last_width
     cdef Status status
     cdef DualProgram dual
     for i in range(size):
         band[i] = i
-    if is_last:
-        fill(size, 1.0, problem.reach)
-    else:
-        measure_reach(problem)
-    while True:
+    passes.measure_reach()
+    for _ in range(MOST_STEPS):
         drawn = draw(problem, band, size, sample, multiplicity)
         dual = new_dual(problem, band, drawn, multiplicity, is_frozen)
-        status, before = dual.solve(monitor), size
+        status, before, last_width = dual.solve(monitor), size, problem.width
         if status == INFEASIBLE and is_frozen and widenings < MOST_WIDENINGS:
             problem.width, widenings, before = WIDENING * problem.width, widenings + 1, 0
-        elif status != OPTIMAL or is_last:
+        elif status != OPTIMAL:
             problem.width, is_last = problem.rounding(), True
         else:
-            is_last = LAST_NARROWING * size <= WHOLE_BAND * sample
-            problem.width = narrower(dual, LAST_NARROWING if is_last else NARROWING, multiplicity)
+            is_last = NARROWING * size <= WHOLE_BAND * sample
+            narrow_band(dual, multiplicity)
         with nogil:
-            freeze_slopes(problem)
+            passes.freeze_slopes()
             is_frozen, size = True, list_band(problem, band)
-        if is_last or size > STALLED * before > 0 or size <= sample:
-            return min(max(size, sample // 2), <Py_ssize_t>(2 * WHOLE_BAND * sample))
-
-
-cdef bint has_limits(HingeProblem problem) noexcept:
-    """Limits on the residuals cannot be smoothed, and need not be: few rows are near them."""
-    cdef Py_ssize_t h
-    for h in range(problem.hinge_count):
-        if problem.hinges[h].right - problem.hinges[h].left == INFINITY:
-            return True
-    return False
+        is_stalled = size > STALLED * before > 0 and problem.width > STALLED * last_width
+        if is_last or is_stalled or size <= sample:
+            break
+    return min(max(size, sample // 2), <Py_ssize_t>(2 * WHOLE_BAND * sample))
 
 
 cdef Py_ssize_t draw(
@@ -86,12 +76,25 @@ cdef inline double importance(HingeProblem problem, Py_ssize_t row) noexcept nog
     return problem.reach[row] ** 2 * (1.0 if problem.weights == NULL else problem.weights[row])
 
 
-cdef double narrower(DualProgram dual, double share, double* work) noexcept:
-    """The width that holds this share of the sample."""
-    cdef Py_ssize_t i
+cdef void narrow_band(DualProgram dual, double* work) noexcept:
+    """Set the width from the sample, and the middles at which the frozen slopes sum as its own do.
+
+    Near an extreme quantile nearly all rows lie on one side, and a middle of one half would be far out.
+    """
+    cdef HingeProblem problem = dual.problem
+    cdef Py_ssize_t h, i
+    cdef double past, below, above, rounding = problem.rounding()
     for i in range(dual.count):
-        work[i] = distance(dual.problem, dual.residual[i]) / dual.problem.reach[dual.rows[i]]
-    return dual.problem.rounding() + kth_smallest(dual.count, work, <Py_ssize_t>(share * dual.count))
+        work[i] = distance(problem, dual.residual[i]) / problem.reach[dual.rows[i]]
+    problem.width = rounding + kth_smallest(dual.count, work, <Py_ssize_t>(NARROWING * dual.count))
+    for h in range(problem.hinge_count):
+        below = above = 1.0
+        for i in range(dual.count):
+            past = (dual.residual[i] - problem.hinges[h].position) / problem.reach[dual.rows[i]]
+            if rounding < fabs(past) < problem.width:
+                below += 1.0 + past / problem.width if past < 0.0 else 0.0
+                above += 1.0 - past / problem.width if past > 0.0 else 0.0
+        problem.hinges[h].middle = above / (above + below)
 
 
 cdef Py_ssize_t list_band(HingeProblem problem, Py_ssize_t* band) noexcept nogil:

@@ -2,24 +2,28 @@ cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.linalg.simd cimport larger, smaller
-from convexdet._core.polyhedral.design cimport Design
+from convexdet._core.fits.design cimport Design
+from convexdet._core.linalg.simd cimport larger
+from convexdet._core.polyhedral.whitening cimport Whitening
 
 
 # The function max(left (r - position), right (r - position)) of a residual r. An infinite slope is a limit.
 cdef struct Hinge:
     double position, left, right
+    double middle  # where between left (0) and right (1) the slope is frozen on the hinge itself
 
 
 @cython.final
 cdef class HingeProblem:
     cdef Arena memory
     cdef Design design
+    cdef Whitening whitening
     cdef const double* y
     cdef const double* weights  # positive; NULL if all are one
     cdef Py_ssize_t hinge_count
     cdef Hinge* hinges  # on every row's residual
     cdef Hinge* extra_hinges  # one on each extra row's residual, which is minus its product with coef
+    cdef bint is_limited  # the hinges are limits, between which the slope is zero
     cdef bint is_minimax  # the two hinges then confine weight * residual to [-radius, radius]
 
     # The estimate.
@@ -39,7 +43,9 @@ cdef class HingeProblem:
 
 cdef inline double right_share(Hinge hinge, double residual, double width) noexcept nogil:
     """Where between left (0) and right (1) a frozen slope lies; never on an infinite side."""
-    cdef double share = smaller(larger(0.5 + 0.5 * (residual - hinge.position) / width, 0.0), 1.0)
+    cdef double past = (residual - hinge.position) / width
+    cdef double share = hinge.middle + past * (1.0 - hinge.middle if past > 0.0 else hinge.middle)
+    share = 1.0 if past >= 1.0 else larger(share, 0.0)
     return 1.0 if hinge.left == -INFINITY else 0.0 if hinge.right == INFINITY else share
 
 

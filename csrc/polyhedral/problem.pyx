@@ -15,5 +15,5 @@ cdef class HingeProblem:
 
     cdef double rounding(self) noexcept nogil:
         """The least residual that can be told from zero."""
-        cdef double terms = fabs(self.radius) + dot_abs(self.design.size, self.design.spread, self.coef)
+        cdef double terms = fabs(self.radius) + dot_abs(self.design.width, self.whitening.spread, self.coef)
         return larger(ROUNDING * terms, DBL_MIN)

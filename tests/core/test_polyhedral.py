@@ -145,3 +145,40 @@ def test_dependent_columns_under_one_sided_bounds(seed):
         fit = cd.fit_linear(A, y, cd.Laplace(), intercept=True, bounds=(lower, None))
     best = best_objective(A, y, weights, HINGES["absolute"])
     assert abs(y - A @ fit.coef - fit.intercept).sum() == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+def test_uniform_approximation_of_a_smooth_function(order):
+    """The polynomial of lower degree that is nearest to a Chebyshev polynomial is zero."""
+    t = np.cos(np.linspace(0, np.pi, 20 * 1000 + 1))
+    basis = np.polynomial.chebyshev.chebvander(t if order == "sorted" else t[np.argsort(np.sin(1e6 * t))], 20)
+    fit = cd.fit_linear(basis[:, :20], basis[:, 20], cd.Uniform())
+    assert fit.noise.scale == pytest.approx(1, abs=1e-9)
+    assert fit.report.iterations < 250
+
+
+@pytest.mark.parametrize("tau", [0.01, 0.99])
+def test_extreme_quantiles_split_the_rows(tau):
+    A, y, _ = make("plain", 50_000, np.random.default_rng(6))
+    fit = cd.fit_linear(A, y, cd.Quantile(tau), intercept=True)
+    assert np.sum(fit.residuals < -1e-9) <= tau * len(y) <= np.sum(fit.residuals < 1e-9)
+    assert fit.report.factorizations < 10  # one for each program solved
+
+
+@pytest.mark.parametrize("n", [40, 1500])
+def test_a_prior_chooses_among_dependent_columns(n):
+    A, y, weights = make("dependent", n, np.random.default_rng(7))
+    extra = np.eye(4), np.zeros(4), -np.ones(4), np.ones(4)
+    code, coef, _, r, dependent = fit_polyhedral(A, y, True, None, HINGES["absolute"], Monitor(), extra)
+    assert (code, dependent) == (0, (2,))
+    rows = np.block([[A, np.ones((n, 1))], [np.eye(4, 5)]])
+    best = -linprog(-np.append(y, np.zeros(4)), A_eq=rows.T, b_eq=np.zeros(5), bounds=(-1, 1)).fun
+    assert weights @ abs(r) + abs(coef).sum() == pytest.approx(best, rel=1e-9)
+
+
+@pytest.mark.parametrize("noise", [cd.Laplace(1.0), cd.Uniform()])
+def test_the_dual_residual_is_in_the_units_of_the_columns(noise):
+    A, y, _ = make("plain", 200, np.random.default_rng(8))
+    small, large = (cd.fit_linear(A * unit, y, noise).report.dual_residual for unit in (1.0, 2.0**40))
+    assert 0 < small < 1e-12
+    assert large == pytest.approx(2.0**40 * small)
