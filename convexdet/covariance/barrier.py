@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.barrier import Likelihood
 from convexdet._core.logdet.cone import Cone, Magnitudes
-from convexdet._core.logdet.inverse import inverse, log_det
+from convexdet._core.logdet.inverse import log_det
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray
 from convexdet.covariance.conflict import contradiction, feasible_start
-from convexdet.covariance.estimate import Estimate, UndecidedError
+from convexdet.covariance.estimate import Estimate, UndecidedError, checked
 from convexdet.covariance.existence import free_direction, no_maximizer
 from convexdet.covariance.knowledge import Knowledge
-from convexdet.covariance.matrices import EPSILON, is_definite, rescaled, symmetric_part
+from convexdet.covariance.matrices import EPSILON, is_definite, rescaled
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.system import ONE, SHIFT, System
 
@@ -47,7 +47,7 @@ def maximize(
                 monitor.gap = max(gap + loss, 0.0)
                 return sparser
     monitor.gap = gap  # the optimum needs those entries, small as they are
-    return _checked(estimate.precision, knowledge, monitor)._replace(converged=not monitor.stop_reason)
+    return checked(estimate.precision, knowledge.limits, monitor)._replace(converged=not monitor.stop_reason)
 
 
 def _with_zeros(
@@ -56,7 +56,7 @@ def _with_zeros(
     """S with those entries set to zero; and, in case that breaks a limit, a solve that holds them there."""
     rounded = np.where(vanishing, 0.0, S)
     if is_definite(rounded):
-        yield _checked(rounded, knowledge, monitor)
+        yield checked(rounded, knowledge.limits, monitor)
     fewer = knowledge._replace(penalty=np.where(vanishing, np.inf, knowledge.penalty))
     if found := feasible_start(Y, fewer, monitor):
         yield maximize(Y, fewer, *found, monitor)
@@ -79,7 +79,7 @@ def _follow_path(
     monitor.gap = path.best_gap
     monitor.dual_residual = float(np.abs(rescaled(system.gradient(path.residual), system.scale)).max())
     S = system.matrix(x)
-    estimate = _checked(rescaled(S, 1 / system.scale), knowledge, monitor)
+    estimate = checked(rescaled(S, 1 / system.scale), knowledge.limits, monitor)
     allowed = monitor.tol * max(float(cost @ x), abs(log_det(S)), 1.0) + _rounding(estimate)
     if status == Status.LIMIT or path.best_gap > allowed:
         estimate = estimate._replace(converged=False)
@@ -101,18 +101,6 @@ def _vanishing(
 def _rounding(estimate: Estimate) -> float:
     """What the last few bits of S's entries are worth in log det S. No smaller gap can be proved."""
     return 32 * EPSILON * float(np.abs(estimate.precision * estimate.covariance).sum())
-
-
-def _checked(precision: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Estimate:
-    """An estimate that counts as converged only if it meets the limits in the caller's own terms."""
-    precision = symmetric_part(precision)
-    covariance = inverse(precision)
-    if covariance is None:
-        raise UndecidedError
-    violations = {limit: limit.violation(precision, covariance) for limit in knowledge.limits}
-    broken = [limit for limit, violation in violations.items() if violation > 0]
-    monitor.primal_residual = max([0.0, *(limit.excess(precision, covariance) for limit in broken)])
-    return Estimate(precision, covariance, all(violation <= monitor.tol for violation in violations.values()))
 
 
 def _objective(Y: FloatArray, knowledge: Knowledge, S: FloatArray) -> float:

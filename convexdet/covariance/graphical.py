@@ -9,6 +9,7 @@ from convexdet._core.logdet.gap import Judge, dual_residual
 from convexdet._core.logdet.graph import fit_decomposable, perfect_order
 from convexdet._core.logdet.inverse import inverse
 from convexdet._core.logdet.sweeps import Sweeps
+from convexdet._core.logdet.symmetric import diagonal_range
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray
 from convexdet.covariance.barrier import maximize
@@ -34,13 +35,20 @@ _SUSPECT = 1e9  # a variable that the others explain to one part in this may be 
 def fit_graph(sample: Sample, given_penalty: FloatArray, monitor: Monitor) -> Estimate:
     if sample.least_variance == 0:
         raise no_maximizer(sample, np.diag(np.eye(1, sample.n, int(sample.Y.diagonal().argmin()))[0]))
+    if not given_penalty.any():
+        S = inverse(sample.Y)
+        if S is not None and (S.diagonal() * sample.Y.diagonal()).max() <= _SUSPECT:
+            monitor.factorizations += 1
+            return Estimate(S, sample.Y.copy())
     whole = Components(sample.correlation, sample.scale, given_penalty)
     converged, gap = True, 0.0
     for block in whole.blocks:
         C, penalty = whole.problem(block)
         estimate = _fit_quickly(C, penalty, monitor)
         if not monitor.stop_reason:
-            if sample.is_singular and (not estimate.converged or estimate.precision.max() > _SUSPECT):
+            if (
+                not estimate.converged or diagonal_range(estimate.precision)[1] > _SUSPECT
+            ) and sample.is_singular:
                 _require_maximizer(sample, block, C, penalty, monitor)
             if not estimate.converged:
                 estimate = _finish(C, penalty, estimate, monitor)

@@ -1,6 +1,7 @@
 """The limits on a covariance R and its precision S. Each measures its violation and states itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from convexdet._core.logdet.symmetric import unit_diagonal
 from convexdet._inputs import FloatArray
 from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root
-from convexdet.covariance.spectral import clip_variances
+from convexdet.covariance.spectral import beyond_condition, clip_variances, positive_part
 from convexdet.covariance.system import System
 
 
@@ -30,6 +31,10 @@ class Limit(ABC):
     @abstractmethod
     def state(self, system: System) -> None:
         """Add the limit to the system, with entries of order 1 if the system's scale suits it."""
+
+    @abstractmethod
+    def cut(self, T: FloatArray, T_inverse: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        """The function that gives Z less the nearest X for which S = T X T' meets the limit."""
 
     @abstractmethod
     def adjust(self, variances: FloatArray) -> FloatArray:
@@ -57,6 +62,15 @@ class Lower(Limit):
     def state(self, system: System) -> None:
         system.add_block(-1.0, self.root / system.scale[:, None], one=np.eye(self.root.shape[1]))
 
+    def cut(self, T: FloatArray, T_inverse: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        span, triangle = np.linalg.qr(T.T @ self.root)
+        half = np.linalg.inv(triangle).T
+        if len(half) == len(T):
+            ceiling = span @ half @ (span @ half).T
+            return lambda Z: positive_part(Z - ceiling)
+        ceiling = half @ half.T
+        return lambda Z: span @ positive_part(span.T @ Z @ span - ceiling) @ span.T
+
     def adjust(self, variances: FloatArray) -> FloatArray:
         return np.maximum(variances, self.matrix.diagonal())
 
@@ -72,6 +86,11 @@ class Floor(Limit):
     def state(self, system: System) -> None:
         root = system.scale[:, None] * self.root
         system.add_block(1.0, one=-root @ root.T)
+
+    def cut(self, T: FloatArray, T_inverse: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        root = T_inverse @ self.root
+        floor = root @ root.T
+        return lambda Z: -positive_part(floor - Z)
 
     def adjust(self, variances: FloatArray) -> FloatArray:
         adjusted: FloatArray = 1 / np.maximum(1 / variances, self.least_precisions())
@@ -132,6 +151,10 @@ class MaxCondition(Limit):
         system.add_block(1.0, level=-np.diag(relative**2))
         system.add_block(-1.0, np.diag(1 / relative) / self.ratio**0.5, level=np.eye(len(relative)))
 
+    def cut(self, T: FloatArray, T_inverse: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        """T must be a multiple of the identity."""
+        return lambda Z: beyond_condition(Z, self.ratio)
+
     def adjust(self, variances: FloatArray) -> FloatArray:
         return clip_variances(variances, 0.0, np.inf, self.ratio)
 
@@ -165,6 +188,16 @@ class Linear(Limit):
             system.add_row(M, -self.low)
         if self.high < np.inf:
             system.add_row(-M, self.high)
+
+    def cut(self, T: FloatArray, T_inverse: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        M = T.T @ self.M @ T
+        unit_change = M / (np.vdot(M, M) or 1.0)
+
+        def beyond(Z: FloatArray) -> FloatArray:
+            value = float(np.vdot(M, Z))
+            return np.multiply(value - min(max(value, self.low), self.high), unit_change)
+
+        return beyond
 
     def adjust(self, variances: FloatArray) -> FloatArray:
         involved, diagonal = self.M.any(axis=0), self.M.diagonal()

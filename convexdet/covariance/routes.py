@@ -14,10 +14,12 @@ from convexdet.covariance.estimate import Estimate
 from convexdet.covariance.formulation import require_few_unknowns
 from convexdet.covariance.graphical import fit_graph
 from convexdet.covariance.knowledge import Knowledge
-from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, MaxVariance, Upper
+from convexdet.covariance.limits import Floor, Limit, Lower, MaxCondition, Upper
 from convexdet.covariance.matrices import is_singular, rescaled, symmetric_part
 from convexdet.covariance.sample import Sample
 from convexdet.covariance.spectral import clip_spectrum
+from convexdet.covariance.splitting import fit_by_splitting
+from convexdet.covariance.variance_caps import capped
 
 _MET = 1e-12  # a violation that is only rounding
 
@@ -33,7 +35,9 @@ def solve(sample: Sample, knowledge: Knowledge, monitor: Monitor) -> Estimate:
             others = (limit for limit in knowledge.limits if limit not in enforced)
             if converged and all(limit.violation(S, R) <= _MET for limit in others):
                 return estimate
-            monitor.gap = monitor.dual_residual = 0.0
+            monitor.gap = monitor.primal_residual = monitor.dual_residual = 0.0
+        if split := fit_by_splitting(sample.Y, knowledge, monitor):
+            return split
     return fit_by_barrier(sample, knowledge, monitor)
 
 
@@ -45,8 +49,10 @@ def _relaxations(
     if len(bounds) == 2 and (pinned := _pinned(bounds[0].matrix, bounds[1].matrix, knowledge.penalty)):
         yield pinned, [*bounds]
     only_floors = all(isinstance(limit, Floor) for limit in knowledge.limits)
-    if knowledge.penalty.any():
+    if has_penalty := knowledge.penalty.any():
         require_few_unknowns(knowledge)  # at once, and not only if the limits turn out to matter
+    else:
+        yield from _clipped(sample, knowledge.limits)
     all_penalized = np.count_nonzero(knowledge.penalty == 0) == sample.n
     if only_floors or all_penalized or not sample.is_singular:  # otherwise it may cost much and prove nothing
         try:
@@ -56,12 +62,11 @@ def _relaxations(
                 raise  # floors on S neither stop its growth nor contradict each other
         else:
             yield unlimited, []
-            if unlimited.converged and not knowledge.penalty.any():
-                yield from _capped(sample.Y, unlimited.precision, knowledge.limits, monitor.tol)
-    if knowledge.penalty.any():
+            if unlimited.converged and not has_penalty:
+                yield from capped(sample, unlimited.precision, knowledge.limits, monitor)
+    if has_penalty:
         return
     monitor.gap = monitor.dual_residual = 0.0
-    yield from _clipped(sample, knowledge.limits)
     for bound in bounds:
         if bound.level is None and not is_singular(bound.matrix):
             yield from _clipped_against(sample, bound.matrix, bounds)
@@ -77,19 +82,6 @@ def _pinned(lower: FloatArray, upper: FloatArray, penalty: FloatArray) -> Estima
     if not negligible[np.isinf(penalty)].all():
         return None
     return Estimate(np.where(negligible, 0.0, precision), upper.copy())
-
-
-def _capped(
-    Y: FloatArray, S: FloatArray, limits: tuple[Limit, ...], tol: float
-) -> Iterator[tuple[Estimate, list[Limit]]]:
-    """Under the variance limit f' R f <= 1 that Y breaks most: a change of rank one to its inverse S."""
-    caps = {limit: limit.violation(S, Y) + 1 for limit in limits if isinstance(limit, MaxVariance)}
-    if caps and (variance := max(caps.values())) > 1:
-        cap = max(caps, key=caps.__getitem__)
-        precision = S + (1 - 1 / variance) * np.outer(cap.root, cap.root)
-        covariance = inverse(precision)
-        if covariance is not None and abs(cap.violation(precision, covariance)) <= tol:
-            yield Estimate(precision, covariance), [cap]
 
 
 def _clipped(sample: Sample, limits: tuple[Limit, ...]) -> Iterator[tuple[Estimate, list[Limit]]]:

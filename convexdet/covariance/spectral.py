@@ -1,8 +1,9 @@
-"""The closed form under limits on eigenvalues alone: keep Y's eigenvectors and clip its eigenvalues."""
+"""Limits on eigenvalues alone: the best matrix, like the nearest, differs only in clipped ones."""
 
 import numpy as np
 
 from convexdet._core.linalg.lapack import graded_eigenpairs
+from convexdet._core.logdet.inverse import inverse
 from convexdet._inputs import FloatArray
 from convexdet.covariance.matrices import square_root, symmetric_part
 
@@ -17,17 +18,34 @@ def clip_variances(values: FloatArray, low: float, high: float, ratio: float) ->
     if ratio < np.inf and high > ratio * low:
         low = min(max(_best_floor(values, ratio), low), high / ratio)
         high = ratio * low
-    return np.clip(values, low, high)
+    return np.minimum(np.maximum(values, low), high)
 
 
-def _best_floor(values: FloatArray, ratio: float) -> float:
-    """The root v of  sum (v - values)+ = sum (values / ratio - v)+, which is piecewise linear in v."""
-    corners = np.sort(np.concatenate([values, values / ratio]))[:, None]
+def _best_floor(values: FloatArray, ratio: float, weight: float = 1.0) -> float:
+    """The root v of  sum (v - values)+ = weight sum (values / ratio - v)+, which is piecewise linear in v."""
+    shrunk = values / ratio
+    corners = np.sort(np.concatenate([values, shrunk]))[:, None]
     raised = np.maximum(corners - values, 0).sum(axis=1)
-    lowered = np.maximum(values / ratio - corners, 0).sum(axis=1)
-    root = corners[np.argmax(raised >= lowered), 0]  # the corner at or above it
-    moved = np.concatenate([values[values < root], values[values / ratio >= root] / ratio])
-    return float(moved.mean() if moved.size else root)
+    lowered = np.maximum(shrunk - corners, 0).sum(axis=1)
+    root = corners[np.argmax(raised >= weight * lowered), 0]  # the corner at or above it
+    below, above = values[values < root], shrunk[shrunk >= root]
+    mass = len(below) + weight * len(above)
+    return float((below.sum() + weight * above.sum()) / mass if mass else root)
+
+
+def beyond_condition(Z: FloatArray, ratio: float) -> FloatArray:
+    """Z less the nearest semidefinite matrix whose condition number is at most ``ratio``."""
+    values, vectors = np.linalg.eigh(Z)
+    floor = max(_best_floor(values, ratio, ratio**2), 0.0)
+    beyond: FloatArray = vectors * (values - values.clip(floor, ratio * floor)) @ vectors.T
+    return beyond
+
+
+def positive_part(Z: FloatArray) -> FloatArray:
+    values, vectors = np.linalg.eigh(Z)
+    first = values.searchsorted(0.0)
+    root: FloatArray = vectors[:, first:] * np.sqrt(values[first:])
+    return root @ root.T
 
 
 def clip_spectrum(
@@ -41,6 +59,8 @@ def clip_spectrum(
         variances = clip_variances(values, low, high, ratio)
     if variances[0] == 0:
         return None
+    if (variances == values).all() and (precision := inverse(Y)) is not None:
+        return precision, Y.copy()
     return _compose(vectors, 1 / variances), _compose(vectors, variances)
 
 
@@ -48,4 +68,6 @@ def _compose(vectors: FloatArray, values: FloatArray) -> FloatArray:
     """V diag(values) V', exactly diagonal if the values are equal."""
     least = values.min()
     root = vectors * np.sqrt(values - least)
-    return symmetric_part(root @ root.T + least * np.eye(len(values)))
+    matrix = symmetric_part(root @ root.T)
+    matrix.flat[:: len(values) + 1] += least
+    return matrix

@@ -68,6 +68,11 @@ cdef class Monitor:
             self.stopped, self.stop_reason = True, reason.decode("ascii")
         return 1
 
+    @property
+    def is_observed(self):
+        """Whether anybody sees the figures of each iteration."""
+        return self.observed
+
     def should_stop(self):
         """``step``, for a sweep written in Python."""
         return bool(self.step())
