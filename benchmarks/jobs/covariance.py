@@ -1,11 +1,10 @@
-"""Covariance: known zeros and ℓ₁ on several kinds of data, closed forms, and the barrier method."""
+"""Covariance: known zeros and ℓ₁ on several kinds of data, closed forms, and limits."""
 
 import numpy as np
 
 import convexdet as cd
 from benchmarks.job import Call, Job, RCall, peer
 
-L1 = 0.05
 KNOWN_ZERO = 1e10  # glassoFast has no zeros but by a penalty that nothing outweighs
 SLACK = 1e-6  # by which an answer may break a limit
 
@@ -62,10 +61,10 @@ def violation(knowledge, S):
 def graphical_lasso(data):
     from sklearn.covariance import graphical_lasso
 
-    return graphical_lasso(data.Y, L1)[1]
+    return graphical_lasso(data.Y, data.knowledge["l1"])[1]
 
 
-def with_cvxpy(data):
+def with_cvxpy(data, solver, **settings):
     import cvxpy as cp
 
     knowledge, identity = data.knowledge, np.eye(len(data.Y))
@@ -81,7 +80,7 @@ def with_cvxpy(data):
     if "max_condition" in knowledge:
         level = cp.Variable()
         limits += [level * identity << S, knowledge["max_condition"] * level * identity >> S]
-    cp.Problem(cp.Minimize(cost), limits).solve("CLARABEL")
+    cp.Problem(cp.Minimize(cost), limits).solve(solver, **settings)
     return S.value
 
 
@@ -93,16 +92,18 @@ GLASSO_FAST = [
     RCall(f"R glassoFast, thr = {threshold}", "glassoFast", f"glassoFast(Y, rho, thr = {threshold})$wi")
     for threshold in ("1e-4", "1e-5", "1e-6")
 ]
-CVXPY = peer("cvxpy, Clarabel", "cvxpy", with_cvxpy)
+CLARABEL = peer("cvxpy, Clarabel", "cvxpy", lambda data: with_cvxpy(data, "CLARABEL"))
+# At a looser tolerance its answer breaks the limits by more than the slack.
+SCS = peer("cvxpy, SCS", "cvxpy", lambda data: with_cvxpy(data, "SCS", eps=1e-7))
 
 
-def penalized(kind, n, goal=3, **settings):
+def penalized(kind, n, goal=3, l1=0.05, **settings):
     def make(rng, n=n):
-        return {"Y": correlation(rng, n, kind), "rho": L1 * (lags(n) > 0), "knowledge": {"l1": L1}}
+        return {"Y": correlation(rng, n, kind), "rho": l1 * (lags(n) > 0), "knowledge": {"l1": l1}}
 
     peers = [*GLASSO_FAST, peer("scikit-learn", "sklearn", graphical_lasso)]
     return Job(
-        f"covariance, ℓ₁ = {L1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=goal, **settings
+        f"covariance, ℓ₁ = {l1}", f"n = {n}, {kind}", make, OURS, peers, objective, goal=goal, **settings
     )
 
 
@@ -114,13 +115,31 @@ def with_zeros(kind, n, pattern=lambda rng, n: random_zeros(rng, n, 0.9), name="
     return Job(f"covariance, {name}", f"n = {n}, {kind}", make, OURS, GLASSO_FAST, objective, **settings)
 
 
-def limited(name, knowledge, n=30):
+def limited(name, knowledge, n, rival, goal):
     def make(rng):
         given = knowledge(rng, n)
         penalty = {"rho": given["l1"] * (lags(n) > 0)} if "l1" in given else {}
         return {"Y": correlation(rng, n), "knowledge": given, **penalty}
 
-    return Job(f"covariance, {name}", f"n = {n}", make, OURS, [CVXPY], objective, goal=10)
+    return Job(f"covariance, {name}", f"n = {n}", make, OURS, [rival], objective, goal=goal)
+
+
+def from_samples(count, n):
+    def make(rng):
+        X = rng.normal(size=(count, n)) @ np.linalg.cholesky(factors(rng, n)).T + rng.normal(0, 10, n)
+        return {"X": X, "Y": np.cov(X.T, bias=True)}
+
+    def with_sklearn(data):
+        from sklearn.covariance import EmpiricalCovariance
+
+        return EmpiricalCovariance().fit(data.X).precision_
+
+    ours = Call(lambda data: cd.fit_covariance(data.X), OURS.answer)
+    peers = [
+        peer("NumPy cov and inv", "numpy", lambda data: np.linalg.inv(np.cov(data.X.T, bias=True))),
+        peer("scikit-learn", "sklearn", with_sklearn),
+    ]
+    return Job("covariance of samples", f"{count:,}×{n}", make, ours, peers, objective)
 
 
 def matrix_bounds(rng, n):
@@ -131,6 +150,13 @@ def variance_limits(rng, n):
     return {"max_variance": [(c, 0.3 * c @ c) for c in rng.normal(size=(3, n))]}
 
 
+LIMITS = {
+    "condition limit": lambda rng, n: {"max_condition": 10},
+    "matrix bounds": matrix_bounds,
+    "variance limits": variance_limits,
+    "ℓ₁ and a condition limit": lambda rng, n: {"l1": 0.05, "max_condition": 10},
+    "zeros and matrix bounds": lambda rng, n: {"zeros": random_zeros(rng, n, 0.5), **matrix_bounds(rng, n)},
+}
 OTHER_KINDS = list(KINDS)[1:]
 JOBS = [
     penalized("factor model", 300, headline=True, sizes=(30, 100, 300, 1000)),
@@ -138,14 +164,11 @@ JOBS = [
     *(penalized(kind, 300) for kind in OTHER_KINDS),
     *(with_zeros(kind, 200) for kind in OTHER_KINDS),
     penalized("factor model", 20, goal=2),
+    penalized("banded", 300, goal=2, l1=0.4),
+    with_zeros("factor model", 30),
     with_zeros("banded", 200, lambda rng, n: lags(n) > 10, "zeros outside a band"),
     with_zeros("factor model", 200, lambda rng, n: random_zeros(rng, n, 0.1), "10% known zeros"),
-    limited("condition limit", lambda rng, n: {"max_condition": 10}),
-    limited("matrix bounds", matrix_bounds),
-    limited("variance limits", variance_limits),
-    limited("ℓ₁ and a condition limit", lambda rng, n: {"l1": L1, "max_condition": 10}),
-    limited(
-        "zeros and matrix bounds",
-        lambda rng, n: {"zeros": random_zeros(rng, n, 0.5), **matrix_bounds(rng, n)},
-    ),
+    *(from_samples(count, n) for count, n in ((100, 5), (2000, 200), (100_000, 50))),
+    *(limited(name, knowledge, 30, CLARABEL, goal=10) for name, knowledge in LIMITS.items()),
+    *(limited(name, knowledge, 60, SCS, goal=2) for name, knowledge in LIMITS.items()),
 ]

@@ -24,13 +24,13 @@ from convexdet.covariance.limits import Linear, MaxCondition
 from convexdet.covariance.matrices import EPSILON, rescaled, symmetric_part
 
 _SURVEYS = 10, 20  # iterations after which the units are fitted anew to the estimate
-_LEAST_ITERATIONS = 70  # few problems need fewer
+_LEAST_ITERATIONS = 150  # about what a problem with a penalty needs
 _PATIENCE = 150  # iterations in which the step must halve
 _AIM = 0.1  # the violation sought, as a fraction of tol
 # Costs, in operations of a large Cholesky factorization that take as long: of an entry of the matrix in an
 # eigendecomposition, of an entry of the barrier's Newton matrix for each cone, and of an iteration's calls.
 _SPECTRAL_ENTRY, _NEWTON_ENTRY, _CALLS = 7000, 100, 5e6
-_BARRIER_STEPS, _SHARE = 30, 0.6
+_BARRIER_STEPS, _SHARE = 30, 0.8
 
 
 def fit_by_splitting(Y: FloatArray, knowledge: Knowledge, monitor: Monitor) -> Estimate | None:
@@ -144,5 +144,5 @@ def _proximal_point(pull: FloatArray, weight: float) -> FloatArray:
     """The X with  weight X - inv(X) = pull."""
     values, vectors = np.linalg.eigh(pull)
     larger = (np.abs(values) + np.hypot(values, 2 * weight**0.5)) / 2  # a root that has no cancellation
-    root = vectors * np.sqrt(np.where(values > 0, larger / weight, 1 / larger))
+    root: FloatArray = vectors * np.sqrt(np.where(values > 0, larger / weight, 1 / larger))
     return root @ root.T

@@ -204,3 +204,11 @@ def test_labelled_masked_and_single_precision_matrices():
         cd.fit_covariance(sample_covariance=singular.astype(t), l1=1) for t in ("Float32", float)
     )
     assert_allclose(single.precision, double.precision, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [300, 5000])
+def test_the_sample_covariance_of_sorted_rows_with_an_offset(count):
+    X = np.sort(np.random.default_rng(0).standard_t(3, size=(count, 4)), axis=0) + 1e9
+    fit = cd.fit_covariance(X)
+    assert_allclose(fit.covariance, np.cov(X.T - 1e9, bias=True), rtol=1e-13)
+    assert_array_equal(fit.mean, 1e9 + (X - 1e9).mean(axis=0))
