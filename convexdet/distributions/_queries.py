@@ -107,21 +107,21 @@ def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBound
     else:
         if region.model.curves or n == 1 or region.tight_model.is_crossed:
             region = emptiness.settle(region, monitor)
-        lower[:-1] = _sweep(region, np.zeros(n), order[:-1], monitor)
-        upper[-2::-1] = -_sweep(region, np.full(n, -1.0), order[:0:-1].copy(), monitor)
+        lower[:-1] = _sweep(region, np.zeros(n), order, monitor)
+        upper[-2::-1] = -_sweep(region, np.full(n, -1.0), order[::-1].copy(), monitor)
     lower = np.minimum(np.maximum.accumulate(np.maximum(lower, 0.0)), 1.0)
     upper = np.minimum(np.maximum.accumulate(np.maximum(upper, lower)), 1.0)
     return CdfBounds(lower[last], upper[last], {"support": region.support, "report": monitor.report()})
 
 
 def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor) -> FloatArray:
-    """The least of cost' p, after each point of ``order`` in turn has had 1 added to its cost."""
-    least = np.empty(len(order))
+    """The least of cost' p, as each point of ``order`` but the last gets 1 added to its cost in turn."""
+    least = np.empty(len(order) - 1)
     model, solved = region.models[0], 0
     if not model.curves and abs(model.dense).max() <= _STEEPEST:
         solved = sweep_costs(model.program(cost), order, least, monitor)
     cost[order[:solved]] += 1
-    for k in range(solved, len(order)):
+    for k in range(solved, len(least)):
         cost[order[k]] += 1
         least[k] = (region.minimize(cost, monitor) * cost).sum()
     return least

@@ -17,6 +17,7 @@ from convexdet._core.lp.choices cimport dense_if_full, newton_system, simplex_bu
 from convexdet._core.lp.scaling cimport Scaling, new_scaling
 from convexdet._core.lp.tall cimport basis_from_few_rows, is_tall
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
+from convexdet._core.lp.wide cimport basis_from_few_columns, is_wide
 from convexdet._core.model.program cimport copy_solution, new_solution
 from convexdet._core.simplex.solver cimport Simplex
 from convexdet._core.sparse.plan cimport Plan
@@ -40,7 +41,8 @@ cdef class Route:
             if self.run_simplex(basis_from_few_rows(self.working, self.monitor)) or self.is_answered:
                 return True
         elif suits_simplex(self.working):
-            if self.run_simplex(None) or self.is_answered:
+            start = basis_from_few_columns(self.working, self.monitor) if is_wide(self.working) else None
+            if self.run_simplex(start) or self.is_answered:
                 return True
         elif isinstance(self.working.A, SparseMatrix):
             plan = Plan(self.working.A)

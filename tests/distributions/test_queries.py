@@ -125,3 +125,13 @@ def test_points_in_the_plane():
     assert known.max_entropy().p == pytest.approx(np.outer([0.8, 0.2], [0.3, 0.7]).ravel())
     assert known.bound(lambda z: z.prod(axis=1)) == pytest.approx((0, 0.2))
     assert known.max_entropy().sample(5, rng=0).shape == (5, 2)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_cdf_bounds_on_many_points_are_cantelli_s(shuffled):
+    x = np.linspace(-20, 20, 2001)
+    x = np.random.default_rng(0).permutation(x) if shuffled else x
+    bounds = cd.DistributionSet(x).with_mean(0, 0).with_expectation(x**2, 1, 1).cdf_bounds()
+    left = (x < -0.1) & (x > -19)
+    assert bounds.upper[left] == pytest.approx(1 / (1 + x[left] ** 2), abs=2e-4)
+    assert bounds.report.iterations < 4 * len(x)
