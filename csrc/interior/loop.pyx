@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
 from convexdet._core.interior.start cimport choose_start
 from convexdet._core.linalg.vectors cimport copy, max_abs, sum_abs
+from convexdet._core.model.program cimport new_solution
 
 cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
 cdef double PROGRESS = 0.9  # an iteration is idle unless some residual falls to this share of its record
@@ -22,7 +23,7 @@ cdef class InteriorPoint:
         self.iterate = Iterate(program)
         self.equations = NewtonEquations(self.iterate, system)
         self.stepper = Stepper(self.equations)
-        self.iterations, self.best_error = -1, INFINITY
+        self.iterations, self.best_error, self.diverged = -1, INFINITY, DIVERGED
         self.records[:] = [INFINITY, INFINITY, INFINITY]
 
     cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil:
@@ -85,9 +86,9 @@ cdef class InteriorPoint:
         cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
         cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm
         cdef Status status = RUNNING
-        if dual_objective > DIVERGED * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
+        if dual_objective > self.diverged * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
             status = INFEASIBLE
-        elif -self.iterate.objective > DIVERGED * (
+        elif -self.iterate.objective > self.diverged * (
             (1.0 + self.iterate.primal_norm) * (1.0 + sum_abs(m, self.iterate.point.y)) + fabs(dual_objective)
         ):
             status = UNBOUNDED
@@ -95,6 +96,14 @@ cdef class InteriorPoint:
             copy(n, self.iterate.point.value, solution.ray)
             copy(m, self.iterate.point.y, solution.ray + n)
         return status
+
+    cdef Solution present_point(self):
+        """The last point, which is not the best where the loop diverges."""
+        cdef Solution solution = new_solution(self.iterate.program)
+        copy(solution.size, self.iterate.point.value, solution.value)
+        copy(solution.rows, self.iterate.point.y, solution.dual + solution.columns)
+        set_duals(self.iterate, solution)
+        return solution
 
 
 cdef void set_duals(Iterate iterate, Solution solution) noexcept nogil:

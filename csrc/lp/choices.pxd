@@ -8,5 +8,6 @@ cdef Program in_sparse_storage(Program program)
 cdef Program dense_if_full(Program program)
 cdef bint is_mostly_bounds(Program program) noexcept
 cdef bint suits_simplex(Program program) noexcept
+cdef Py_ssize_t kernel_budget(Program program) noexcept
 cdef double simplex_budget(Program program, Plan plan) except -1
 cdef NewtonSystem newton_system(Program program, Plan plan=*)

@@ -1,6 +1,6 @@
 """Choices that change the work of a solve, and not its answer."""
 
-from libc.math cimport isfinite, sqrt
+from libc.math cimport INFINITY, isfinite, sqrt
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix, count_nonzeros, dense_copy, sparse_copy
@@ -14,6 +14,9 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 # The simplex method makes a few passes over the matrix for each line of the shorter side. The interior-point
 # loop makes some 150 in all.
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
+# In a dense matrix only the basis's kernel counts. One that is nearly square can be larger, since the loop's
+# factorizations then weigh more.
+cdef double SIMPLEX_DENSE_ENTRIES = 8000.0, KERNEL_SHARE = 0.16
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 
 # Stakes on the simplex method, in its units of work for each unit of a plan's costs. A whole interior-point
@@ -66,7 +69,22 @@ cdef bint is_mostly_bounds(Program program) noexcept:
 
 
 cdef bint suits_simplex(Program program) noexcept:
+    if isinstance(program.A, DenseMatrix) and <double>program.rows * program.columns <= SIMPLEX_DENSE_ENTRIES:
+        return True
     return min(program.rows, program.columns) <= SIMPLEX_SHORT_SIDE
+
+
+cdef Py_ssize_t kernel_budget(Program program) noexcept:
+    """The order up to which a dense kernel may grow before pivots give way to the loop; zero for no try.
+
+    Where few columns are used, or few rows bind, it stays small. Every equation and free column joins it.
+    """
+    cdef Py_ssize_t j, equations = 0, free = 0, n = program.columns
+    cdef Py_ssize_t budget = max(SIMPLEX_SHORT_SIDE, <Py_ssize_t>(KERNEL_SHARE * min(program.rows, n)))
+    for j in range(program.size):
+        equations += j >= n and program.lower[j] == program.upper[j]
+        free += j < n and program.lower[j] == -INFINITY and program.upper[j] == INFINITY
+    return budget if max(equations, free) < budget else 0
 
 
 cdef double simplex_budget(Program program, Plan plan) except -1:

@@ -2,9 +2,11 @@ cimport cython
 
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport Status
+from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
-from convexdet._core.presolve.presolve cimport Presolved
+from convexdet._core.model.reduction cimport Reduction
+from convexdet._core.systems.dense cimport DenseSystem
 from convexdet._core.systems.system cimport NewtonSystem
 
 
@@ -12,7 +14,7 @@ from convexdet._core.systems.system cimport NewtonSystem
 cdef class Route:
     cdef Monitor monitor
     cdef Verifier verifier
-    cdef Presolved presolved  # or None
+    cdef Reduction presolved  # or None
     cdef Program working  # scaled, and presolved
     cdef Solution best  # of the whole scaled program
     cdef bint is_answered  # `best` may be returned, though a sharper one may still be sought
@@ -22,8 +24,11 @@ cdef class Route:
 
     cdef bint run_cheapest(self, bint vertex) except -1
     cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1
+    cdef bint run_roughly(
+        self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
+    ) except -1
     cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1
-    cdef bint run_simplex(self, Solution interior, double max_work=*) except -1
+    cdef bint run_simplex(self, Solution interior, double max_work=*, Py_ssize_t max_kernel=*) except -1
     cdef bint judge(self, Solution candidate) except -1
     cdef bint judge_point(self, Solution whole) except -1
     cdef bint clean_up(self) except -1

@@ -9,16 +9,23 @@ cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
-from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
 from convexdet._core.linalg.vectors cimport copy, dot
 from convexdet._core.lp.auxiliary cimport elastic_program, recession_program
-from convexdet._core.lp.choices cimport dense_if_full, newton_system, simplex_budget, suits_simplex
+from convexdet._core.lp.choices cimport (
+    dense_if_full,
+    kernel_budget,
+    newton_system,
+    simplex_budget,
+    suits_simplex,
+)
 from convexdet._core.lp.scaling cimport Scaling, new_scaling
+from convexdet._core.lp.substitution cimport without_equations
 from convexdet._core.lp.tall cimport basis_from_few_rows, is_tall
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
 from convexdet._core.lp.wide cimport basis_from_few_columns, is_wide
 from convexdet._core.model.program cimport copy_solution, new_solution
+from convexdet._core.presolve.presolve cimport Presolved
 from convexdet._core.simplex.solver cimport Simplex
 from convexdet._core.sparse.plan cimport Plan
 
@@ -26,7 +33,9 @@ cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says little about the basis
 # On a dense matrix an iteration costs some twenty pivots, and from this error fewer than that remain.
-cdef double DENSE_CROSSOVER_ERROR = 5e-4
+cdef double DENSE_CROSSOVER_ERROR = 1.5e-3
+# Pivots from a point that is running away also find its ray sooner than the loop does.
+cdef double DENSE_DIVERGED = 10.0
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
 # Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
 cdef double FORGIVEN_VIOLATION = 10.0
@@ -51,6 +60,10 @@ cdef class Route:
             if budget > 0.0 and not 0 <= self.monitor.max_iter < self.working.size:
                 if self.run_simplex(None, budget) or self.is_answered:
                     return True
+        elif self.presolved is None and not 0 <= self.monitor.max_iter < self.working.size:
+            kernel = kernel_budget(self.working)
+            if kernel > 0 and (self.run_simplex(None, INFINITY, kernel) or self.is_answered):
+                return True
         return self.run_interior(newton_system(self.working, plan), vertex)
 
     cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1:
@@ -58,11 +71,8 @@ cdef class Route:
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
         cdef Status status
-        if vertex and isinstance(self.working.A, DenseMatrix):
-            with nogil:
-                status = interior.run(solution, self.monitor, max(tol, DENSE_CROSSOVER_ERROR))
-            if status == OPTIMAL and self.run_simplex(copy_solution(solution)):
-                return True
+        if isinstance(system, DenseSystem) and self.run_roughly(interior, system, solution, vertex):
+            return True
         for _ in range(MOST_TIGHTENINGS + 1):
             with nogil:
                 status = interior.run(solution, self.monitor, tol)
@@ -85,6 +95,21 @@ cdef class Route:
             return True
         return not self.is_answered and self.judge(solution)
 
+    cdef bint run_roughly(
+        self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
+    ) except -1:
+        """The first iterations on a dense matrix, and the pivots that are cheaper than the last ones."""
+        cdef double diverged = interior.diverged
+        cdef Status status
+        system.start_roughly()
+        interior.diverged = DENSE_DIVERGED
+        with nogil:
+            status = interior.run(solution, self.monitor, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
+        system.is_single, interior.diverged = False, diverged
+        if status == INFEASIBLE or status == UNBOUNDED or status == OPTIMAL and vertex:
+            return self.run_simplex(interior.present_point()) or self.is_answered
+        return False
+
     cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1:
         """Solve the auxiliary program whose answer would prove ``claim``."""
         cdef Program auxiliary = (elastic_program if claim == INFEASIBLE else recession_program)(self.working)
@@ -105,19 +130,19 @@ cdef class Route:
             tol *= TIGHTENING
         return False
 
-    cdef bint run_simplex(self, Solution interior, double max_work=INFINITY) except -1:
+    cdef bint run_simplex(self, Solution interior, double max_work=INFINITY, Py_ssize_t max_kernel=0) except -1:
         """Go on from the basis in ``interior``, cross over if it has none, or start afresh if it is None."""
         cdef Simplex simplex = Simplex(self.working)
         cdef Solution solution = new_solution(self.working) if interior is None else interior
         cdef int tightenings
-        simplex.max_work = max_work
+        simplex.max_work, simplex.max_kernel = max_work, max_kernel
         for tightenings in range(MOST_TIGHTENINGS + 1):
             with nogil:
                 if tightenings == 0 and interior is not None and not interior.has_basis:
                     simplex.cross_over(solution, self.monitor)
                 else:
                     simplex.solve(solution, self.monitor)
-            if solution.status == NUMERICAL and max_work < INFINITY:
+            if solution.status == NUMERICAL and (max_work < INFINITY or max_kernel):
                 break
             if self.judge(solution):
                 return True
@@ -185,7 +210,10 @@ cdef Route new_route(Program program, Monitor monitor, bint geometric, bint pres
     cdef Route route = Route.__new__(Route)
     route.monitor, route.verifier = monitor, new_verifier(new_scaling(program, geometric))
     route.working = route.verifier.scaling.scaled
-    if presolve:
+    if presolve and isinstance(program.A, DenseMatrix):
+        route.presolved = without_equations(route.working)
+        route.working = route.working if route.presolved is None else route.presolved.reduced
+    elif presolve:
         route.presolved = Presolved(route.working)
         route.working = dense_if_full(route.presolved.reduced)
     if monitor.observed:

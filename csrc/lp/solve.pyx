@@ -59,11 +59,12 @@ cdef Solution solve_stored(
     Program program, Monitor monitor, bint vertex, bint only_simplex, bint geometric=True
 ):
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
-    cdef bint sparse = isinstance(program.A, SparseMatrix)
-    cdef Route route = follow(new_route(program, monitor, geometric, sparse), vertex, only_simplex)
-    if sparse:
-        route.clean_up()
-    if not route.is_answered and sparse:
+    # Substitution mixes the equations, which would leave traces of bystanders in a certificate.
+    cdef bint presolve = isinstance(program.A, SparseMatrix) or not only_simplex
+    cdef Route route = follow(new_route(program, monitor, geometric, presolve), vertex, only_simplex)
+    cdef bint was_presolved = route.presolved is not None
+    route.clean_up()
+    if not route.is_answered and was_presolved:
         route = follow(new_route(program, monitor, True, False), vertex, only_simplex)
     if not route.is_answered:
         route = new_route(program, monitor, False, False)

@@ -10,15 +10,17 @@ from convexdet._core.linalg.vectors cimport copy, fill
 from convexdet._core.model.program cimport new_program, new_solution
 from convexdet._core.simplex.solver cimport Simplex
 
-cdef Py_ssize_t FIRST_ROWS_PER_COLUMN = 6  # about the fewest that usually bound the optimum
-cdef Py_ssize_t TALL = 5, LEAST_ENTRIES = 10000  # times those rows; a smaller matrix is passed over at once
+cdef Py_ssize_t FIRST_ROWS_PER_COLUMN = 4  # about the fewest that usually bound the optimum
+# Rows for each column. With many columns it takes more, since the interior-point loop is then the rival.
+cdef double TALL = 20.0, TALL_PER_COLUMN = 0.5
+cdef Py_ssize_t LEAST_ENTRIES = 10000  # a smaller matrix is passed over at once
 cdef double SLACK_TOL = 1e-9  # the simplex method's own
 
 
 cdef bint is_tall(Program program) noexcept:
     return (
         isinstance(program.A, DenseMatrix) and program.rows * program.columns >= LEAST_ENTRIES
-        and program.rows >= TALL * FIRST_ROWS_PER_COLUMN * program.columns
+        and program.rows >= max(TALL, TALL_PER_COLUMN * program.columns) * program.columns
     )
 
 

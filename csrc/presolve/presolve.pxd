@@ -1,20 +1,13 @@
 cimport cython
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.model.program cimport Program, Solution
+from convexdet._core.model.reduction cimport Reduction
 from convexdet._core.presolve.work cimport Step
 
 
 @cython.final
-cdef class Presolved:
-    cdef readonly Program reduced  # the original itself if no rule applied; of size 0 if nothing is left
-    cdef Program original
+cdef class Presolved(Reduction):
     cdef Arena history
     cdef const Step* last_step
-    cdef int* origin  # for each variable of the reduced program, its number in the original
-    cdef const double* constant  # what the removal of each original variable added to the objective
     cdef double* proof
     cdef bint has_ray
-
-    # The caller checks the answer on the original.
-    cpdef Solution restore(self, Solution reduced_solution)

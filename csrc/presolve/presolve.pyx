@@ -11,7 +11,16 @@ from libc.math cimport INFINITY, isfinite
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.matrix cimport SparseMatrix, allocate_sparse, transpose_lines
 from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale, total
-from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
+from convexdet._core.model.program cimport (
+    AT_LOWER,
+    AT_UPPER,
+    AT_ZERO,
+    BASIC,
+    Program,
+    Solution,
+    new_program,
+    new_solution,
+)
 from convexdet._core.presolve.columns cimport reduce_column
 from convexdet._core.presolve.dominance cimport Range, remove_dominated
 from convexdet._core.presolve.implied cimport remove_implied_rows
@@ -28,7 +37,7 @@ cdef Py_ssize_t EFFORT_PER_ENTRY = 500
 
 
 @cython.final
-cdef class Presolved:
+cdef class Presolved(Reduction):
     """A linear program with a ``SparseMatrix``, reduced."""
 
     def __init__(self, Program program not None):
@@ -47,7 +56,6 @@ cdef class Presolved:
             self.has_ray = work.has_ray
 
     cpdef Solution restore(self, Solution reduced_solution):
-        """The original's solution, with its basis or certificate."""
         if self.reduced is self.original:
             return reduced_solution
         cdef Solution solution = new_solution(self.original)

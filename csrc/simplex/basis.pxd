@@ -4,6 +4,7 @@ from convexdet._core.simplex.vector cimport Vector
 cdef class Basis:
     cdef signed char* is_basic  # one flag per variable
     cdef Py_ssize_t length  # of the flags, padding included
+    cdef Py_ssize_t order  # of a dense basis's kernel
     cdef Py_ssize_t updates  # exchanges since the last factorization
     cdef Py_ssize_t last_entering, last_leaving  # whose `column` and `row` an exchange can reuse, or -1
     cdef double work  # a running estimate, in entries of a sparse solve, which take a nanosecond or two

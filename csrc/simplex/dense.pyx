@@ -10,7 +10,7 @@ from libc.math cimport fabs
 from convexdet._core.linalg.blas cimport gemv
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs
-from convexdet._core.simplex.inversion cimport Labelled, invert
+from convexdet._core.simplex.inversion cimport Tableau, invert
 from convexdet._core.simplex.vector cimport Vector, at, empty, padded
 
 cdef extern from "linalg/combine.h" nogil:
@@ -33,9 +33,10 @@ cdef enum:
 @cython.final
 cdef class DenseBasis(Basis):
     cdef DenseMatrix A
-    cdef Py_ssize_t m, n, order, ld
+    cdef Py_ssize_t m, n, ld
     cdef int* kernel_rows
     cdef int* kernel_columns
+    cdef int* pivots
     cdef int* place  # of a variable in one of those two lists
     cdef double* inverse  # [r, c] is the tableau's entry for kernel column c and kernel row r
     cdef double* packed  # the basic columns of A, one to a line
@@ -58,20 +59,31 @@ cdef class DenseBasis(Basis):
                 self.kernel_rows[rows] = j
                 rows += 1
         self.gather(rows, self.kernel_rows, columns)
-        cdef Labelled kernel = Labelled(self.packed, columns, rows, self.kernel_columns, self.kernel_rows)
-        self.order = invert(kernel, least_pivot, self.inverse)
+        cdef Tableau kernel = Tableau(
+            self.packed, columns, rows, self.kernel_columns, self.pivots, self.residual
+        )
+        self.order = invert(kernel, columns, least_pivot, self.inverse)
         for c in range(self.order, columns):
             self.is_basic[self.kernel_columns[c]] = False
-        for r in range(self.order, rows):
-            self.is_basic[self.n + self.kernel_rows[r]] = True
+        for r in range(rows):
+            self.is_basic[self.n + self.kernel_rows[r]] = kernel.is_open[r] != 0.0
         self.is_delicate = max_abs(self.order * rows, self.packed) * DBL_EPSILON > DELICATE_RESIDUAL
-        for r in range(self.order):
-            copy(self.order, self.packed + r * rows, self.inverse + r * self.ld)
-            self.place[self.n + self.kernel_rows[r]] = r
-            self.place[self.kernel_columns[r]] = r
+        self.adopt(kernel)
         self.gather(self.m, NULL, self.order)
         self.updates, self.last_entering, self.last_leaving = 0, -1, -1
         return rows + columns - 2 * self.order
+
+    cdef void adopt(self, Tableau kernel) noexcept nogil:
+        """Take the inverse, with the kernel's rows in the order of their pivots."""
+        cdef Py_ssize_t r, c
+        for r in range(self.order):
+            for c in range(self.order):
+                self.inverse[r * self.ld + c] = kernel.entries[r * kernel.width + kernel.pivot[c]]
+        for r in range(self.order):
+            kernel.pivot[r] = self.kernel_rows[kernel.pivot[r]]
+        for r in range(self.order):
+            self.kernel_rows[r] = kernel.pivot[r]
+            self.place[self.n + self.kernel_rows[r]] = self.place[self.kernel_columns[r]] = r
 
     cdef void gather(self, Py_ssize_t count, const int* rows, Py_ssize_t columns) noexcept nogil:
         """Pack these rows (NULL for all) of the first kernel columns, a cache line of each at a time."""
@@ -292,7 +304,7 @@ cdef Basis new_dense_basis(DenseMatrix A, Arena memory):
     cdef Py_ssize_t m = A.rows, n = A.columns, most = min(m, n), ld = padded(most)
     basis.A, basis.m, basis.n, basis.ld = A, m, n, ld
     basis.kernel_rows, basis.kernel_columns = memory.ints(m), memory.ints(most)
-    basis.place, basis.residual = memory.ints(m + n), memory.doubles(m)
+    basis.pivots, basis.place, basis.residual = memory.ints(most), memory.ints(m + n), memory.doubles(m)
     basis.inverse, basis.packed = memory.doubles(most * ld), memory.doubles(most * m)
     basis.last_column, basis.last_row = memory.doubles(ld), memory.doubles(ld)
     basis.gathered, basis.solved = memory.doubles(ld), memory.doubles(ld)

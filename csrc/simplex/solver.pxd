@@ -12,6 +12,7 @@ cdef class Simplex:
     cdef public double feasibility_tol, optimality_tol  # absolute, on the program as given
     cdef public Py_ssize_t max_pivots  # in one call; past them it ends with NUMERICAL
     cdef public double max_work  # likewise, in the units of Basis.work; or sooner, by forecast
+    cdef Py_ssize_t max_kernel  # likewise, for the order of a dense basis's kernel; zero for no limit
     cdef Vertex vertex
     cdef bint is_factored
 

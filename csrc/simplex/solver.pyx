@@ -17,6 +17,9 @@ from convexdet._core.simplex.vertex cimport FAR, gain, new_vertex, resting_place
 cdef double DEFAULT_TOL = 1e-9
 cdef double PERTURBATION = 500.0  # in tolerances: ties must be broken by much more than Harris's test ignores
 cdef double PERTURBATION_DECAY = 0.5  # per round, so that each leaves less to mend
+# A cold start stands a variable whose cost leads to no bound on a trial bound this far out, which is beyond
+# most scaled solutions. The dual method then works on the true costs, and leaves the primal nothing to do.
+cdef double TRIAL_REACH = 300.0
 cdef double FIRST_RATIO = 0.1  # a guess at the first long dual step of a scaled program
 
 cdef enum:
@@ -48,7 +51,8 @@ cdef class Simplex:
         else:
             load_slack_basis(self.vertex)
         self.is_factored = False
-        return finish(self, optimize(self.vertex, solution, monitor), solution, monitor)
+        cdef Status status = optimize(self.vertex, not solution.has_basis, solution, monitor)
+        return finish(self, status, solution, monitor)
 
     cdef Status cross_over(self, Solution interior, Monitor monitor) except RAISED nogil:
         """Replace a nearly optimal ``value`` and ``dual`` by those of an optimal basis."""
@@ -65,7 +69,7 @@ cdef class Simplex:
             interior.status = status
             return status
         self.vertex.rest_nonbasic()
-        return finish(self, optimize(self.vertex, interior, monitor), interior, monitor)
+        return finish(self, optimize(self.vertex, False, interior, monitor), interior, monitor)
 
     @property
     def work(self):
@@ -88,7 +92,7 @@ cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
     v.read_costs()
     v.read_bounds()
     v.primal_tol, v.dual_tol = simplex.feasibility_tol, simplex.optimality_tol
-    v.max_pivots, v.max_work = simplex.max_pivots, simplex.max_work
+    v.max_pivots, v.max_work, v.max_kernel = simplex.max_pivots, simplex.max_work, simplex.max_kernel
     v.pivots = v.setbacks = v.repairs = v.factorizations = v.seed = 0
     v.basis.work = v.reviewed_work = 0.0
     v.last_ratio = FIRST_RATIO
@@ -118,7 +122,7 @@ cdef int load_basis(Simplex simplex, Vertex v, const signed char* state) except 
     return 0
 
 
-cdef Status optimize(Vertex v, Solution solution, Monitor monitor) except RAISED nogil:
+cdef Status optimize(Vertex v, bint is_cold, Solution solution, Monitor monitor) except RAISED nogil:
     """Alternate between the two methods, each taking back what the other shifted, until neither is needed."""
     cdef Status status
     v.perturbation = PERTURBATION * larger(v.primal_tol, v.dual_tol)
@@ -134,6 +138,9 @@ cdef Status optimize(Vertex v, Solution solution, Monitor monitor) except RAISED
         if is_primal_feasible(v) and not (attempt == 0 and flips_suffice(v)):
             copy(v.size, v.value, solution.value)  # the feasible point that goes with a ray
             status = run_primal(v, monitor, solution.ray)
+        elif attempt == 0 and is_cold and set_trial_bounds(v):
+            status = run_dual(v, monitor, solution.ray)
+            status = OPTIMAL if status == INFEASIBLE else status  # the next round judges without them
         else:
             status = run_dual(v, monitor, solution.ray)
         restore_program(v)
@@ -167,6 +174,21 @@ cdef bint flips_suffice(Vertex v) noexcept nogil:
                 return False
             flips += 1
     return flips > v.size - v.columns
+
+
+cdef bint set_trial_bounds(Vertex v) noexcept nogil:
+    """Whether any variable needed one."""
+    cdef Py_ssize_t j
+    for j in range(v.columns):
+        if gain(v.dual[j], v.value[j], v.lower[j], v.upper[j]) > v.dual_tol:
+            if v.dual[j] > 0.0:
+                v.value[j] = v.lower[j] = larger(v.lower[j], v.value[j] - TRIAL_REACH)
+            else:
+                v.value[j] = v.upper[j] = smaller(v.upper[j], v.value[j] + TRIAL_REACH)
+            v.bounds_moved = True
+    if v.bounds_moved:
+        v.compute_values()
+    return v.bounds_moved
 
 
 cdef void restore_program(Vertex v) noexcept nogil:

@@ -48,7 +48,7 @@ cdef class Vertex:
     cdef Breakpoint* breakpoints
     cdef uint64_t* marks
     cdef double last_ratio  # the length of the last long dual step
-    cdef Py_ssize_t pivots, max_pivots, stalls, setbacks, repairs, factorizations
+    cdef Py_ssize_t pivots, max_pivots, max_kernel, stalls, setbacks, repairs, factorizations
     cdef double max_work, reviewed_work
     cdef uint64_t seed
 

@@ -260,9 +260,9 @@ cdef inline double vector_work(const Vector* vector) noexcept nogil:
 
 
 cdef bint is_hopeless(Vertex v) noexcept nogil:
-    """Whether rounding keeps undoing the pivots, or one more for each candidate would overrun the budget."""
+    """Whether rounding keeps undoing the pivots, or they will overrun a budget, with one per candidate."""
     cdef Py_ssize_t j, candidates = 0
-    if v.setbacks + v.repairs > MOST_SETBACKS:
+    if v.setbacks + v.repairs > MOST_SETBACKS or 0 < v.max_kernel < v.basis.order:
         return True
     if v.pivots % REVIEW_INTERVAL != 0 or v.max_work == INFINITY:
         return False

@@ -13,6 +13,7 @@ from convexdet._core.base.memory cimport require_memory
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
     cholesky_solve,
+    factor_rows,
     factor_semidefinite,
     solve_upper,
     solve_upper_transposed,
@@ -21,6 +22,11 @@ from convexdet._core.linalg.cholesky cimport (
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, multiply_entries, scale, total
 from convexdet._core.model.program cimport Program
+from convexdet._core.systems.rough_gram cimport new_rough_gram
+
+# Single precision has left too few digits in a pivot that is under this share of its diagonal entry.
+cdef double LEAST_ROUGH_PIVOT = 1e-5
+cdef Py_ssize_t LEAST_ROUGH_ORDER = 64  # below it the Gram matrix is too small a part of an iteration
 
 
 @cython.final
@@ -53,19 +59,35 @@ cdef class DenseSystem(NewtonSystem):
         cdef double gamma = (total(self.long_size, self.weight) + total(k, short_diagonal)) / max(k, 1)
         for i in range(self.border_size):
             self.weight[self.border[i]] = min(gamma, 0.5 / long_diagonal[self.border[i]])
-        self.form_gram()
-        for i in range(k):
-            self.gram[i * k + i] += short_diagonal[i]
-        cdef Py_ssize_t dropped = factor_semidefinite(k, self.gram, self.floor)
+        self.is_single = self.is_single and self.factor_roughly(short_diagonal)
+        cdef Py_ssize_t dropped = 0 if self.is_single else self.factor_gram(short_diagonal)
         return dropped + self.factor_border(long_diagonal)
 
-    cdef void form_gram(self) noexcept nogil:
-        cdef Py_ssize_t k = self.short_size, ld = self.A.columns
+    cdef int start_roughly(self) except -1:
+        """Form M in single precision, until its pivots or the caller clear ``is_single``."""
+        if self.short_size >= LEAST_ROUGH_ORDER:
+            self.rough, self.is_single = new_rough_gram(self.A, self.wide), True
+        return 0
+
+    cdef bint factor_roughly(self, const double* short_diagonal) noexcept nogil:
+        cdef Py_ssize_t i, k = self.short_size
+        if not self.rough.form(self.weight, self.gram):
+            return False
+        for i in range(k):
+            self.floor[i] = LEAST_ROUGH_PIVOT * self.gram[i * k + i]
+            self.gram[i * k + i] += short_diagonal[i]
+        return factor_rows(k, k, self.gram, k, NULL, self.floor) == 0
+
+    cdef Py_ssize_t factor_gram(self, const double* short_diagonal) noexcept nogil:
+        cdef Py_ssize_t i, k = self.short_size, ld = self.A.columns
         clear(k * k, self.gram)
         gemm(
             not self.wide, self.wide, k, k, self.long_size, 1.0, self.A.entries, ld, self.weight,
             self.A.entries, ld, self.gram, k, True,
         )
+        for i in range(k):
+            self.gram[i * k + i] += short_diagonal[i]
+        return factor_semidefinite(k, self.gram, self.floor)
 
     cdef Py_ssize_t factor_border(self, const double* long_diagonal) noexcept nogil:
         cdef Py_ssize_t i, j, k = self.short_size, f = self.border_size, ld = self.A.columns

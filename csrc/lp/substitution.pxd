@@ -1,0 +1,5 @@
+from convexdet._core.model.program cimport Program
+from convexdet._core.model.reduction cimport Reduction
+
+
+cdef Reduction without_equations(Program program)

@@ -1,0 +1,10 @@
+from convexdet._core.model.program cimport Program, Solution
+
+
+cdef class Reduction:
+    cdef readonly Program reduced  # the original itself if nothing applied; of size 0 if nothing is left
+    cdef Program original
+    cdef int* origin  # for each variable of the reduced program, its number in the original
+    cdef const double* constant  # what the removal of each original variable added to the objective
+
+    cpdef Solution restore(self, Solution reduced_solution)
