@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexdet._core.entropy.expectations import power_of_two
 from convexdet._core.lp.solve import solve_linear
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray
-from convexdet.distributions._knowledge import power_of_two
 from convexdet.distributions._model import Cone, Model
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ class Game:
         if len(losses) == 1:
             common = losses.min(axis=None if goal.prior is None else 1, keepdims=True)
             losses, self._common = losses - common, float((common * self._shares).sum())
-        self._unit = float(power_of_two(abs(losses).max()))
+        self._unit = power_of_two(abs(losses).max())
         self._sums = self.model.add_rows(len(self._shares), self._shares, self._shares)
         for j in range(len(self.sets)):
             share = 0 if goal.prior is None else j
@@ -180,7 +180,7 @@ class Game:
 
     def _add_limit(self, limit: Limit) -> tuple[int, float]:
         """Returns the column of its λ, and that column's cost."""
-        unit = float(power_of_two(abs(limit.loss).max()))
+        unit = power_of_two(abs(limit.loss).max())
         return self._add_risk(limit.hypothesis, limit.loss / unit), limit.bound / unit
 
 

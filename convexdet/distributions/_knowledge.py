@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from convexdet._core.entropy.expectations import expectations_hold, power_of_two
 from convexdet._core.entropy.terms import Divergence, Square
 from convexdet._inputs import AnyMatrix, FloatArray
 from convexdet.distributions._model import Curve, Model
@@ -15,7 +16,6 @@ from convexdet.distributions._support import IndexArray
 Row: TypeAlias = tuple[FloatArray, float, float]  # lower ≤ values' p ≤ upper
 
 _ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
-_SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
 _NARROW = 1e-2  # a smaller variance of t is met to an absolute tolerance, as the solvers meet it
 # Past this many rows, a matrix with less than this share of nonzeros is faster as a list of entries.
 _FEW_ROWS, _SPARSE_SHARE = 16, 0.1
@@ -42,15 +42,7 @@ class Expectations(Knowledge):
         self.name, self.rows = name, rows
 
     def holds(self, p: FloatArray, tol: float) -> bool:
-        for values, lower, upper in self.rows:
-            origin = nearest_to_zero(values)
-            moved = values - origin
-            sizes = abs(moved)
-            scale = (sizes * p).sum() + sizes.min(where=sizes > 0, initial=sizes.max())
-            slack = tol * scale + _ROUNDING * (abs(origin) + _SPECK * sizes.max())
-            if not lower - origin - slack <= (moved * p).sum() <= upper - origin + slack:
-                return False
-        return True
+        return expectations_hold(self.rows, p, tol)
 
 
 class SparseLimits(Knowledge):
@@ -62,7 +54,7 @@ class SparseLimits(Knowledge):
         values = A[self.i, self.j] if len(self.i) else np.empty(0)
         largest = np.zeros(len(lower))
         np.maximum.at(largest, self.i, abs(values))
-        self.units = units = power_of_two(largest)
+        self.units = units = np.array([power_of_two(size) for size in largest.tolist()])
         self.values, self.lower, self.upper = values / units[self.i], lower / units, upper / units
 
     def state(self, model: Model) -> None:
@@ -143,7 +135,7 @@ class MinVariance(Curved):
 
     def __init__(self, name: str, values: FloatArray, variance: float) -> None:
         centred = values - 0.5 * (values.min() + values.max())
-        scale = float(power_of_two(abs(centred).max()))
+        scale = power_of_two(abs(centred).max())
         self.name, self.t, self.least = name, centred / scale, variance / scale / scale
 
     def state(self, model: Model) -> None:
@@ -175,7 +167,8 @@ class MaxDivergence(Curved):
 
     def state(self, model: Model) -> None:
         _narrow(model, 0.0, np.where(self.q > 0, inf, 0.0))
-        model.guess[: len(self.q)] = self.q + min(self.radius, 1.0) * 0.1 / len(self.q)
+        near = self.q + min(self.radius, 1.0) * 0.1 / len(self.q)
+        model.guess[: len(self.q)] = near / abs(model.dense).max(axis=0)
         model.curves.append(Curve(int(model.add_rows(1, upper=self.radius)[0]), 0, Divergence(self.q)))
 
     def holds(self, p: FloatArray, tol: float) -> bool:
@@ -215,17 +208,6 @@ def clopper_pearson(name: str, counts: FloatArray, order: IndexArray, confidence
     lower = np.maximum.accumulate(least_share(distinct))
     upper = np.maximum.accumulate(np.maximum(1 - least_share(total - distinct), lower))
     return CdfBand(name, order, lower[place], upper[place])
-
-
-def nearest_to_zero(values: FloatArray) -> float:
-    """The origin that takes an offset out of a function, and leaves the zeros of one that has none."""
-    return min(max(0.0, float(values.min())), float(values.max()))
-
-
-def power_of_two(size: FloatArray | float) -> FloatArray:
-    """The least power of two that is not below ``size``, or 1 for zero."""
-    mantissa, exponent = np.frexp(size)
-    return np.ldexp(1.0, exponent - (mantissa == 0.5))  # type: ignore[no-any-return]
 
 
 def _narrow(model: Model, lower: FloatArray | float, upper: FloatArray | float) -> None:

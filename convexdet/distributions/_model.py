@@ -93,7 +93,7 @@ class Model:
     @property
     def is_crossed(self) -> bool:
         """Whether some lower bound is above its upper one, which no solver takes."""
-        return bool((self.lower > self.upper).any())
+        return np.count_nonzero(self.lower > self.upper) > 0
 
     def entries(self) -> tuple[IndexArray, IndexArray, FloatArray]:
         """The rows, columns and values of all of A."""
@@ -130,7 +130,7 @@ class Model:
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
         count, n = self.dense.shape
-        equalities = np.flatnonzero(self.row_lower[:count] == self.row_upper[:count])
+        equalities = (self.row_lower[:count] == self.row_upper[:count]).nonzero()[0]
         if len(equalities) < 3:
             return self
         rows = np.column_stack([self.dense[equalities], self.row_lower[equalities]])
@@ -148,7 +148,8 @@ class Model:
         """The linear part. Columns past the end of ``cost`` cost nothing."""
         if self._matrix is None:
             self._matrix = self._assemble()
-        costs = _extended(cost, 0.0, len(self.lower) - len(cost))
+        free = len(self.lower) - len(cost)
+        costs = _extended(cost, 0.0, free) if free else cost
         return make_program(costs, self._matrix, self.row_lower, self.row_upper, self.lower, self.upper)
 
     def solve(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> Solution:

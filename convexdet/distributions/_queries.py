@@ -13,7 +13,7 @@ from convexdet._core.entropy.terms import Divergence, Surprise
 from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
-from convexdet.distributions._knowledge import Band, CdfBand
+from convexdet.distributions._knowledge import Band, CdfBand, TotalVariation
 from convexdet.distributions._results import Bounds, CdfBounds, Distribution
 from convexdet.distributions._support import IndexArray, ranking
 
@@ -102,8 +102,15 @@ def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBound
     """Lower bounds make ever more points dear, from the left. Upper bounds make ever fewer cheap."""
     n, (order, last) = len(values), ranking(values)
     lower, upper = np.ones(n), np.ones(n)
-    if isinstance(band := region.only, CdfBand):
-        lower[:-1], upper[:-1] = band.lower, band.upper
+    if isinstance(only := region.only, CdfBand):
+        lower[:-1], upper[:-1] = only.lower, only.upper
+    elif isinstance(only, TotalVariation):
+        sums = only.nominal[order[:-1]].cumsum()
+        lower[:-1], upper[:-1] = sums - only.radius, sums + only.radius
+    elif region.box is not None:
+        least, most = (side[order] for side in region.box)
+        lower[:-1] = np.maximum(least[:-1].cumsum(), 1 - most[:0:-1].cumsum()[::-1])
+        upper[:-1] = np.minimum(most[:-1].cumsum(), 1 - least[:0:-1].cumsum()[::-1])
     else:
         if region.model.curves or n == 1 or region.tight_model.is_crossed:
             region = emptiness.settle(region, monitor)
@@ -157,9 +164,8 @@ def _bounds(
     measure: Callable[[FloatArray], float],
     monitor: Monitor,
 ) -> Bounds:
-    if measure(least) > measure(most):  # by rounding, where the set allows one value only
-        least, most = most, least
+    lower, upper = measure(least), measure(most)
+    if lower > upper:  # by rounding, where the set allows one value only
+        lower, upper, least, most = upper, lower, most, least
     argmin, argmax = region.distribution(least, monitor), region.distribution(most, monitor)
-    return Bounds(
-        measure(least), measure(most), {"argmin": argmin, "argmax": argmax, "report": argmax.report}
-    )
+    return Bounds(lower, upper, {"argmin": argmin, "argmax": argmax, "report": argmax.report})

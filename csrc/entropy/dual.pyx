@@ -235,11 +235,18 @@ cdef vectorized square(
         p[i] = 0.0 if (change[i] < STILL_FALLING) & (value < negligible) else value
 
 
-def forbidden_points(rows, logit):
-    """Set ``logit`` to -inf at the points to which these (values, lower, upper) leave no mass."""
+def close_forbidden(rows, upper):
+    """Set the upper limit to zero at the points to which these (values, lower, upper) leave no mass."""
+    cdef Py_ssize_t i, points = len(upper)
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Limits limits = read_limits(memory, rows, len(logit))
-    drop_forbidden(&limits, len(logit), write_doubles(logit, -1))
+    cdef Limits limits = read_limits(memory, rows, points)
+    cdef double* most = write_doubles(upper, points)
+    cdef double* logit = memory.doubles(points)
+    for i in range(points):
+        logit[i] = 0.0 if most[i] > 0.0 else -INFINITY
+    drop_forbidden(&limits, points, logit)
+    for i in range(points):
+        most[i] = 0.0 if logit[i] < 0.0 else most[i]
 
 
 cdef EntropyDual new_dual(Arena memory, object rows, object q, Py_ssize_t points, double* p):

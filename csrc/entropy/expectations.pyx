@@ -1,0 +1,126 @@
+"""Passes over the functions whose expectations are limited. A row is (values, lower, upper)."""
+
+from libc.math cimport INFINITY, fabs, frexp, ldexp
+
+from convexdet._core.base.arrays cimport read_doubles, write_doubles
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
+from convexdet._core.linalg.vectors cimport dot, dot_abs, fill, maximum, minimum
+
+from numpy import empty
+
+cdef double LOOSE = 64.0  # a limit within this factor of its function's range is no reason to rescale
+cdef double TINIEST = 1e-15  # a limit that is a smaller share of the range would make the other rows vanish
+cdef double ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
+cdef double SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
+
+cdef struct Extent:
+    double least, most
+    double origin  # takes an offset out of a function, and leaves the zeros of one that has none
+    double size  # the farthest distance from it
+
+
+def state_expectations(rows, Py_ssize_t n):
+    """The sum, then each function without its offset, scaled to entries of at most 1.
+
+    A function of one sign whose limit is far smaller, such as a high power, is scaled by that limit instead.
+    Its large entries then mark points that can hold little mass. Returns the matrix, the rows' limits and
+    units, and a point of the right magnitude.
+    """
+    cdef Py_ssize_t r, count = len(rows) + 1
+    block = empty((count, n)), empty(count), empty(count), empty(count), empty(n)
+    cdef double* A = write_doubles(block[0], count * n)
+    cdef double* lower = write_doubles(block[1], count)
+    cdef double* upper = write_doubles(block[2], count)
+    cdef double* unit = write_doubles(block[3], count)
+    cdef double* guess = write_doubles(block[4], n)
+    cdef const double* f
+    cdef double low, high
+    cdef Extent extent
+    fill(n, 1.0, A)
+    fill(n, 1.0, guess)
+    lower[0] = upper[0] = unit[0] = 1.0
+    for r in range(1, count):
+        values, low, high = rows[r - 1]
+        f = read_doubles(values, n)
+        extent = extent_of(n, f)
+        unit[r] = row_unit(extent, low, high)
+        move_and_scale(n, f, extent.origin, unit[r], A + r * n)
+        raise_to_sizes(n, A + r * n, guess)
+        lower[r], upper[r] = (low - extent.origin) / unit[r], (high - extent.origin) / unit[r]
+        if lower[r] < upper[r]:
+            lower[r] = -INFINITY if low <= extent.least else lower[r]
+            upper[r] = INFINITY if high >= extent.most else upper[r]
+    for r in range(n):
+        guess[r] = 1.0 / n / guess[r]
+    return block
+
+
+def expectations_hold(rows, p, double tol):
+    """Whether p complies, to within the tolerance on each function's scale under p."""
+    cdef Py_ssize_t n = len(p)
+    cdef const double* mass = read_doubles(p, n)
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef double* moved = memory.doubles(n)
+    cdef const double* f
+    cdef double low, high, mean, slack
+    cdef Extent extent
+    for values, low, high in rows:
+        f = read_doubles(values, n)
+        extent = extent_of(n, f)
+        move_and_scale(n, f, extent.origin, 1.0, moved)
+        mean, slack = dot(n, moved, mass), tol * dot_abs(n, moved, mass)
+        nonzero_sizes(n, extent.size, moved)
+        slack += tol * minimum(n, moved) + ROUNDING * (fabs(extent.origin) + SPECK * extent.size)
+        if not low - extent.origin - slack <= mean <= high - extent.origin + slack:
+            return False
+    return True
+
+
+def as_cost(values):
+    """A function without its offset and scaled to entries of at most 1, and its unit."""
+    cdef Py_ssize_t n = len(values)
+    cdef const double* f = read_doubles(values, n)
+    cdef Extent extent = extent_of(n, f)
+    cdef double unit = power_of_two(extent.size)
+    cost = empty(n)
+    move_and_scale(n, f, extent.origin, unit, write_doubles(cost, n))
+    return cost, unit
+
+
+cpdef double power_of_two(double size) noexcept:
+    """The least power of two that is not below ``size``, or 1 for zero."""
+    cdef int exponent
+    return size if frexp(size, &exponent) == 0.5 else ldexp(1.0, exponent)
+
+
+cdef Extent extent_of(Py_ssize_t n, const double* f) noexcept:
+    cdef double least = minimum(n, f), most = maximum(n, f), origin = min(max(least, 0.0), most)
+    return Extent(least, most, origin, max(most - origin, origin - least))
+
+
+cdef double row_unit(Extent extent, double lower, double upper) noexcept:
+    cdef double reach = INFINITY
+    if extent.least >= 0.0:
+        reach = upper - extent.origin
+    elif extent.most <= 0.0:
+        reach = extent.origin - lower
+    return power_of_two(min(extent.size, LOOSE * reach) if reach > TINIEST * extent.size else extent.size)
+
+
+cdef vectorized move_and_scale(Py_ssize_t n, Source f, double origin, double unit, Target out) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n):
+        out[k] = (f[k] - origin) / unit
+
+
+cdef vectorized raise_to_sizes(Py_ssize_t n, Source f, Target largest) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n):
+        largest[k] = larger(largest[k], fabs(f[k]))
+
+
+cdef vectorized nonzero_sizes(Py_ssize_t n, double for_zero, Target f) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n):
+        f[k] = fabs(f[k]) if f[k] != 0.0 else for_zero
