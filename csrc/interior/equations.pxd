@@ -35,6 +35,7 @@ cdef class NewtonEquations:
     cdef int factor_hessian(self) except -1 nogil
     cdef void solve(self, Direction* direction) noexcept nogil
     cdef void solve_reduced(self, Direction* direction, const double* row_residual) noexcept nogil
+    cdef void loosen_goals(self, double target_mu) noexcept nogil
     cdef void refine(self, Direction* direction) noexcept nogil
     cdef bint stiffen(self) noexcept nogil
     cdef void recover_values(self, Direction* direction) noexcept nogil

@@ -12,7 +12,7 @@ cimport cython
 from libc.math cimport fabs
 
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport copy, max_abs, minimum, multiply_entries
+from convexdet._core.linalg.vectors cimport copy, max_abs, minimum, multiply_entries, sum_abs
 from convexdet._core.model.program cimport Kinks
 
 # A variable's weight is at least that of a bound REACH times its own size away, and an equality's likewise:
@@ -27,6 +27,8 @@ cdef double SOLVE_ACCURACY = 0.02  # the share of a residual, or of tol, that an
 cdef double RUINED = 500.0, ROUNDED = 1e-8
 # Then variables that have drifted past an ORDINARY size count as smaller; if none has, all weights grow.
 cdef double ORDINARY = 1e3, NARROWING = 30.0, STIFFENING = 100.0, STIFFEST = 1e-8
+# A rough system's residuals may reach this many times the next mu, which is at least this share of the last.
+cdef double ROUGH_SHARE = 2.0, DEEPEST_FALL = 0.01
 
 
 @cython.final
@@ -84,6 +86,7 @@ cdef class NewtonEquations:
             self.row_compliance,
             self.diagonal + n,
         )
+        self.system.mu = self.iterate.mu
         return self.system.factor(self.diagonal)
 
     cdef void solve(self, Direction* direction) noexcept nogil:
@@ -121,12 +124,21 @@ cdef class NewtonEquations:
             )
         self.recover_values(direction)
 
+    cdef void loosen_goals(self, double target_mu) noexcept nogil:
+        """Where accuracy is dear, a residual's part in the gap need only fall as fast as mu does."""
+        cdef Py_ssize_t n = self.iterate.program.columns, m = self.iterate.program.rows
+        cdef Point point = self.iterate.point
+        cdef double allowed = ROUGH_SHARE * max(target_mu, DEEPEST_FALL * self.iterate.mu)
+        if self.system.is_rough:
+            self.column_goal = max(self.column_goal, allowed / (1.0 + sum_abs(n, point.value) / n))
+            self.row_goal = max(self.row_goal, allowed / (1.0 + sum_abs(m, point.y) / m))
+
     cdef void refine(self, Direction* direction) noexcept nogil:
         """Check the direction to be taken. Once one has needed refinement, every later solve gets it."""
         if not self.needs_refinement and self.refinement.improve(
             self.diagonal, direction.rhs, direction.answer, self.column_goal, self.row_goal
         ):
-            self.needs_refinement = True
+            self.needs_refinement = not self.system.is_rough
             self.recover_values(direction)
             self.recover_pairs(direction)
 

@@ -9,7 +9,6 @@ cdef class Stepper:
     cdef Iterate iterate
     cdef NewtonEquations equations
     cdef Direction direction, trial
-    cdef int most_correctors
     cdef double target_mu, last_step
     cdef double* trial_point
     cdef double* trial_value

@@ -29,7 +29,6 @@ cdef class Stepper:
         cdef Py_ssize_t size = iterate.program.size if iterate.is_curved else 0
         self.iterate, self.equations, self.last_step = iterate, equations, 1.0
         self.direction, self.trial = equations.new_direction(), equations.new_direction()
-        self.most_correctors = min(<int>log2(2.0 + 0.5 * equations.system.solves_per_factor), MOST_CORRECTORS)
         self.trial_point, self.trial_value = iterate.memory.doubles(size), iterate.memory.doubles(size)
         self.trial_slope, self.trial_curvature = iterate.memory.doubles(size), iterate.memory.doubles(size)
 
@@ -69,7 +68,8 @@ cdef class Stepper:
     cdef void recenter(self) noexcept nogil:
         """Lengthen the step by correcting the products that would lie far from the target."""
         cdef double primal, dual
-        for _ in range(self.most_correctors):
+        cdef int affordable = <int>log2(2.0 + 0.5 * self.equations.system.solves_per_factor)
+        for _ in range(min(affordable, MOST_CORRECTORS)):
             primal, dual = min(self.direction.primal_room, 1.0), min(self.direction.dual_room, 1.0)
             if min(primal, dual) >= LONG_ENOUGH:
                 return

@@ -6,6 +6,7 @@ from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix, count_nonzeros, dense_copy, sparse_copy
 from convexdet._core.model.program cimport with_matrix
 from convexdet._core.systems.dense cimport DenseSystem
+from convexdet._core.systems.iterative cimport IterativeSystem
 from convexdet._core.systems.sparse cimport SparseSystem
 
 # An entry held sparsely costs about as much as this many that vector instructions pass over.
@@ -18,6 +19,8 @@ cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
 # factorizations then weigh more.
 cdef double SIMPLEX_DENSE_ENTRIES = 8000.0, KERNEL_SHARE = 0.16
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
+# A factor's cost per entry, from which conjugate gradients come first: that is some hundred of their steps.
+cdef double ITERATIVE = 250.0
 
 # Stakes on the simplex method, in its units of work for each unit of a plan's costs. A whole interior-point
 # solve comes to about 2 for the factor and 14 for the solves.
@@ -121,4 +124,7 @@ cdef Py_ssize_t count_misplaced(Program program) except -1:
 cdef NewtonSystem newton_system(Program program, Plan plan=None):
     if isinstance(program.A, DenseMatrix):
         return DenseSystem(program)
-    return SparseSystem(program, plan)
+    cdef SparseMatrix A = <SparseMatrix?>program.A
+    if plan is not None and plan.factor_cost >= ITERATIVE * (A.nonzeros + program.size):
+        return IterativeSystem(A, plan)
+    return SparseSystem(A, plan)

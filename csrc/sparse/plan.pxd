@@ -21,4 +21,6 @@ cdef class Plan:
     cdef readonly double factor_cost, solve_cost  # in cycles, roughly
 
     cpdef int dissect(self) except -1
+    cdef int require_room(self) except -1
+    cdef double iteration_cost(self) noexcept
     cdef int consider(self, Opening opening, Graph rest, int seed) except -1

@@ -34,11 +34,17 @@ cdef double RIVAL = 2.0  # an opening that looks this much worse than another is
 
 @cython.final
 cdef class Plan:
-    """The cheapest order by minimum degree. ``dissect`` may improve on it."""
+    """The cheapest order by minimum degree. ``dissect`` may improve on it.
 
-    def __init__(self, SparseMatrix A not None):
+    With ``columns_first``, no other opening is tried.
+    """
+
+    def __init__(self, SparseMatrix A not None, bint columns_first=False):
         self.graph, self.factor_cost = bipartite_graph(A), INFINITY
         cdef Opening best = open_side(self.graph, 0, A.columns, A.rows)
+        if columns_first:
+            self.consider(best, None, 0)
+            return
         cdef Opening other = open_side(self.graph, A.columns, self.graph.size, A.columns)
         if estimate(other) < estimate(best):
             best, other = other, best
@@ -57,7 +63,7 @@ cdef class Plan:
         if self.is_dissected:
             return 0
         self.is_dissected = True
-        require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
+        self.require_room()
         for seed in range(1, MOST_DISSECTIONS + 1):
             if DENSE_FLOP_COST * self.tree.flops <= price:
                 break
@@ -66,6 +72,12 @@ cdef class Plan:
                 break
             price *= DEARER
         return 0
+
+    cdef int require_room(self) except -1:
+        return require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
+
+    cdef double iteration_cost(self) noexcept:
+        return self.factor_cost + SOLVES * self.solve_cost
 
     cdef int consider(self, Opening opening, Graph rest, int seed) except -1:
         """Order the ``rest`` (None: unformed) by degree, or with a seed by dissection. Keep the best."""
@@ -87,7 +99,7 @@ cdef class Plan:
         cdef double factor = DENSE_FLOP_COST * tree.flops + ENTRY_COST * tree.entries + opening.pairs
         cdef double solve = SOLVE_ENTRY_COST * tree.entries + SOLVE_EDGE_COST * self.graph.start[size]
         solve += SOLVE_NODE_COST * (size + 1)
-        if factor + SOLVES * solve < self.factor_cost + SOLVES * self.solve_cost:
+        if factor + SOLVES * solve < self.iteration_cost():
             self.opening, self.rest, self.tree = opening, rest, tree
             self.factor_cost, self.solve_cost = factor, solve
         return 0

@@ -28,7 +28,7 @@ cdef class Refinement:
             if not error > 1.0:
                 break
             copy(size, self.residual, self.trial)
-            self.system.solve(self.trial)
+            self.system.solve_within(self.trial, column_goal, row_goal)
             axpy(size, 1.0, answer, self.trial)
             before, error = error, self.measure(diagonal, rhs, self.trial, column_goal, row_goal)
             if error < before:

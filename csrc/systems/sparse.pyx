@@ -2,7 +2,6 @@
 
 cimport cython
 
-from convexdet._core.model.program cimport Program
 from convexdet._core.ordering.graph cimport copy_entries
 from convexdet._core.sparse.plan cimport Plan
 
@@ -11,11 +10,11 @@ from convexdet._core.sparse.plan cimport Plan
 cdef class SparseSystem(NewtonSystem):
     """``plan`` is that of the matrix, if the caller has made it already."""
 
-    def __init__(self, Program program, Plan plan=None):
-        self.A = <SparseMatrix?>program.A
+    def __init__(self, SparseMatrix A not None, Plan plan=None):
+        self.A = A
         plan = Plan(self.A) if plan is None else plan
         plan.dissect()
-        self.factors = SparseFactor(plan.tree, program.columns)
+        self.factors = SparseFactor(plan.tree, A.columns)
         self.solves_per_factor = plan.factor_cost / plan.solve_cost
 
     cdef void reload(self) noexcept nogil:
