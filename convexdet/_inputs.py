@@ -54,18 +54,22 @@ def as_dense_matrix(value: Any, name: str) -> FloatArray:
     return value  # type: ignore[no-any-return]
 
 
-def as_matrix(value: Any, name: str) -> AnyMatrix:
-    """As `as_dense_matrix`, but sparse input becomes a sorted ``csc_array`` of our own, duplicates summed."""
+def as_matrix(value: Any, name: str, *, keep_rows: bool = False) -> AnyMatrix:
+    """As `as_dense_matrix`, but sparse input becomes a sorted ``csc_array`` of our own, duplicates summed.
+
+    With ``keep_rows``, compressed rows stay so, which saves a transposition.
+    """
     if not is_sparse(value):
         return as_dense_matrix(value, name)
-    from scipy.sparse import csc_array
+    from scipy.sparse import csc_array, csr_array
 
     if value.ndim != 2:
         raise ValueError(f"{name} must be a matrix, but has shape {value.shape}")
     if max(value.nnz, sum(value.shape)) > _MOST_SPARSE_ENTRIES:
         raise ValueError(f"{name} is past the limit of {_MOST_SPARSE_ENTRIES} nonzeros, or rows plus columns")
     _refuse_complex(value.dtype, name)
-    matrix: csc_array[np.float64] = csc_array(value.astype(np.float64, copy=True))
+    kind: Any = csr_array if keep_rows and value.format == "csr" else csc_array
+    matrix: csc_array[np.float64] = kind(value.astype(np.float64, copy=True))
     matrix.check_format(full_check=True)
     matrix.sum_duplicates()
     if not is_clean(matrix.data, 1):

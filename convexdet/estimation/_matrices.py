@@ -61,10 +61,10 @@ def centered(A: Any) -> tuple[Any, FloatArray]:
     if is_dense(A):
         center = np.median(A[probes], axis=0)
         return A - center, center
-    result, lengths = A.copy(), np.diff(A.indptr)
-    center = np.zeros(A.shape[1])
+    result = A.tocsc(copy=True)
+    lengths, center = np.diff(result.indptr), np.zeros(A.shape[1])
     full = np.flatnonzero(lengths == A.shape[0])
-    center[full] = np.median(A.data[A.indptr[full] + probes[:, None]], axis=0)
+    center[full] = np.median(result.data[result.indptr[full] + probes[:, None]], axis=0)
     result.data -= np.repeat(center, lengths)
     return result, center
 

@@ -186,7 +186,7 @@ def read_model(
 
 def as_regressors(A: Any, name: str) -> AnyMatrix:
     if is_sparse(A):
-        return as_matrix(A.reshape((-1, 1)) if A.ndim == 1 else A, name)
+        return as_matrix(A.reshape((-1, 1)) if A.ndim == 1 else A, name, keep_rows=True)
     array = as_array(A, name)
     return array if array.ndim == 2 else as_matrix(array[:, None] if array.ndim == 1 else array, name)
 

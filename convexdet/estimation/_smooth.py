@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _new = tuple.__new__  # makes a named tuple in a third of the time
 _FEW_COLUMNS = 100  # up to here a factor of the Hessian costs little more than a pass over the data
 _LEAST_SWEEPS = 300  # over the data, that the method of coordinates may always take
+_USUAL_PASSES = 30  # over sparse data, that a step by conjugate gradients takes
 _MOST_FACTORED_COLUMNS = 2000  # past it a dense Hessian, and each change of the active set, is too slow
 _MOST_DENSE_CONSTRAINTS = 2e7  # entries
 
@@ -112,7 +113,7 @@ def _newtons(model: Model) -> list[SmoothFit]:
     newtons = [SmoothFit(*arguments)] if can_factor else []
     if constraints or columns <= _FEW_COLUMNS:
         return newtons
-    if not can_factor or not (is_dense(A) or model.is_free):
+    if not (can_factor and (is_dense(A) or model.is_free or _has_cheap_factor(A))):
         # Give up at about the cost of the next method, whose products run some ten times faster.
         short = min(rows, columns)
         most_work = _LEAST_SWEEPS * (A.size + rows + columns) + short * (A.size + short**2)
@@ -120,3 +121,9 @@ def _newtons(model: Model) -> list[SmoothFit]:
     if is_dense(A) and not (can_factor and (model.is_free or part.term is not None)):
         newtons.insert(0, SmoothFit(*arguments, GATHERED))
     return newtons
+
+
+def _has_cheap_factor(A: Any) -> bool:
+    """In entries of a sparse pass: the Gram matrix, its storage, and a factorization at the dense rate."""
+    rows, columns = A.shape
+    return bool(A.nnz**2 / (2 * rows) + 10 * columns**2 + columns**3 / 100 <= _USUAL_PASSES * A.nnz)

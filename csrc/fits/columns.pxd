@@ -1,6 +1,7 @@
 cimport cython
 
 from convexdet._core.fits.design cimport Design
+from convexdet._core.fits.sweep cimport Sweep
 
 
 cdef struct Column:
@@ -19,19 +20,28 @@ cdef struct Image:
 
 @cython.final
 cdef class Columns:
+    cdef Sweep sweep
     cdef Design design
     cdef const double* curvature
     cdef Column* items
+    cdef bint is_sparse
+    cdef bint is_stale  # the curvatures have changed since the columns were weighed
     cdef double level_curvature
-    cdef double work  # entries read so far
+    cdef double work, most_work  # entries read so far, and allowed
+    cdef const Py_ssize_t* selected
+    cdef Py_ssize_t count, selected_entries
+    cdef double* spread  # a vector on the selected columns, with an entry for every column
+    cdef double* scratch
 
+    cdef bint is_spent(self) noexcept nogil
     cdef int fetch(self, const Py_ssize_t* chosen, Py_ssize_t count) except -1 nogil
-    cdef void weigh(self, const Py_ssize_t* chosen, Py_ssize_t count, double* scratch) noexcept nogil
+    cdef void weigh(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil
     cdef double product(self, Py_ssize_t j, const Image* image) noexcept nogil
     cdef void add(self, Py_ssize_t j, double amount, Image* image) noexcept nogil
-    cdef void multiply(
-        self, const Py_ssize_t* chosen, Py_ssize_t count, const double* amounts, Image* image
-    ) noexcept nogil
+    cdef void select(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil
+    cdef double level_of(self, const double* amounts) noexcept nogil
+    cdef double multiply(self, const double* amounts, Image* image) noexcept nogil
+    cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil
 
 
-cdef Columns new_columns(Design design, const double* curvature)
+cdef Columns new_columns(Sweep sweep, double most_work)

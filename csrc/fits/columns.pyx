@@ -7,28 +7,36 @@ sparse.
 
 cimport cython
 
-from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
+from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
+from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, dot, fill, multiply_entries
 
 cdef enum:
     BAND = 64  # rows gathered at a time, whose cache lines neighbouring columns then share
+# A pass over all the rows runs on several threads, and so beats one over this share of the entries by columns.
+cdef double MOST_BY_COLUMNS = 0.4
 
 
 @cython.final
 cdef class Columns:
+    cdef bint is_spent(self) noexcept nogil:
+        return self.work > self.most_work
+
     cdef int fetch(self, const Py_ssize_t* chosen, Py_ssize_t count) except -1 nogil:
         """Make contiguous, centred copies of the chosen columns of a dense matrix that have none yet."""
         cdef Py_ssize_t i, j, k, band, n = self.design.rows, p = self.design.A.columns
         cdef double* values
         cdef const double* source
+        if self.is_sparse:
+            return 0
         for k in range(count):
             if self.items[chosen[k]].value == NULL:
                 self.items[chosen[k]].value = self.design.memory.doubles(n)
         for band in range((n + BAND - 1) // BAND):
             for k in range(count):
                 j = chosen[k]
-                if self.items[j].index == NULL and self.items[j].count < n:
+                if self.items[j].count < n:
                     values = <double*>self.items[j].value
                     source = (<DenseMatrix>self.design.A).entries + j - self.design.lead
                     self.items[j].count = min(BAND * (band + 1), n)
@@ -36,21 +44,24 @@ cdef class Columns:
                         values[i] = source[i * p] - self.design.center[j]
         return 0
 
-    cdef void weigh(self, const Py_ssize_t* chosen, Py_ssize_t count, double* scratch) noexcept nogil:
+    cdef void weigh(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
         """Bring ``coupling`` and ``diagonal`` up to date with the curvatures."""
         cdef Py_ssize_t k, n = self.design.rows
         cdef Column* column
         cdef double shared, squares
-        clear(n, scratch)
+        cdef double* weighted = self.scratch
         if self.design.lead:
-            multiply_entries(n, self.curvature, self.items[0].value, scratch)
-            self.level_curvature = dot(n, scratch, self.items[0].value)
+            multiply_entries(n, self.curvature, self.items[0].value, weighted)
+            self.level_curvature = dot(n, weighted, self.items[0].value)
         for k in range(count):
             column = self.items + chosen[k]
-            shared = column_dot(column, scratch) if self.level_curvature > 0.0 else 0.0
+            if column.diagonal > 0.0 and not self.is_stale:
+                continue
+            shared = column_dot(column, weighted) if self.level_curvature > 0.0 else 0.0
             column.coupling = shared / self.level_curvature if shared else 0.0
-            squares = weighted_squares(column, self.curvature, scratch + n)
+            squares = weighted_squares(column, self.curvature, self.scratch + n)
             column.diagonal = max(squares - shared * column.coupling, 0.0)
+        self.is_stale = False
 
     cdef double product(self, Py_ssize_t j, const Image* image) noexcept nogil:
         """Entry j of H d, from the image of d."""
@@ -69,40 +80,71 @@ cdef class Columns:
                 image.rows[column.index[k]] += amount * self.curvature[column.index[k]] * column.value[k]
         image.level -= amount * column.coupling
 
-    cdef void multiply(
-        self, const Py_ssize_t* chosen, Py_ssize_t count, const double* amounts, Image* image
-    ) noexcept nogil:
-        """Set the image of the d that has these amounts in the chosen places."""
-        cdef Py_ssize_t i, k
-        cdef Column* column
-        clear(self.design.rows, image.rows)
-        image.level = 0.0
+    cdef void select(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
+        """Name the places of the ``amounts`` below; d is zero in the others."""
+        cdef Py_ssize_t k
+        self.selected, self.count, self.selected_entries = chosen, count, 0
         for k in range(count):
-            column = self.items + chosen[k]
-            image.level -= amounts[k] * column.coupling
+            self.selected_entries += self.items[chosen[k]].count + 1
+        clear(self.design.width, self.spread)
+
+    cdef double level_of(self, const double* amounts) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef double level = 0.0
+        for k in range(self.count if self.design.lead else 0):
+            level -= amounts[k] * self.items[self.selected[k]].coupling
+        return level
+
+    cdef double multiply(self, const double* amounts, Image* image) noexcept nogil:
+        """Set the image of d, and return d' H d."""
+        cdef Py_ssize_t k, n = self.design.rows
+        cdef Column* column
+        cdef double* rows = self.scratch + n
+        clear(n, rows)
+        for k in range(self.count):
+            column = self.items + self.selected[k]
             if column.index == NULL:
-                axpy(column.count, amounts[k], column.value, image.rows)
+                axpy(column.count, amounts[k], column.value, rows)
             else:
-                for i in range(column.count):
-                    image.rows[column.index[i]] += amounts[k] * column.value[i]
-        multiply_entries(self.design.rows, self.curvature, image.rows, image.rows)
-        self.work += self.design.rows
+                sparse_axpy(column.count, column.index, column.value, amounts[k], rows)
+        multiply_entries(n, self.curvature, rows, image.rows)
+        image.level = self.level_of(amounts)
+        self.work += n
+        return dot(n, rows, image.rows) - self.level_curvature * image.level ** 2
+
+    cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil:
+        """out += H d in the selected places. ``image`` is workspace."""
+        cdef Py_ssize_t k
+        if self.selected_entries <= MOST_BY_COLUMNS * self.design.rows * self.design.row_length:
+            self.multiply(amounts, image)
+            for k in range(self.count):
+                out[k] += self.product(self.selected[k], image)
+            return 0
+        self.spread[0] = self.level_of(amounts)
+        for k in range(self.count):
+            self.spread[self.selected[k]] = amounts[k]
+        cdef const double* response = self.sweep.respond(self.spread, image.rows)
+        for k in range(self.count):
+            out[k] += response[self.selected[k]]
+        self.work += self.selected_entries + self.design.rows
+        return 0
 
 
 cdef inline double column_dot(const Column* column, const double* rows) noexcept nogil:
     if column.index == NULL:
         return dot(column.count, column.value, rows)
-    cdef Py_ssize_t k
-    cdef double total = 0.0
-    for k in range(column.count):
-        total += column.value[k] * rows[column.index[k]]
-    return total
+    return sparse_dot(column.count, column.index, column.value, rows)
 
 
 cdef double weighted_squares(const Column* column, const double* weights, double* squares) noexcept nogil:
-    multiply_entries(column.count, column.value, column.value, squares)
-    cdef Column squared = Column(column.count, column.index, squares, 0.0, 0.0)
-    return column_dot(&squared, weights)
+    cdef Py_ssize_t k
+    cdef double total = 0.0
+    if column.index == NULL:
+        multiply_entries(column.count, column.value, column.value, squares)
+        return dot(column.count, squares, weights)
+    for k in range(column.count):
+        total += column.value[k] ** 2 * weights[column.index[k]]
+    return total
 
 
 cdef vectorized add_weighted(
@@ -113,20 +155,24 @@ cdef vectorized add_weighted(
         y[i] += factor * weights[i] * x[i]
 
 
-cdef Columns new_columns(Design design, const double* curvature):
+cdef Columns new_columns(Sweep sweep, double most_work):
     """For a design whose anchor, if it has one, is the intercept."""
     cdef Columns columns = Columns.__new__(Columns)
+    cdef Design design = sweep.design
     cdef Py_ssize_t n = design.rows
     cdef double* ones
-    columns.design, columns.curvature = design, curvature
+    columns.sweep, columns.design, columns.most_work = sweep, design, most_work
+    columns.curvature = sweep.curvature = design.memory.doubles(n)
+    columns.spread, columns.scratch = design.memory.doubles(design.width), design.memory.doubles(2 * n)
     columns.items = <Column*>design.memory.allocate(design.width, sizeof(Column))
     if design.lead:
         columns.items[0] = Column(n, NULL, design.ones, 0.0, 0.0)
         if design.ones == NULL:
             columns.items[0].value = ones = design.memory.doubles(n)
             fill(n, 1.0, ones)
-    if isinstance(design.A, SparseMatrix):
-        borrow_lines(design, (<SparseMatrix>design.A).by_column, columns.items + design.lead)
+    columns.is_sparse = isinstance(design.A, Compressed)
+    if columns.is_sparse:
+        borrow_lines(design, (<Compressed>design.A).lines(True)[0], columns.items + design.lead)
     return columns
 
 

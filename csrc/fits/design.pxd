@@ -22,7 +22,7 @@ cdef class Design:
     cdef const double* target  # or NULL
     cdef double* center
 
-    cdef void choose_centers(self, bint any_column) noexcept nogil
+    cdef int choose_centers(self, bint any_column) except -1 nogil
     cdef void load(self, Block block) noexcept nogil
     cdef void gather(
         self, Block block, const Py_ssize_t* columns, Py_ssize_t count, Py_ssize_t pitch

@@ -9,8 +9,9 @@ becomes zero.
 cimport cython
 
 from convexdet._core.base.arrays cimport read_doubles
+from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
-from convexdet._core.linalg.matrix cimport DenseMatrix, Lines, SparseMatrix
+from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.probes cimport constant_column, has_offsets, probed_median
 from convexdet._core.linalg.simd cimport Source, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, total
@@ -26,12 +27,18 @@ cdef extern from *:
 cdef enum:
     LINE = 8  # entries in a cache line
 
+cdef struct Row:
+    Py_ssize_t count
+    const int* index
+    const double* value
+
 
 cdef class Design:
     """X, which is A after the intercept's column, and the target y: row i predicts X[i] u - y[i]."""
 
-    cdef void choose_centers(self, bint any_column) noexcept nogil:
+    cdef int choose_centers(self, bint any_column) except -1 nogil:
         """``any_column`` says that nothing restricts the coefficients, so that any of them may anchor."""
+        return 0
 
     cdef void load(self, Block block) noexcept nogil:
         """Write the block's centred rows into its entries."""
@@ -84,10 +91,10 @@ cdef class DenseDesign(Design):
     cdef double* mask  # one in the places of A's columns, and zero in the others
     cdef double* shift  # minus the centres, and one in the intercept's place
 
-    cdef void choose_centers(self, bint any_column) noexcept nogil:
+    cdef int choose_centers(self, bint any_column) except -1 nogil:
         cdef Py_ssize_t j, p = self.A.columns
         if self.ones != NULL or not (self.lead or any_column):
-            return
+            return 0
         self.anchor = 0 if self.lead else constant_column(self.rows, p, self.entries)
         if self.anchor >= 0:
             for j in range(p):
@@ -96,6 +103,7 @@ cdef class DenseDesign(Design):
                     self.center[j] /= self.entries[self.anchor]
             self.center[self.anchor] = 0.0
             axpy(self.width, -1.0, self.center, self.shift)
+        return 0
 
     cdef void load(self, Block block) noexcept nogil:
         # Whole vectors are read around each row, and the neighbours' entries masked. The matrix's first and
@@ -184,58 +192,80 @@ cdef class SparseDesign(Design):
 
     cdef Lines lines
 
-    cdef void choose_centers(self, bint any_column) noexcept nogil:
-        cdef Lines columns = (<SparseMatrix>self.A).by_column
-        cdef Py_ssize_t j
-        if self.lead and self.ones == NULL:
-            self.anchor = 0
-            for j in range(columns.count):
-                if columns.start[j + 1] - columns.start[j] == self.rows:
-                    self.center[1 + j] = probed_median(self.rows, columns.value + columns.start[j], 1)
-
-    cdef inline double entry(self, Py_ssize_t k) noexcept nogil:
-        return self.lines.value[k] - self.center[self.lead + self.lines.index[k]]
+    cdef bint has_full_column(self) except -1 nogil:
+        cdef Py_ssize_t i, k
+        cdef int* streak = self.memory.ints(self.width)  # of rows from the first that have the column
+        cdef bint goes_on = True
+        for i in range(self.rows):
+            goes_on = False
+            for k in range(self.lines.start[i], self.lines.start[i + 1]):
+                streak[self.lines.index[k]] += 1
+                goes_on = goes_on or streak[self.lines.index[k]] > i
+            if not goes_on:
+                break
+        return goes_on
 
     cdef inline double lead_entry(self, Py_ssize_t row) noexcept nogil:
         return self.ones[row] if self.ones != NULL else self.lead
 
+    cdef inline Row row(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t first = self.lines.start[i]
+        return Row(self.lines.start[i + 1] - first, self.lines.index + first, self.lines.value + first)
+
+    cdef int choose_centers(self, bint any_column) except -1 nogil:
+        cdef Py_ssize_t j, k
+        self.anchor = 0 if self.lead and self.ones == NULL else -1
+        if self.anchor < 0 or not self.has_full_column():
+            return 0
+        cdef const Lines* columns = (<Compressed>self.A).lines(True)
+        cdef double* centered = self.memory.doubles(self.lines.start[self.rows])
+        for j in range(columns.count):
+            if columns.start[j + 1] - columns.start[j] == self.rows:
+                self.center[1 + j] = probed_median(self.rows, columns.value + columns.start[j], 1)
+        for k in range(self.lines.start[self.rows]):
+            centered[k] = self.lines.value[k] - self.center[1 + self.lines.index[k]]
+        self.lines.value = centered
+        return 0
+
     cdef void load(self, Block block) noexcept nogil:
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i
+        cdef Row row
         clear(block.count * self.pitch, block.entries)
         for i in range(block.count):
-            block.entries[i * self.pitch] = self.lead_entry(block.first + i)
-            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
-                block.entries[i * self.pitch + self.lead + self.lines.index[k]] = self.entry(k)
+            block.entries[i * self.pitch], row = self.lead_entry(block.first + i), self.row(block.first + i)
+            sparse_axpy(row.count, row.index, row.value, 1.0, block.entries + i * self.pitch + self.lead)
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
-        cdef Py_ssize_t i, k
-        cdef double value
+        cdef Py_ssize_t i
+        cdef Row row
         for i in range(block.count):
-            value = out[i] + self.lead_entry(block.first + i) * (level + rest[0])
-            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
-                value += self.entry(k) * rest[self.lead + self.lines.index[k]]
-            out[i] = value
+            row = self.row(block.first + i)
+            out[i] += self.lead_entry(block.first + i) * (level + rest[0])
+            out[i] += sparse_dot(row.count, row.index, row.value, rest + self.lead)
 
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i
+        cdef Row row
         for i in range(block.count):
+            row = self.row(block.first + i)
             gradient[0] += self.lead_entry(block.first + i) * slope[i]
-            for k in range(self.lines.start[block.first + i], self.lines.start[block.first + i + 1]):
-                gradient[self.lead + self.lines.index[k]] += self.entry(k) * slope[i]
+            sparse_axpy(row.count, row.index, row.value, slope[i], gradient + self.lead)
 
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
-        cdef Py_ssize_t i, k, other, end
-        cdef double lead, weighted
-        cdef double* row
+        cdef Py_ssize_t i, k
+        cdef double lead
+        cdef Row row
+        cdef double* corner = gram + self.lead * (self.width + 1)
         for i in range(block.count):
-            lead, end = self.lead_entry(block.first + i), self.lines.start[block.first + i + 1]
-            gram[0] += curvature[i] * lead * lead
-            for k in range(self.lines.start[block.first + i], end):
-                weighted = curvature[i] * self.entry(k)
-                gram[self.lead + self.lines.index[k]] += weighted * lead
-                row = gram + (self.lead + self.lines.index[k]) * self.width + self.lead
-                for other in range(k, end):
-                    row[self.lines.index[other]] += weighted * self.entry(other)
+            lead, row = self.lead_entry(block.first + i), self.row(block.first + i)
+            if self.lead:
+                gram[0] += curvature[i] * lead * lead
+                sparse_axpy(row.count, row.index, row.value, curvature[i] * lead, gram + 1)
+            for k in range(row.count):
+                sparse_axpy(
+                    row.count - k, row.index + k, row.value + k, curvature[i] * row.value[k],
+                    corner + row.index[k] * self.width,
+                )
 
 
 cdef Design new_design(Matrix A, bint intercept, object ones, object target, bint has_gram, Arena memory):
@@ -243,10 +273,10 @@ cdef Design new_design(Matrix A, bint intercept, object ones, object target, bin
     cdef Py_ssize_t pitch = (A.columns + intercept + LINE - 1) // LINE * LINE
     cdef Design design
     cdef DenseDesign dense
-    if isinstance(A, SparseMatrix):
+    if isinstance(A, Compressed):
         design = SparseDesign.__new__(SparseDesign)
-        (<SparseDesign>design).lines = (<SparseMatrix>A).by_row
-        design.row_length = intercept + (<SparseMatrix>A).nonzeros / <double>A.rows
+        (<SparseDesign>design).lines = (<Compressed>A).lines(False)[0]
+        design.row_length = intercept + (<Compressed>A).nonzeros / <double>A.rows
     elif not has_gram and ones is None and not (intercept and has_offsets(<DenseMatrix?>A)):
         design = PlainDesign.__new__(PlainDesign)
         (<PlainDesign>design).entries, design.row_length = (<DenseMatrix?>A).entries, intercept + A.columns

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
@@ -20,7 +20,12 @@ cdef double MOST_CONDITION = 1e10
 # Least squares is wanted to the last digit, which takes careful sums from this condition on. They cost
 # several times more, so they are the rule only while the factorization is under this many operations.
 cdef double MOST_PLAIN_CONDITION = 1e5, AFFORDABLE_CARE = 1e6
-cdef double NULL_SHARE = 1e-12  # a combination of columns that cancels to this share of its terms is zero
+# Under this share of its diagonal entry a Gram matrix's pivot may be all rounding. A column that depends on
+# much larger ones keeps more.
+cdef double LOST_PIVOT = 1e-12, SUSPECT_PIVOT = 1e-7
+# A combination of columns that cancels to this share of its terms is zero. It comes from the Gram matrix, so
+# past a hundred rows the share grows with the rounding of their sums.
+cdef double NULL_SHARE = 1e-12
 # The spring on a dependent coefficient: so stiff that it stays or, where hinges may need it, so soft that it
 # hardly slows their steps.
 cdef double PINNED = 1e30, LOOSE = 1e-5
@@ -120,7 +125,10 @@ cdef class FactoredModel(Model):
         else:
             if self.sweep.term.is_quadratic and self.sweep.design.rows * n * n <= AFFORDABLE_CARE:
                 limit = MOST_PLAIN_CONDITION
-            if not self.triangle.factor(self.sweep.gram, self.stiffness) <= limit:
+            if not (
+                self.triangle.factor(self.sweep.gram, self.stiffness, LOST_PIVOT) <= limit
+                or self.triangle.factor(self.sweep.gram, self.stiffness, SUSPECT_PIVOT) <= limit
+            ):
                 return False
             if self.triangle.dependent_count > self.verified_count and not self.confirms_dependence():
                 return False
@@ -173,13 +181,14 @@ cdef class FactoredModel(Model):
         """Whether the columns that lost their pivots cancel in the data, and not just in the Gram matrix."""
         cdef Py_ssize_t j
         if self.has_smooth_prior or self.sweep.stride > 1:
-            return False
+            return not self.has_smooth_prior  # a sample only gives a start
         self.triangle.null_vector(self.work)
         cdef double remainder = self.largest_predictor(self.work)
         for j in range(self.triangle.size):
             self.work[j] *= scattered(j)
         self.verified_count = self.triangle.dependent_count
-        return remainder <= NULL_SHARE * self.largest_predictor(self.work)
+        cdef double share = NULL_SHARE * max(sqrt(self.sweep.design.rows / 100.0), 1.0)
+        return remainder <= share * self.largest_predictor(self.work)
 
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil:
         """Give a hinge to the most negative zero-count row in each stretch of the data; return how many."""

@@ -56,7 +56,7 @@ cdef class GatheredModel(WorkingModel):
             MOST_SLOTS_PER_ROW * self.sweep.design.rows + SPARE_SLOTS, MOST_SLOTS
         ):
             return NUMERICAL
-        if self.filled > 2 * self.count + SPARE_SLOTS // 4:
+        if self.filled > 2 * self.count + self.least_newcomers:
             self.free_idle_slots()
         self.add_products(self.give_slots())
         for k in range(self.filled):

@@ -8,6 +8,7 @@ from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.fits.compressed cimport as_regressors
 from convexdet._core.fits.coordinates cimport new_coordinate_model
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
@@ -16,7 +17,7 @@ from convexdet._core.fits.hinges cimport Hinges, new_hinges
 from convexdet._core.fits.posterior cimport Model, Posterior, new_posterior
 from convexdet._core.fits.sweep cimport Sweep, new_sweep
 from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
-from convexdet._core.linalg.matrix cimport Matrix, as_core_matrix
+from convexdet._core.linalg.matrix cimport Matrix
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, scale
 from convexdet._core.terms.term cimport Term
 
@@ -47,7 +48,7 @@ cdef class SmoothFit:
 
     Parameters
     ----------
-    A : ndarray or csc_array
+    A : ndarray, csr_array or csc_array
     intercept : bool
     ones : ndarray or None
         The intercept's column, if it is not all ones.
@@ -82,7 +83,7 @@ cdef class SmoothFit:
         double most_work=0.0,
     ):
         self.method = <Method>method
-        self.A, self.intercept, self.ones = as_core_matrix(A), intercept, ones
+        self.A, self.intercept, self.ones = as_regressors(A), intercept, ones
         self.prior, self.hinges, self.mass, self.most_work = prior, hinges, mass, most_work
 
     @property
@@ -195,8 +196,9 @@ cdef class SmoothFit:
             if self.sweep.stride > 1:
                 if self.rehearse(self.noise, MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
                     damping = WARM_DAMPING
-                    self.sweep.gram_stride = max(self.sweep.stride // ROUGH_HESSIAN, 1)
-                else:  # the sample may lack a rare column, or be separated
+                    if not self.model.triangle.dependent_count:
+                        self.sweep.gram_stride = max(self.sweep.stride // ROUGH_HESSIAN, 1)
+                else:  # the sample may be separated
                     copy(w, self.origin, self.posterior.point)
                     self.sweep.stride = 1
                     if pilot is not None:

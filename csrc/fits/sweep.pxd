@@ -4,8 +4,9 @@ from convexdet._core.fits.design cimport Block, Design
 from convexdet._core.terms.term cimport Term
 
 
-cdef enum Depth:  # how much a sweep computes; each includes those before it
+cdef enum Depth:  # how much a sweep computes
     PREDICTOR
+    RESPONSE  # to u, of the Hessian that the stored curvatures give
     GRADIENT
     HESSIAN
 
@@ -44,6 +45,7 @@ cdef class Sweep:
     cdef double* lost  # what rounding has taken from a careful gradient
 
     cdef int evaluate(self, const double* u, Depth depth) except -1 nogil
+    cdef const double* respond(self, const double* u, double* rows) except NULL nogil
     cdef int predict(self, const double* u, double* out) except -1 nogil
     cdef int run(self, const double* u, Depth depth, double* output) except -1 nogil
     cdef int run_share(self, Py_ssize_t index) except -1 nogil

@@ -19,6 +19,7 @@ cdef enum:
     PYTHON_BLOCK_ROWS = 1024  # a call into Python needs more rows to repay it
     MOST_SHARES = 8
 cdef double SHARE_WORK = 2e5  # operations that repay a share's own workspace
+cdef double SUM_WORK = 100  # and those that repay clearing and adding up one entry of it
 cdef double MOST_SHARED_ENTRIES = 4e6  # in all the shares' Gram matrices together
 cdef double BLOCK_ENTRIES = 32768  # very long rows come fewer at a time, unless a Gram matrix needs depth
 cdef double TERM_WORK = 100  # the operations in one evaluation of a term
@@ -32,6 +33,7 @@ cdef class Sweep:
         cdef Py_ssize_t k, w = self.design.width
         self.run(u, depth, self.predictor)
         self.value, self.movement = self.shares[0].value, self.shares[0].movement
+        copy(w, self.shares[0].gradient, self.gradient)
         for k in range(1, self.share_count):
             self.value += self.shares[k].value
             self.movement = max(self.movement, self.shares[k].movement)
@@ -48,6 +50,14 @@ cdef class Sweep:
         self.gram_stride = 1
         return 0
 
+    cdef const double* respond(self, const double* u, double* rows) except NULL nogil:
+        """X' diag(curvature) X u, which lasts until the next pass. ``rows`` is workspace."""
+        cdef Py_ssize_t k
+        self.run(u, RESPONSE, rows)
+        for k in range(1, self.share_count):
+            axpy(self.design.width, 1.0, self.shares[k].gradient, self.shares[0].gradient)
+        return self.shares[0].gradient
+
     cdef int predict(self, const double* u, double* out) except -1 nogil:
         """out = X u, in the rows that the stride selects."""
         return self.run(u, PREDICTOR, out)
@@ -60,7 +70,7 @@ cdef class Sweep:
             self.level, self.rest[self.design.anchor] = u[self.design.anchor], 0.0
         if self.careful:
             clear(self.design.width, self.lost)
-        if self.term.calls_python:
+        if self.term.calls_python and depth >= GRADIENT:
             for index in range(self.share_count):
                 self.run_share(index)
         else:
@@ -71,7 +81,7 @@ cdef class Sweep:
         cdef Share* share = self.shares + index
         cdef Py_ssize_t k, first, w = self.design.width
         cdef Py_ssize_t selected = (self.blocks + self.stride - 1) // self.stride
-        if self.depth >= GRADIENT:
+        if self.depth >= RESPONSE:
             share.value = share.movement = 0.0
             clear(w, share.gradient)
             clear(w * w if self.depth == HESSIAN else 0, share.gram)
@@ -90,7 +100,7 @@ cdef class Sweep:
         cdef double* columns = block.entries + count * pitch
         copy(count, point, spare)
         clear(count, point)
-        if self.design.target != NULL and self.depth > PREDICTOR:
+        if self.design.target != NULL and self.depth >= GRADIENT:
             axpy(count, -1.0, self.design.target + block.first, point)
         if self.careful:
             self.design.load(block)
@@ -101,7 +111,10 @@ cdef class Sweep:
         else:
             self.design.multiply(block, self.level, self.rest, point)
             self.design.prefetch(block, 0)
-        if self.depth == PREDICTOR:
+        if self.depth == RESPONSE:
+            multiply_entries(count, curvature, point, slope)
+            self.design.add_gradient(block, slope, share.gradient)
+        if self.depth < GRADIENT:
             return 0
 
         axpy(count, -1.0, point, spare)
@@ -144,7 +157,7 @@ cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, doub
     sweep.stride = sweep.gram_stride = 1
     sweep.block_rows, sweep.blocks, sweep.share_count = rows, (design.rows + rows - 1) // rows, 1
     cdef double most = min(
-        work(design, HESSIAN if has_gram else GRADIENT) / SHARE_WORK,
+        work(design, HESSIAN if has_gram else GRADIENT) / max(SHARE_WORK, SUM_WORK * (gram_size + w)),
         MOST_SHARED_ENTRIES / (gram_size + w + 1),
     )
     while not careful and 2 * sweep.share_count <= min(most, <double>min(sweep.blocks, MOST_SHARES)):
@@ -156,7 +169,7 @@ cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, doub
             0.0, 0.0, memory.doubles(w), memory.doubles(gram_size), memory.doubles(entries),
             memory.doubles(4 * rows),
         )
-    sweep.gradient, sweep.gram = sweep.shares[0].gradient, sweep.shares[0].gram
+    sweep.gradient, sweep.gram = memory.doubles(w), sweep.shares[0].gram
     sweep.rest, sweep.lost = memory.doubles(w), memory.doubles(w)
     return sweep
 

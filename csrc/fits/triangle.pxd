@@ -14,7 +14,7 @@ cdef class Triangle:
     cdef double* square_work
     cdef Py_ssize_t* kept
 
-    cdef double factor(self, const double* gram, const double* extra) noexcept nogil
+    cdef double factor(self, const double* gram, const double* extra, double lost_pivot) noexcept nogil
     cdef int adopt(self, const double* R, const double* extra) except -1 nogil
     cdef void hold_dependent(self, double stiffness, bint is_factored) noexcept nogil
     cdef void null_vector(self, double* out) noexcept nogil

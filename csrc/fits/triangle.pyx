@@ -9,15 +9,13 @@ from convexdet._core.linalg.qr cimport append_rows, keep_independent
 from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, copy, dot
 
-# Under this share of its diagonal entry, a Gram matrix's pivot may be all rounding.
-cdef double LOST_PIVOT = 1e-12
 cdef double COLUMN_NOISE = 32 * DBL_EPSILON  # what storing a column and reflecting it may change of its norm
 
 
 @cython.final
 cdef class Triangle:
-    cdef double factor(self, const double* gram, const double* extra) noexcept nogil:
-        """Factor gram + diag(extra), marking as dependent the columns whose pivots are lost.
+    cdef double factor(self, const double* gram, const double* extra, double lost_pivot) noexcept nogil:
+        """Factor gram + diag(extra), marking as dependent each column left with under this share of its diagonal.
 
         Returns an estimate of the condition of the others, scaled to a unit diagonal.
         """
@@ -26,7 +24,7 @@ cdef class Triangle:
         copy(n * n, gram, self.R)
         for j in range(n):
             self.R[j * n + j] += extra[j]
-            self.norm[j], self.work[j] = sqrt(self.R[j * n + j]), LOST_PIVOT * self.R[j * n + j]
+            self.norm[j], self.work[j] = sqrt(self.R[j * n + j]), lost_pivot * self.R[j * n + j]
         self.dependent_count = factor_rows(n, n, self.R, n, NULL, self.work)
         for j in range(n):
             self.dependent[j] = self.R[j * n + j] == INFINITY

@@ -7,7 +7,7 @@ from convexdet._core.fits.sweep cimport Sweep
 cdef class WorkingModel(Model):
     cdef Pieces* pieces
     cdef bint is_nonnegative
-    cdef Py_ssize_t count
+    cdef Py_ssize_t count, least_newcomers
     cdef Py_ssize_t* working  # in rising order, and without the intercept
     cdef double* urge
 

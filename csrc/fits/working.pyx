@@ -22,6 +22,7 @@ cdef class WorkingModel(Model):
         self.sweep, self.hinges, self.is_nonnegative = sweep, hinges, is_nonnegative
         self.pieces, self.working = new_pieces(hinges), hinges.memory.indices(w)
         self.norm, self.urge = hinges.memory.doubles(w), hinges.memory.doubles(2 * w)
+        self.least_newcomers = LEAST_NEWCOMERS
         return 0
 
     cdef bint meets_row_limit(self) noexcept nogil:
@@ -44,7 +45,7 @@ cdef class WorkingModel(Model):
             elif urge[j] > 0.0:
                 ranked[eager], eager = urge[j], eager + 1
         cdef bint hurries = FILLED * self.count <= inside <= self.sweep.design.rows // (2 * HURRIED_NEWCOMERS)
-        cdef Py_ssize_t left_out = eager - max(HURRIED_NEWCOMERS * inside if hurries else inside, LEAST_NEWCOMERS)
+        cdef Py_ssize_t left_out = eager - max(inside * (HURRIED_NEWCOMERS if hurries else 1), self.least_newcomers)
         cdef double threshold = kth_smallest(eager, ranked, left_out) if left_out > 0 else DBL_MIN
         self.count = 0
         for j in range(lead, w):
