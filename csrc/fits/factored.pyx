@@ -82,10 +82,11 @@ cdef class FactoredModel(Model):
         axpy(n, 1.0, point, target)
 
     cdef Status step_by_pivots(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
-        """The quicker way, which needs a regular Gram matrix and a point within its bounds."""
+        """The quicker way, which needs a Gram matrix and a point within its bounds."""
         cdef Py_ssize_t j, n = self.triangle.size
-        if self.pieces == NULL or self.triangle.dependent_count or self.hinges.violation(point, False) > 0.0:
+        if self.pieces == NULL or self.hinges.violation(point, False) > 0.0:
             return NUMERICAL
+        self.pivots.may_be_singular = self.triangle.dependent_count > 0
         mirror(0, n, self.sweep.gram, n)
         copy(n, point, target)
         cdef Quadratic quadratic = Quadratic(n, n, self.sweep.gram, self.stiffness, self.sweep.gradient)

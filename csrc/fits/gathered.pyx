@@ -22,7 +22,6 @@ from convexdet._core.linalg.vectors cimport clear, copy
 cdef Py_ssize_t BLOCK_ROWS = 256
 # Past these a working set is no small part of the problem, and its Hessian dwarfs the data or the memory.
 cdef Py_ssize_t MOST_SLOTS_PER_ROW = 3, SPARE_SLOTS = 200, MOST_SLOTS = 6000
-cdef double SOFTNESS = 1e-11  # above the rounding of a Gram matrix, so that dependent columns have a factor
 
 
 @cython.final
@@ -144,5 +143,5 @@ cdef Model new_gathered_model(Sweep sweep, Hinges hinges, bint is_nonnegative):
     model.curvature = memory.doubles(sweep.design.rows)
     model.column, model.has_slot = memory.indices(hinges.width), memory.flags(hinges.width)
     model.pivots = Pivots.__new__(Pivots)
-    model.pivots.softness = SOFTNESS
+    model.pivots.may_be_singular = True
     return model

@@ -24,7 +24,8 @@ cdef struct Member:
 cdef class Pivots:
     cdef Quadratic quadratic
     cdef const Pieces* pieces
-    cdef double softness, blur
+    cdef double blur  # the rounding of x, in the Hessian's norm
+    cdef bint may_be_singular
     cdef bint is_timid  # leaps have failed, as they do among dependent members
     cdef bint is_settled  # the members are at their least point
     cdef Py_ssize_t capacity, count

@@ -26,6 +26,7 @@ from convexdet._core.linalg.cholesky cimport cholesky, cholesky_solve, solve_upp
 from convexdet._core.linalg.vectors cimport axpy, copy, dot_abs
 
 cdef double ROUNDING = 4 * DBL_EPSILON
+cdef double SOFTNESS = 1e-11  # the share of the diagonal, above its rounding, that gives dependent members a factor
 cdef Py_ssize_t ROUNDS_PER_VARIABLE = 3, SPARE_ROUNDS = 50  # more means that rounding makes them cycle
 cdef double URGENT = 0.7  # of the largest urge: the least that releases a variable, once leaps have failed
 # A new factor of m members costs about as much as m / 24 sweeps, or as many deletions from the old one.
@@ -34,8 +35,6 @@ cdef Py_ssize_t MEMBERS_PER_UPDATE = 24
 
 @cython.final
 cdef class Pivots:
-    """``softness`` is a share of its diagonal that is added to a Hessian that may be singular."""
-
     cdef int reserve(self, Py_ssize_t capacity, Arena memory) except -1 nogil:
         self.capacity, self.R = capacity, memory.doubles(capacity * capacity)
         self.members = <Member*>memory.allocate(capacity, sizeof(Member))
@@ -109,6 +108,7 @@ cdef class Pivots:
     cdef bint extend_factor(self, Py_ssize_t kept) noexcept nogil:
         """Add the columns of the members after the first ``kept``."""
         cdef Py_ssize_t i, k, j, ld = self.capacity, added = self.count - kept
+        cdef double softness = SOFTNESS if self.may_be_singular else 0.0
         cdef const double* row
         cdef double* border = self.R + kept
         cdef double* corner = border + kept * ld
@@ -118,7 +118,7 @@ cdef class Pivots:
             for k in range(max(i, kept), self.count):
                 self.R[i * ld + k] = row[self.members[k].variable]
             if i >= kept:
-                self.R[i * ld + i] = (1.0 + self.softness) * (row[j] + self.quadratic.stiffness[j])
+                self.R[i * ld + i] = (1.0 + softness) * (row[j] + self.quadratic.stiffness[j])
         if kept and added:
             solve_upper_transposed_block(kept, added, self.R, ld, border, ld)
             gemm(True, False, added, added, kept, -1.0, border, ld, NULL, border, ld, corner, ld, True)
