@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from convexdet._core.base.arrays import is_clean
+from convexdet._core.base.arrays import is_clean, transposed
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -149,7 +149,9 @@ def is_sparse(value: Any) -> bool:
 def column_names(value: Any) -> tuple[str, ...] | None:
     """The column names of a data frame."""
     columns = getattr(value, "columns", None)
-    return None if columns is None else tuple(map(str, columns))
+    if columns is None:
+        return None
+    return tuple(map(str, columns.tolist() if is_pandas(value) else columns))
 
 
 def require_same_index(**arguments: Any) -> None:
@@ -173,7 +175,7 @@ def require_same_order(names: tuple[str, ...] | None, value: Any, name: str) -> 
 
 def refuse_masked(value: Any, name: str) -> None:
     """``numpy.asarray`` would use the numbers behind the mask."""
-    if hasattr(value, "filled") and np.ma.is_masked(value):
+    if isinstance(value, np.ndarray) and hasattr(value, "filled") and np.ma.is_masked(value):
         first = ", ".join(map(str, np.argwhere(np.atleast_1d(np.ma.getmaskarray(value)))[0]))
         raise ValueError(f"{name} has masked values, the first at [{first}]; fill or drop them")
 
@@ -204,9 +206,14 @@ def as_floats(value: Any, name: str) -> FloatArray:
         return value
     refuse_masked(value, name)
     try:
-        array = value.toarray() if is_sparse(value) else np.asarray(value)
-        if array.dtype.kind == "O" and is_pandas(value):
-            array = np.where(value.isna(), np.nan, array)
+        if is_pandas(value):
+            array = value.to_numpy()  # twenty times quicker than asarray
+            if array.dtype.kind == "O":
+                array = np.where(value.isna(), np.nan, array)
+        else:
+            array = value.toarray() if is_sparse(value) else np.asarray(value)
+        if not array.flags.c_contiguous and is_clean(array.T, 2, False):
+            return transposed(array.T)
         if array.dtype.kind in "biufO":
             floats: FloatArray = np.asarray(array, np.float64, order="C")
             return floats if floats.flags.aligned else floats.copy()

@@ -4,10 +4,9 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.covariance import EmpiricalCovariance
-from sklearn.utils.validation import validate_data
 
-from convexdet._inputs import refuse_masked
 from convexdet.covariance import fit_covariance
+from convexdet.sklearn._validation import validated
 
 
 class CovarianceEstimator(EmpiricalCovariance):  # type: ignore[misc]
@@ -63,8 +62,7 @@ class CovarianceEstimator(EmpiricalCovariance):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate from the rows of X. ``y`` is ignored."""
-        refuse_masked(X, "X")
-        checked = validate_data(self, X, ensure_min_samples=2 if self.mean is None else 1)
+        checked = validated(self, X, ensure_min_samples=2 if self.mean is None else 1)
         fit = fit_covariance(X if hasattr(self, "feature_names_in_") else checked, **self.get_params())
         self.result_, self.n_iter_ = fit, max(fit.report.iterations, 1)
         self.location_, self.covariance_, self.precision_ = fit.mean, fit.covariance, fit.precision

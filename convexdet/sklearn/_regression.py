@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from convexdet._errors import UnboundedError
 from convexdet._inputs import (
@@ -22,6 +22,7 @@ from convexdet._inputs import (
 )
 from convexdet.estimation import Density, Fit, Gaussian, fit_linear, fit_logistic, fit_poisson
 from convexdet.estimation._matrices import centered
+from convexdet.sklearn._validation import validated
 
 _ARRAYS = {"accept_sparse": ["csr", "csc"], "dtype": np.float64}
 
@@ -39,9 +40,8 @@ class _LinearModel(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Any, y: Any, weights: Any, **checks: Any) -> tuple[Any, Any]:
         """A data frame stays one, so that summaries and messages have its names."""
         require_same_index(X=X, y=y, sample_weight=weights)
-        refuse_masked(X, "X")
         refuse_masked(y, "y")
-        rows, y = validate_data(self, X, y, **_ARRAYS, **checks)
+        rows, y = validated(self, X, y, **_ARRAYS, **checks)
         return X if is_pandas(X) and isinstance(rows, np.ndarray) else rows, y
 
     def _solve(self, solver: Callable[..., Fit], X: Any, y: Any, weights: Any, **changed: Any) -> None:
@@ -51,9 +51,9 @@ class _LinearModel(BaseEstimator):  # type: ignore[misc]
         self.coef_, self.intercept_ = fit.coef.copy(), fit.intercept
 
     def _new_rows(self, X: ArrayLike) -> Any:
-        check_is_fitted(self)
-        refuse_masked(X, "X")
-        return validate_data(self, X, reset=False, **_ARRAYS)
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self)
+        return validated(self, X, reset=False, **_ARRAYS)
 
     def _predictor(self, X: ArrayLike) -> FloatArray:
         predictor: FloatArray = self._new_rows(X) @ np.ravel(self.coef_) + self.intercept_
@@ -228,14 +228,16 @@ class LogisticClassifier(ClassifierMixin, _LinearModel):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A weight of 2 repeats its row."""
         X, y = self._read(X, y, sample_weight)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        if y.dtype.kind not in "biu":  # whole numbers always are, and the check sorts them all
+            check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        labels = y == self.classes_[-1]
         if len(self.classes_) > 2:
             raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes")
         weights = as_broadcast(
             np.asarray(1 if sample_weight is None else sample_weight), "sample_weight", len(labels)
         )
-        if len(np.unique(labels[weights != 0])) == 1:
+        if (labels & (weights != 0)).any() != (~labels & (weights != 0)).any():
             raise ValueError("y must have two classes, but only one class has any weight")
         automatic = self.prior == "auto"
         try:

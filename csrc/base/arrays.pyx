@@ -16,6 +16,7 @@ from cpython.buffer cimport (
 from libc.string cimport memcpy
 
 from convexdet._core.base.parallel cimport parallel_for
+from convexdet._core.linalg.blas cimport transpose
 from convexdet._core.linalg.vectors cimport all_finite
 
 import numpy as np
@@ -105,3 +106,30 @@ def is_clean(value, int ndim, bint scan=True):
     )
     PyBuffer_Release(&view)
     return clean
+
+
+cdef enum:
+    BAND_ENTRIES = 1 << 15  # of a band of rows, which stays in the cache while its columns are filled
+
+cdef struct Turn:
+    Py_ssize_t rows, columns, band
+    const double* source
+    double* target
+
+
+cdef void turn_band(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Turn* turn = <Turn*>context
+    cdef Py_ssize_t first = index * turn.band, rows = min(turn.band, turn.rows - first)
+    cdef double* target = turn.target + first * turn.columns
+    transpose(turn.columns, rows, turn.source + first, turn.rows, target, turn.columns)
+
+
+def transposed(matrix):
+    """A C-contiguous copy of the transpose of a clean matrix: how a data frame's columns become rows."""
+    cdef Py_ssize_t columns = matrix.shape[0], rows = matrix.shape[1]
+    result = empty((rows, columns))
+    cdef Py_ssize_t band = max(BAND_ENTRIES // max(columns, 1) // 8 * 8, 32)
+    cdef Turn turn = Turn(rows, columns, band, read_doubles(matrix, -1), write_doubles(result, -1))
+    with nogil:
+        parallel_for(turn_band, &turn, (rows + band - 1) // band, 10.0 * rows * columns)
+    return result

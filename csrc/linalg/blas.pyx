@@ -31,7 +31,13 @@ cdef extern from "linalg/narrow.h" nogil:
         Py_ssize_t m, Py_ssize_t n, double alpha, const double* A, Py_ssize_t lda, const double* x, double* y
     )
 
+cdef extern from "linalg/transpose.h" nogil:
+    Py_ssize_t cd_transpose_fours(
+        Py_ssize_t m, Py_ssize_t n, const double* A, Py_ssize_t lda, double* B, Py_ssize_t ldb
+    )
+
 cdef enum:
+    BAND_ROWS = 16
     NARROW = 96  # columns; longer rows fill vector loops of their own
     PANEL_DEPTH = 128  # a packed panel then fills half of a first-level cache
     SLAB_DEPTH = 256  # the part of A that every panel meets stays in the second level
@@ -173,11 +179,13 @@ cdef vectorized add_rows_in_fours(
 cdef void transpose(
     Py_ssize_t m, Py_ssize_t n, const double* A, Py_ssize_t lda, double* B, Py_ssize_t ldb
 ) noexcept nogil:
-    cdef Py_ssize_t band, i, j
-    for band in range((m + 15) // 16):  # bands of rows, so that both sides use whole cache lines
-        for j in range(n):
-            for i in range(16 * band, min(16 * band + 16, m)):
+    cdef Py_ssize_t rows, i, j, top = 0
+    while top < m:  # bands of rows, so that both sides use whole cache lines
+        rows = BAND_ROWS if m - top >= 2 * BAND_ROWS else m - top
+        for j in range(cd_transpose_fours(rows, n, A + top * lda, lda, B + top, ldb), n):
+            for i in range(top, top + rows):
                 B[j * ldb + i] = A[i * lda + j]
+        top += rows
 
 
 cdef void* scipy_routine(str library, str name) except NULL:

@@ -3,6 +3,8 @@
  * Where a row does not divide into vectors, its last one overlaps the one before, and the repeated lanes are
  * left out. Each function returns how many rows it has done; the caller does the rest.
  */
+#ifndef CONVEXDET_NARROW_H
+#define CONVEXDET_NARROW_H
 #include "simd.h"
 
 #ifdef __GNUC__
@@ -70,4 +72,5 @@ static CD_CLONES ptrdiff_t cd_narrow_transposed_product(
 #else
 #define cd_narrow_product(m, n, alpha, A, lda, x, y) 0
 #define cd_narrow_transposed_product(m, n, alpha, A, lda, x, y) 0
+#endif
 #endif

@@ -119,3 +119,15 @@ def test_labels_and_masks_count_as_in_the_fits(kind):
         kind().fit(frame, pd.Series(LABELS)[::-1])
     with pytest.raises(ValueError, match="X has masked values"):
         kind().fit(np.ma.masked_greater(X, 2), LABELS)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, pd.DataFrame])
+def test_plain_input_is_still_checked(form):
+    model = LinearRegressor().fit(form(X), pd.Series(VALUES))
+    assert_allclose(model.predict(form(X)), LinearRegressor().fit(X.tolist(), VALUES).predict(X), rtol=1e-12)
+    with pytest.raises(ValueError, match="has 2 features"):
+        model.predict(form(X[:, :2].copy()))
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(form(np.where(X > 2, np.nan, X)))
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        model.fit(form(X), VALUES[1:])
