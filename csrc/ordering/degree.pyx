@@ -16,6 +16,9 @@ cdef enum:
     NONE = -1
     ABSORBED = 0  # the mark of an element that lies within a later one
 
+# A dense node has many times the mean degree, and more neighbors than there are such nodes to fill in among.
+cdef double DENSE_RATIO = 10.0, LEAST_DENSE = 100.0, DENSE_CROWD = 2.0
+
 cdef struct Node:
     int start, length  # its list: a variable's elements and then its variables, or an element's variables
     int elements
@@ -64,14 +67,18 @@ def minimum_degree(Graph graph):
     return new_int_array(order, graph.size)
 
 
-cdef double dense_degree(int size) noexcept nogil:
-    """A node with more neighbors would be scanned at most pivots: it goes last."""
-    return 10.0 * sqrt(size)
+cdef double dense_degree(int size, const int* start) noexcept nogil:
+    """A node with more neighbors is scanned once for each of them, which costs more than putting it last."""
+    cdef double outstanding = max(LEAST_DENSE, DENSE_RATIO * start[size] / max(size, 1))
+    cdef int v, count = 0
+    for v in range(size):
+        count += start[v + 1] - start[v] > outstanding
+    return min(max(outstanding, DENSE_CROWD * count), DENSE_RATIO * sqrt(size))
 
 
 cdef void load(Quotient* q, const int* start, const int* neighbor) noexcept nogil:
     cdef int v, k, length
-    cdef double dense = dense_degree(q.size)
+    cdef double dense = dense_degree(q.size, start)
     memcpy(q.lists, neighbor, q.used * sizeof(int))
     memset(q.queue, NONE, (q.size + 1) * sizeof(int))
     memset(q.hashed, NONE, q.size * sizeof(int))

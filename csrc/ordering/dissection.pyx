@@ -29,9 +29,10 @@ cdef int order_by_dissection(Graph graph, int seed, int* order) except -1:
     )
     cdef int* node = memory.ints(graph.size)
     cdef signed char* is_dense = memory.flags(graph.size)
+    cdef double dense = dense_degree(graph.size, graph.start)
     cdef int v
     for v in range(graph.size):
-        node[v], is_dense[v] = v, graph.start[v + 1] - graph.start[v] > dense_degree(graph.size)
+        node[v], is_dense[v] = v, graph.start[v + 1] - graph.start[v] > dense
     dissect(&dissection, &whole, node, is_dense, 0, DEEPEST)
     return order_by_degree(graph, dissection.stage, order)
 

@@ -4,6 +4,11 @@ from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.ordering.graph cimport Graph
 from convexdet._core.sparse.tree cimport EliminationTree
 
+cdef enum Search:  # which openings are ordered
+    THOROUGH  # all that could repay it
+    LIKELIEST
+    COLUMNS_FIRST
+
 
 # The nodes from `first` to `last` that have at most `longest` neighbors go first.
 cdef struct Opening:

@@ -22,10 +22,11 @@ cdef double NODE_COST = 50.0  # a pivot's typical share, before any order is kno
 cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.0  # with the loop's part
 cdef double SOLVES = 4.0  # in an iteration
 # An ordering's cost for each edge, divided among the iterations that share it and by the likely gain.
-cdef double DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
+cdef double PAIR_COST = 2.0, DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
 cdef int MOST_DISSECTIONS = 4
 cdef double DEARER = 3.0  # each further dissection is this much less likely to gain
 cdef double CLEAR_GAIN = 0.9  # without it, the graph has no good cuts to look for
+cdef double FILLED = 0.05  # nor has one that takes this share of a full matrix's work
 cdef double MOST_SAVING = 4.0  # of entries by dissection: a factor that is still too large is refused untried
 cdef int SHORT = 12  # a line of up to this length always goes first
 cdef double LONG = 8.0  # a line this many times the root mean square of the shorter ones stays behind
@@ -34,21 +35,17 @@ cdef double RIVAL = 2.0  # an opening that looks this much worse than another is
 
 @cython.final
 cdef class Plan:
-    """The cheapest order by minimum degree. ``dissect`` may improve on it.
+    """The cheapest order by minimum degree, of those that ``search`` covers. ``dissect`` may better it."""
 
-    With ``columns_first``, no other opening is tried.
-    """
-
-    def __init__(self, SparseMatrix A not None, bint columns_first=False):
+    def __init__(self, SparseMatrix A not None, Search search=THOROUGH):
         self.graph, self.factor_cost = bipartite_graph(A), INFINITY
         cdef Opening best = open_side(self.graph, 0, A.columns, A.rows)
-        if columns_first:
-            self.consider(best, None, 0)
-            return
         cdef Opening other = open_side(self.graph, A.columns, self.graph.size, A.columns)
-        if estimate(other) < estimate(best):
+        if estimate(other) < estimate(best) and search != COLUMNS_FIRST:
             best, other = other, best
         self.consider(best, None, 0)
+        if search != THOROUGH:
+            return
         if estimate(other) < RIVAL * estimate(best) and is_worth_trying(self, other):
             self.consider(other, None, 0)
         other = open_side(self.graph, self.opening.first, self.opening.last, SHORT)
@@ -65,7 +62,7 @@ cdef class Plan:
         self.is_dissected = True
         self.require_room()
         for seed in range(1, MOST_DISSECTIONS + 1):
-            if DENSE_FLOP_COST * self.tree.flops <= price:
+            if DENSE_FLOP_COST * self.tree.flops <= price or by_degree > FILLED * size * size * size / 3.0:
                 break
             self.consider(self.opening, self.rest, seed)
             if self.tree.flops > CLEAR_GAIN * by_degree:
@@ -89,6 +86,8 @@ cdef class Plan:
         split_nodes(self.graph, opening, label, order, node)
         if rest is None:
             rest = contract(self.graph, label, opening.remaining)
+            if DEGREE_COST * (rest.start[rest.size] // 2 + self.graph.start[size]) >= self.factor_cost:
+                return 0
         if seed:
             order_by_dissection(rest, seed, order + early)
         else:
@@ -110,7 +109,8 @@ cdef inline double estimate(Opening opening) noexcept:
 
 
 cdef inline bint is_worth_trying(Plan plan, Opening opening) noexcept:
-    return DEGREE_COST * (opening.pairs + plan.graph.start[plan.graph.size]) < plan.factor_cost
+    """Forming the rest is cheap, and shows how many of the pairs are distinct edges to order."""
+    return PAIR_COST * opening.pairs + DEGREE_COST * plan.graph.start[plan.graph.size] < plan.factor_cost
 
 
 cdef Opening open_side(Graph graph, int first, int last, int longest) except *:

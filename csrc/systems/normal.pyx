@@ -12,7 +12,7 @@ from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.matrix cimport allocate_sparse, transpose_lines
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, multiply_entries
-from convexdet._core.sparse.plan cimport Plan
+from convexdet._core.sparse.plan cimport COLUMNS_FIRST, LIKELIEST, Plan
 
 cdef double LIFT = 1e-15  # of the diagonal: rounding in the products hides any smaller eigenvalue
 # An order that takes the nodes first divides by their lumped diagonal, so that is at least this share of N's.
@@ -65,7 +65,7 @@ cdef class NormalMatrix:
         cdef int* heavy = scratch.ints(self.lines.count)
         cdef Py_ssize_t k, count = split_lines(self, <Py_ssize_t>(breadth * self.size), heavy, lumped)
         cdef SparseMatrix thinned = prominent_entries(self, heavy, count, prominence, lumped)
-        cdef Plan plan = Plan(thinned, careful)
+        cdef Plan plan = Plan(thinned, COLUMNS_FIRST if careful else LIKELIEST)
         cdef double least = LEAST_PIVOT if plan.opening.first > 0 else 0.0
         self.factors, self.kept = SparseFactor(plan.tree, thinned.columns), thinned.columns
         for k in range(self.kept):
