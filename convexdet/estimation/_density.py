@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.terms.term import Scaled, Term
-from convexdet._inputs import FloatArray, as_array, as_number, as_vector, is_pandas, require
-from convexdet._result import Result
+from convexdet._inputs import FloatArray, as_array, as_number, as_vector, first_breach, is_pandas
+from convexdet._result import Result, read_only
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Numbers: TypeAlias = float | FloatArray  # one number for all the variables, or one for each
+
+new_tuple = tuple.__new__  # makes a named tuple in a third of the time
 
 
 class Part(NamedTuple):
@@ -58,8 +61,9 @@ class Density(Result):
 
     def __init__(self, scale: ArrayLike | None = None, *, loc: ArrayLike = 0.0) -> None:
         if scale is not None:
-            self.__dict__["scale"] = as_positive(as_numbers(scale, "scale"), "scale")
-            self._keep_labels("scale", scale)
+            self.__dict__["scale"] = numbers = as_positive(as_numbers(scale, "scale"), "scale")
+            if numbers is not scale:
+                self._keep_labels("scale", scale)
         if type(loc) is not float or loc:
             self.__dict__["loc"] = as_numbers(loc, "loc")
             self._keep_labels("loc", loc)
@@ -124,9 +128,8 @@ class Density(Result):
         return np.asarray(as_array(v, "v", infinite=True) - self.loc)
 
     def _check_size(self, size: int, role: str) -> None:
-        for name in ("scale", "loc", "cov"):
-            value = self.__dict__.get(name)
-            if type(value) is np.ndarray and len(value) != size:
+        for name, value in self.__dict__.items():
+            if type(value) is np.ndarray and len(value) != size and name in ("scale", "loc", "cov"):
                 each = "row" if role == "noise" else "coefficient"
                 raise ValueError(
                     f"the {role}'s {name} must have {size} entries, one for each {each}, but has {len(value)}"
@@ -150,11 +153,11 @@ class Density(Result):
         if self._is_smooth:
             term, factor, height = self._standard_form()
             scaled = Scaled(term, count, center, sign * factor, height * weights)
-            return Part(scaled, (), *limits, self._spread())
+            return new_tuple(Part, (scaled, (), *limits, self._spread(), None))
         rate = weights / self._unit
         kinks = self._kinks if sign > 0 else [(-at, -right, -left) for at, left, right in self._kinks[::-1]]
-        placed = tuple((center + at, left * rate, right * rate) for at, left, right in kinks)
-        return Part(None, placed, *limits, self._spread())
+        placed = tuple([(center + at, left * rate, right * rate) for at, left, right in kinks])
+        return new_tuple(Part, (None, placed, *limits, self._spread(), None))
 
     def _total_log_density(self, v: FloatArray, weights: FloatArray | None) -> float:
         """Of residuals or coefficients from a solve, which lie in the domain but for rounding."""
@@ -186,14 +189,12 @@ def as_numbers(value: Any, name: str) -> Numbers:
     """A float, or a read-only vector of our own."""
     if type(value) is float or np.ndim(value) == 0:
         return as_number(value, name)
-    vector = as_vector(value, name).copy()
-    vector.setflags(write=False)
-    return vector
+    return read_only(as_vector(value, name).copy())
 
 
 def as_positive(value: Any, name: str) -> Any:
-    if type(value) is not float or value <= 0:
-        require(np.asarray(value) > 0, np.asarray(value), name, "be positive")
+    if (value if type(value) is float else extent(value)[0]) <= 0:
+        raise first_breach(np.asarray(value) > 0, np.asarray(value), name, "be positive")
     return value
 
 

@@ -12,6 +12,7 @@ from convexdet._core.fits.solve import SmoothFit
 from convexdet.estimation._densities import SQUARE
 
 if TYPE_CHECKING:
+    from convexdet._inputs import FloatArray
     from convexdet.estimation._model import Model
 
 _MOST_SEARCHED = 2000  # columns, whose Gram matrix is factored
@@ -29,13 +30,23 @@ def dependent_columns(model: Model, rank: int | None = None) -> tuple[int, ...]:
     searched = min(columns, rank + _SPARE)
     if model.has_traded_prior or searched > _MOST_SEARCHED:
         return ()
-    found = _search(model, model.A[:, :searched])
+    found = _search(model, model.A[:, :searched] if searched < columns else model.A)
     return (*found, *range(searched if searched - len(found) >= rank else columns, columns))
 
 
 def _search(model: Model, A: Any) -> list[int]:
+    """Columns that are independent in a sample of the rows are so in all, which is the usual case."""
+    rows, columns = A.shape
+    if isinstance(A, np.ndarray) and rows >= 2 * (columns + _SPARE):
+        sample = np.arange(columns + _SPARE) * rows // (columns + _SPARE)
+        if not _dependent(model, A[sample], None if model.ones is None else model.ones[sample]):
+            return []
+    return _dependent(model, A, model.ones)
+
+
+def _dependent(model: Model, A: Any, ones: FloatArray | None) -> list[int]:
     A = np.ascontiguousarray(A) if isinstance(A, np.ndarray) else A
-    places = SmoothFit(A, model.intercept, model.ones, None, None, A.shape[0]).inverse_root(SQUARE)[1]
+    places = SmoothFit(A, model.intercept, ones, None, None, A.shape[0]).dependent_places(SQUARE)
     return [place - model.intercept for place in places]
 
 

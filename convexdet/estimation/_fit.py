@@ -52,9 +52,11 @@ class Fit(Result):
         """The result, or the error of a solve that stopped short. ``y`` must be our own."""
         fit = object.__new__(cls)
         status, coef, intercept, misfit, dependent = estimate
-        coef.setflags(write=False)
-        fields = {"coef": coef, "intercept": intercept, "report": monitor.report(), "_model": model, "_y": y}
-        fit.__dict__.update(fields, _misfit=misfit, _dependent=dependent, _details=details)
+        coef.setflags(False)  # type: ignore[call-arg]  # by position it is quicker
+        fields = fit.__dict__
+        fields["coef"], fields["intercept"], fields["report"] = coef, intercept, monitor.report()
+        fields["_model"], fields["_y"], fields["_misfit"] = model, y, misfit
+        fields["_dependent"], fields["_details"] = dependent, details
         if status:
             raise not_converged(monitor.stop_reason if status == Status.LIMIT else None, fit)
         if dependent:

@@ -50,7 +50,7 @@ def fit_with_scale(
                 return estimate, 0.0
         likelihood = likelihood_of(noise._with(scale=scale), model)
         estimate = solver.solve(
-            likelihood._replace(target=target, start=stacked(estimate, model), pilot=None), monitor
+            likelihood._replace(start=stacked(estimate, model), pilot=None), target, monitor
         )
         change = noise._estimate_scale(estimate.residuals, model.weights) - scale
         if estimate.status or min(abs(change), high - low) <= monitor.tol * scale + floor:

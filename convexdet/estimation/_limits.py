@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +17,10 @@ from convexdet._inputs import (
     is_sparse,
     require_same_order,
 )
+from convexdet._result import read_only
 from convexdet.estimation._matrices import stack
 
+_NUMBERS = (int, float)
 _NO_ROWS = np.empty(0)
 _ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
 
@@ -49,23 +53,25 @@ class Limits(NamedTuple):
 
 
 def no_limits(size: int) -> Limits:
-    return _box(-np.inf, np.inf, size)
+    return _even_box(-inf, inf, size)
 
 
-def _box(lower: Any, upper: Any, size: int) -> Limits:
-    sides, no_rows = np.empty((2, size)), np.empty((0, size))
-    sides[0], sides[1] = lower, upper
-    return Limits(sides[0], sides[1], no_rows, _NO_ROWS, _NO_ROWS)
+@lru_cache(maxsize=4)
+def _even_box(lower: float, upper: float, size: int) -> Limits:
+    """Making its arrays would take a tenth of a small fit."""
+    sides = read_only(np.full(size, lower + 0.0)), read_only(np.full(size, upper + 0.0))
+    return Limits(*sides, np.empty((0, size)), _NO_ROWS, _NO_ROWS)
 
 
 def read_limits(bounds: Any, constraints: Any, size: int, names: tuple[str, ...] | None) -> Limits:
-    limits = no_limits(size) if bounds is None else _box(*_read_bounds(bounds, size, names), size)
-    for constraint in reversed(_listed(constraints)):
-        limits = limits.with_rows(*_read_constraint(constraint, size, names))
+    limits = no_limits(size) if bounds is None else _read_bounds(bounds, size, names)
+    if constraints is not None:
+        for constraint in reversed(_listed(constraints)):
+            limits = limits.with_rows(*_read_constraint(constraint, size, names))
     return limits
 
 
-def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> tuple[Any, Any]:
+def _as_pair(bounds: Any, size: int) -> Any:
     if hasattr(bounds, "lb"):
         bounds = [side.item() if side.size == 1 else side for side in map(np.asarray, (bounds.lb, bounds.ub))]
     if isinstance(bounds, dict) or not hasattr(bounds, "__len__") or len(bounds) != 2:
@@ -74,18 +80,21 @@ def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> tuple
         raise ValueError(
             "bounds as a list of pairs is ambiguous: write the tuple (lower limits, upper limits)"
         )
-    lower, upper = bounds
-    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    if isinstance(lower, int | float) and isinstance(upper, int | float) and lower < upper:
-        return lower, upper
+    return bounds
+
+
+def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> Limits:
+    lower, upper = bounds if type(bounds) is tuple and len(bounds) == 2 else _as_pair(bounds, size)
+    lower, upper = -inf if lower is None else lower, inf if upper is None else upper
+    if isinstance(lower, _NUMBERS) and isinstance(upper, _NUMBERS) and lower < upper:
+        return _even_box(lower, upper, size)
     require_same_order(names, lower, "bounds: lower")
     require_same_order(names, upper, "bounds: upper")
-    return as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
+    lower, upper = as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
+    return Limits(lower.copy(), upper.copy(), *no_limits(size)[2:])
 
 
 def _listed(constraints: Any) -> list[Any]:
-    if constraints is None:
-        return []
     if isinstance(constraints, list | tuple) and all(map(_is_constraint, constraints)):
         return list(constraints)
     return [constraints]

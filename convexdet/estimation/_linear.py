@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.whiten import whiten
 from convexdet._errors import InfeasibleError, Status
 from convexdet._inputs import FloatArray, as_vector, is_pandas, require_same_index
-from convexdet.estimation._densities import SQUARE, Gaussian, Huber
+from convexdet.estimation._densities import SQUARE, Gaussian
 from convexdet.estimation._density import Density, Part, as_density, require_scale
 from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import LinearFit, in_kept_rows, rounding, whitened
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from convexdet._options import Options
+
+_Route: TypeAlias = tuple[SmoothSolver, Likelihood]
 
 _LEAST_SQUARES = Gaussian()
 _INFEASIBLE = int(Status.INFEASIBLE)
@@ -93,7 +95,7 @@ def fit_linear(
     noise = _checked(noise, model)
     if type(y) is not np.ndarray or weights is not None or noise._labelled:
         require_same_index(A=A, y=y, weights=weights, **dict(noise._labelled))
-    return _fit(model, noise, _SmoothNoise(model, noise) if noise._is_smooth else None, y, monitor)
+    return _fit(model, noise, _smooth_route(model, noise, False), y, monitor)
 
 
 def prepare_linear(
@@ -134,7 +136,7 @@ class PreparedLinear:
 
     def __init__(self, model: Model, noise: Density, labelled_rows: Any, options: Options) -> None:
         self._model, self._noise, self._labelled_rows, self._options = model, noise, labelled_rows, options
-        self._smooth = _SmoothNoise(model, noise) if noise._is_smooth else None
+        self._smooth = _smooth_route(model, noise, True)
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -153,25 +155,30 @@ class PreparedLinear:
             return _fit(self._model, self._noise, self._smooth, y, monitor)
 
 
-class _SmoothNoise:
-    """A solver for one model and one smooth noise."""
+class _WhitenedSolver(SmoothSolver):
+    """For correlated noise, which it makes independent and of scale one."""
 
-    def __init__(self, model: Model, noise: Density) -> None:
-        self.root = None
-        if noise.cov is not None:
-            assert isinstance(noise, Gaussian)
-            self.root, model, noise = noise._root, whitened(model, noise), _WHITE
-        self.solver = SmoothSolver(model)
-        if not noise._lacks_scale:
-            self.likelihood = likelihood_of(in_kept_rows(noise, model), model)
-        else:  # least squares, which also starts the search for Huber's scale
-            self.likelihood = _SQUARES if model.weights is None else likelihood_of(_WHITE, model)
+    def __init__(self, model: Model, noise: Gaussian, is_repeated: bool) -> None:
+        super().__init__(whitened(model, noise), is_repeated)
+        self.root = noise._root
 
-    def solve(self, target: FloatArray, monitor: Monitor) -> Estimate:
-        if self.root is None:
-            return self.solver.solve(Likelihood(self.likelihood[0], target, *self.likelihood[2:]), monitor)
-        estimate = self.solver.solve(self.likelihood._replace(target=whiten(self.root, target)), monitor)
+    def solve(self, likelihood: Likelihood, target: FloatArray | None, monitor: Monitor) -> Estimate:
+        assert target is not None
+        estimate = super().solve(likelihood, whiten(self.root, target), monitor)
         return estimate._replace(residuals=estimate.residuals @ self.root)
+
+
+def _smooth_route(model: Model, noise: Density, is_repeated: bool) -> _Route | None:
+    if not noise._is_smooth:
+        return None
+    if noise.cov is not None:
+        assert isinstance(noise, Gaussian)
+        return _WhitenedSolver(model, noise, is_repeated), _SQUARES
+    if noise.scale is not None or not noise._has_scale:
+        likelihood = likelihood_of(in_kept_rows(noise, model), model)
+    else:  # least squares, which also starts the search for Huber's scale
+        likelihood = _SQUARES if model.weights is None else likelihood_of(_WHITE, model)
+    return SmoothSolver(model, is_repeated), likelihood
 
 
 def _checked(noise: Any, model: Model) -> Density:
@@ -187,7 +194,7 @@ def _checked(noise: Any, model: Model) -> Density:
     return noise  # type: ignore[no-any-return]
 
 
-def _fit(model: Model, noise: Density, smooth: _SmoothNoise | None, y: Any, monitor: Monitor) -> LinearFit:
+def _fit(model: Model, noise: Density, smooth: _Route | None, y: Any, monitor: Monitor) -> LinearFit:
     y = as_vector(y, "y", model.all_rows.shape[0]).copy()
     centered = in_kept_rows(noise, model)
     target = y if centered is noise else model.select(y - noise.loc)
@@ -196,11 +203,11 @@ def _fit(model: Model, noise: Density, smooth: _SmoothNoise | None, y: Any, moni
         if noise._is_flat and noise.scale is not None and estimate.status == Status.OPTIMAL:
             _require_width(model, centered, target, estimate, monitor.tol)
     else:
-        estimate = smooth.solve(target, monitor)
-        if noise.scale is None and isinstance(noise, Huber):
+        estimate = smooth[0].solve(smooth[1], target, monitor)
+        if noise.scale is None and not noise._scale_is_factor:  # as Huber's
             from convexdet.estimation._huber_scale import fit_with_scale
 
-            estimate, scale = fit_with_scale(smooth.solver, model, centered, target, estimate, monitor)
+            estimate, scale = fit_with_scale(smooth[0], model, centered, target, estimate, monitor)
             noise = noise._with(scale=scale)
     if estimate[0] == _INFEASIBLE:
         lower, upper = (-inf, inf) if noise._lacks_scale else centered._domain()

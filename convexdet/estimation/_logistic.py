@@ -103,6 +103,6 @@ def fit_logistic(
         require((labels == 0) | (labels == 1), labels, "y", "hold only the labels 0 and 1")
     if model.weights is not None:
         term = Scaled(Logistic(model.select(labels)), len(model.weights), 0.0, 1.0, model.weights)
-    likelihood = Likelihood(Part(term), None, None, None, None, True)
+    likelihood = Likelihood(Part(term), None, None, None, True)
     estimate = maximize(model, likelihood, lambda: 2 * model.select(labels) - 1, _SEPARATION, monitor)
     return LogisticFit._from(model, labels, estimate, monitor)

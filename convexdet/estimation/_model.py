@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from convexdet._core.base.arrays import is_clean
+from convexdet._core.base.arrays import extent, is_clean
 from convexdet._inputs import (
     AnyMatrix,
     FloatArray,
@@ -15,16 +15,18 @@ from convexdet._inputs import (
     as_matrix,
     as_vector,
     column_names,
+    first_breach,
     is_sparse,
-    require,
     require_same_order,
 )
 from convexdet.estimation._density import Density, Numbers, Part, as_density
 from convexdet.estimation._limits import Limits, no_limits, read_limits
-from convexdet.estimation._matrices import centered, dense
+from convexdet.estimation._matrices import centered
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from convexdet._core.terms.term import Term
 
 # A result needs the regressors later, for its standard errors. Up to this size it keeps a copy; of larger
 # ones, whose copy would cost as much as the fit, it keeps the caller's array and checks that it has not
@@ -72,7 +74,7 @@ class Model:
     @property
     def mass(self) -> float:
         """The number of observations."""
-        return float(self.A.shape[0] if self.weights is None else self.weights.sum())
+        return self.A.shape[0] if self.weights is None else extent(self.weights)[2]
 
     @property
     def row_weights(self) -> Numbers:
@@ -123,13 +125,20 @@ class Model:
         part, mode = self.column_part, 0.0 if self.prior is None else self.prior.loc + self.prior._mode
         return np.minimum(np.maximum(mode, part.lower), part.upper)
 
+    def knowledge(self) -> tuple[Term | None, tuple[Any, ...] | None, Numbers]:
+        """The prior's smooth term; its kinks, the bounds and the constraints as hinges; and its mode."""
+        prior, limits = self.prior, self.limits
+        if prior is None:
+            return None, limits and ((), *limits), 0.0
+        part, mode = prior._part(self.A.shape[1], prior.loc, 1.0, 1.0), prior.loc + prior._mode
+        if part.term is not None:  # which keeps its own domain
+            return part.term, limits and ((), *limits), mode
+        if limits is None:
+            return None, (part.kinks, part.lower, part.upper, None, None, None), mode
+        return None, (part.kinks, *self.limits_with_prior), mode
+
     def hinges(self) -> tuple[Any, ...] | None:
-        """The kinks of the prior, the bounds and the constraints. A smooth prior keeps its own domain."""
-        part, limits = self.column_part, self.all_limits
-        if self.limits is None and (self.prior is None or part.term is not None):
-            return None
-        bounds = part if part.term is None else limits
-        return part.kinks, bounds.lower, bounds.upper, dense(limits.C), limits.row_lower, limits.row_upper
+        return self.knowledge()[1]
 
     def centered(self) -> tuple[Any, FloatArray]:
         """A less a typical entry of each column, and those entries, if the intercept can make up for them."""
@@ -161,14 +170,14 @@ def read_model(
     rows, columns = matrix.shape
     if not rows:
         raise ValueError(f"{name} must have at least one row")
-    if intercept is not True and intercept is not False and intercept not in (0, 1):
-        raise ValueError(f"intercept must be True or False, not {intercept!r}")
+    if intercept is not True and intercept is not False:
+        if intercept not in (0, 1):
+            raise ValueError(f"intercept must be True or False, not {intercept!r}")
+        intercept = bool(intercept)
     if not (columns or intercept):
         raise ValueError(f"{name} must have at least one column, unless there is an intercept")
-    if type(matrix) is np.ndarray and matrix.nbytes <= _COPIED_BYTES:
-        model = Model(matrix.copy(), bool(intercept))
-    else:
-        model = Model(matrix, bool(intercept))
+    is_small = type(matrix) is np.ndarray and 8 * rows * columns <= _COPIED_BYTES
+    model = Model(matrix.copy() if is_small else matrix, intercept)
     if matrix is not A:
         model.names = (
             (str(A.name),) if getattr(A, "name", None) is not None and A.ndim == 1 else column_names(A)
@@ -192,10 +201,12 @@ def as_regressors(A: Any, name: str) -> AnyMatrix:
 
 
 def _add_weights(model: Model, weights: FloatArray) -> None:
-    require(weights >= 0, weights, "weights", "be 0 or more")
-    if not weights.any():
+    least, greatest, _ = extent(weights)
+    if least < 0:
+        raise first_breach(weights >= 0, weights, "weights", "be 0 or more")
+    if not greatest:
         raise ValueError("weights must not all be zero")
-    if not weights.all():
+    if not least:
         model.kept = weights > 0
         model.A = model.A[np.flatnonzero(model.kept)]
     model.weights = model.select(weights)

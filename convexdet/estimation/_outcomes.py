@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.estimation._model import Estimate, Model
 
+_UNBOUNDED = int(Status.UNBOUNDED)
 _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
 _START_RATES = 0.5, 1e-3  # of the mean rate, under the positive counts: the first that the limits allow
 
@@ -30,12 +31,12 @@ def maximize(
     if not model.is_free:
         require_scale(model.prior)
         check_limits(model)
-    has_floor = np.isfinite(likelihood.part.lower)  # a positive count needs a mean that is above it
+    has_floor = likelihood.part.lower == 0.0  # a positive count needs a mean that is above it
     if has_floor and likelihood.start is None:
         likelihood = likelihood._replace(start=_positive_vertex(model, likelihood, signs(), monitor))
     solver = SmoothSolver(model)
-    estimate = solver.solve(likelihood, monitor)
-    if estimate.status == Status.UNBOUNDED:
+    estimate = solver.solve(likelihood, None, monitor)
+    if estimate.status == _UNBOUNDED:
         from convexdet.estimation._existence import find_divergence
 
         if not model.is_free:
@@ -43,7 +44,7 @@ def maximize(
         error = find_divergence(model, signs(), cause, monitor)
         if error is not None:
             raise error
-        estimate = solver.solve(likelihood._replace(may_diverge=False), monitor)
+        estimate = solver.solve(likelihood._replace(may_diverge=False), None, monitor)
     if estimate.status in UNPROVED:
         raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
     return estimate

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.terms.catalogue import PoissonLog, PoissonMean
 from convexdet._core.terms.term import Scaled, Term
-from convexdet._inputs import FloatArray, as_vector, require, require_same_index
+from convexdet._inputs import FloatArray, as_vector, first_breach, require_same_index
 from convexdet.estimation._density import Density, Numbers, Part, as_numbers, as_positive
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._matrices import dense, largest
@@ -134,21 +135,23 @@ def fit_poisson(
     if link not in ("identity", "log"):
         raise ValueError(f"link must be 'identity' or 'log', not {link!r}")
     model = read_model(U, "U", intercept, prior, weights, bounds, constraints)
-    require_same_index(U=U, y=y, weights=weights, exposure=exposure)
+    if type(y) is not np.ndarray or weights is not None or exposure is not None:
+        require_same_index(U=U, y=y, weights=weights, exposure=exposure)
     rows = model.all_rows.shape[0]
     all_counts = as_vector(y, "y", rows).copy()
-    require(all_counts >= 0, all_counts, "y", "be 0 or more")
+    least, _, total = extent(all_counts)
+    if least < 0:
+        raise first_breach(all_counts >= 0, all_counts, "y", "be 0 or more")
     details = _Link(link == "log", _read_exposure(exposure, rows))
     counts, term = model.select(all_counts), details.term(model, all_counts)
-    rate = _overall_rate(model, counts, model.select(details.exposure))
+    total = total if model.weights is None else float(counts @ model.weights)
+    rate = (total or 1.0) / (_mean(model.row_weights * model.select(details.exposure)) * len(counts))
     if details.is_log:
         start = _level_start(model, log(rate)) if model.intercept else None
-        likelihood = Likelihood(Part(term), None, start, None, None, True)
+        likelihood = Likelihood(Part(term), start, None, None, True)
     else:
-        part = Part(term, (), 0.0, inf, sqrt(rate / np.mean(details.exposure)))
-        likelihood = Likelihood(
-            part, None, _positive_start(model, rate), None, None if counts.all() else counts
-        )
+        part = Part(term, (), 0.0, inf, sqrt(rate / _mean(details.exposure)))
+        likelihood = Likelihood(part, _positive_start(model, rate), None, None if least else counts)
     estimate = maximize(model, likelihood, lambda: -1.0 * (counts == 0), _VANISHING, monitor)
     if not details.is_log:
         estimate = _on_boundary(model, estimate)
@@ -163,16 +166,18 @@ def _read_exposure(exposure: Any, rows: int) -> Numbers:
     return positive
 
 
-def _overall_rate(model: Model, counts: FloatArray, exposure: Numbers) -> float:
-    """Of all the rows together, taking no counts at all as one."""
-    total = np.sum(counts if model.weights is None else counts * model.weights) or 1.0
-    return float(total / (np.mean(model.row_weights * exposure) * len(counts)))
+def _mean(values: Numbers) -> float:
+    return values if isinstance(values, float) else extent(values)[2] / len(values)
 
 
 def _level_start(model: Model, level: float) -> FloatArray:
     """The prior's own coefficients, with the intercept that makes this the least of the predictors."""
-    origin = np.zeros(model.A.shape[1]) if model.is_free else model.origin()
-    return np.append(level - np.min(model.A @ origin) if origin.any() else level, origin)
+    start = np.zeros(1 + model.A.shape[1])
+    if not model.is_free:
+        start[1:] = origin = model.origin()
+        level -= np.min(model.A @ origin) if origin.any() else 0.0
+    start[0] = level
+    return start
 
 
 def _positive_start(model: Model, rate: float) -> FloatArray | None:
@@ -190,8 +195,9 @@ def _positive_start(model: Model, rate: float) -> FloatArray | None:
 
 def _on_boundary(model: Model, estimate: Estimate) -> Estimate:
     """Keep rounding from making a rate of zero negative, here or when a caller computes it again."""
-    floor = _ON_BOUNDARY * estimate.residuals.min()  # the residuals are minus the rates
-    if estimate.residuals.max() < floor:
+    least, greatest, _ = extent(estimate.residuals)  # which are minus the rates
+    floor = _ON_BOUNDARY * least
+    if greatest < floor:
         return estimate
     intercept = estimate.intercept
     if model.intercept:

@@ -52,8 +52,10 @@ def reduction_of(model: Model) -> Reduction | None:
     prior, (rows, columns) = model.prior, model.A.shape
     if isinstance(prior, Gaussian) and prior.cov is not None:
         return decorrelated(model, prior)
+    if columns <= rows:
+        return None
     is_isotropic = prior is None or (isinstance(prior, Gaussian) and not np.any(prior.loc))
-    if columns > rows and is_isotropic and model.limits is None and isinstance(model.A, np.ndarray):
+    if is_isotropic and model.limits is None and isinstance(model.A, np.ndarray):
         return _in_row_space(model, model.A)
     return None
 

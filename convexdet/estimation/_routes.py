@@ -36,7 +36,7 @@ def check_limits(model: Model) -> None:
     """The solvers take it that no coefficient's own limits cross."""
     if model.prior is None or model.limits is None or model.prior.cov is not None:
         return
-    if np.any(model.column_part.lower > model.column_part.upper):
+    if np.count_nonzero(model.column_part.lower > model.column_part.upper):
         raise_conflict(model, "", -inf, inf)
 
 

@@ -17,7 +17,7 @@ from libc.string cimport memcpy
 
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.blas cimport transpose
-from convexdet._core.linalg.vectors cimport all_finite
+from convexdet._core.linalg.vectors cimport all_finite, maximum, minimum, total
 
 import numpy as np
 
@@ -133,3 +133,10 @@ def transposed(matrix):
     with nogil:
         parallel_for(turn_band, &turn, (rows + band - 1) // band, 10.0 * rows * columns)
     return result
+
+
+def extent(vector):
+    """The least entry, the greatest and the sum, in less time than NumPy takes for one of them."""
+    cdef Py_ssize_t size = len(vector)
+    cdef const double* x = read_doubles(vector, size)
+    return minimum(size, x), maximum(size, x), total(size, x)

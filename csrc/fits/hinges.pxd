@@ -22,11 +22,13 @@ cdef class Hinges:
     cdef double rounding(self, const Hinge* hinge, const double* sizes) noexcept nogil
     cdef double penalty(self, const double* u) noexcept nogil
     cdef double violation(self, const double* u, bint beyond_rounding) noexcept nogil
+    cdef void enter_bounds(self, double* u) noexcept nogil
     cdef double slackness(self, const double* u) noexcept nogil
     cdef void add_multipliers(self, double* gradient) noexcept nogil
 
 
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory)
+cdef Py_ssize_t constraint_count(object parts) except -1
 
 
 cdef inline double along(const Hinge* hinge, Py_ssize_t width, const double* u) noexcept nogil:

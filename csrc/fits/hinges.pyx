@@ -20,7 +20,7 @@ cdef class Hinges:
         """Add a hinge, whose variable or normal the caller fills in."""
         cdef Hinge* earlier = self.items
         if self.count == self.capacity:
-            self.capacity = 2 * self.capacity + 8
+            self.capacity = 2 * self.capacity + self.width
             self.items = <Hinge*>self.memory.allocate(self.capacity, sizeof(Hinge))
             if self.count:
                 memcpy(self.items, earlier, self.count * sizeof(Hinge))
@@ -54,6 +54,14 @@ cdef class Hinges:
                 worst = max(worst, fabs(t) - (self.rounding(self.items + k, u) if beyond_rounding else 0.0))
         return worst
 
+    cdef void enter_bounds(self, double* u) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef Hinge* hinge
+        for k in range(self.count):
+            hinge = self.items + k
+            if hinge.normal == NULL and fabs(side_slope(hinge, distance(hinge, self.width, u))) == INFINITY:
+                u[hinge.variable] = hinge.position
+
     cdef double slackness(self, const double* u) noexcept nogil:
         """How far the hinges lie above the lines of their multipliers: zero where those are right for u."""
         cdef Py_ssize_t k
@@ -80,41 +88,44 @@ cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexce
 
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory):
     """From None, or (kinks, lower, upper, C, row_lower, row_upper). Each kink is (position, left, right) for
-    all the coefficients, and each of those a float or an array."""
+    all the coefficients. Those and the bounds are floats or arrays, and C may be sparse or None."""
     cdef Hinges hinges = Hinges.__new__(Hinges)
     hinges.memory, hinges.width = memory, width
     if parts is None:
         return hinges
     kinks, lower, upper, C, row_lower, row_upper = parts
-    cdef Py_ssize_t j, p = width - lead, rows = len(C)
+    cdef Py_ssize_t j, p = width - lead, rows = constraint_count(parts)
     cdef Parameter position, left, right
     for kink in kinks:
         position, left, right = parameter(kink[0], p), parameter(kink[1], p), parameter(kink[2], p)
         for j in range(p):
             hinges.append(False, entry(position, j), entry(left, j), entry(right, j)).variable = lead + j
-    add_limits(hinges, p, read_doubles(lower, p), read_doubles(upper, p), NULL, lead)
+    add_limits(hinges, p, parameter(lower, p), parameter(upper, p), NULL, lead)
     if rows:
+        C = C if isinstance(C, np.ndarray) else np.ascontiguousarray(C.toarray())
         add_limits(
-            hinges, rows, read_doubles(row_lower, rows), read_doubles(row_upper, rows),
-            read_doubles(C, rows * p), lead
+            hinges, rows, parameter(row_lower, rows), parameter(row_upper, rows), read_doubles(C, rows * p), lead
         )
     return hinges
 
 
+cdef Py_ssize_t constraint_count(object parts) except -1:
+    return 0 if parts is None or parts[3] is None else len(parts[4])
+
+
 cdef int add_limits(
-    Hinges hinges, Py_ssize_t count, const double* lower, const double* upper, const double* C,
-    Py_ssize_t lead,
+    Hinges hinges, Py_ssize_t count, Parameter lower, Parameter upper, const double* C, Py_ssize_t lead
 ) except -1:
     """On the rows of C or, if that is NULL, on the coefficients."""
     cdef Py_ssize_t k, p = hinges.width - lead
     cdef Hinge* hinge
-    cdef bint is_upper, is_equal
+    cdef double low, high
     for k in range(2 * count):
-        is_upper, is_equal = k % 2, lower[k // 2] == upper[k // 2]
-        if is_upper and upper[k // 2] < INFINITY and not is_equal:
-            hinge = hinges.append(C != NULL, upper[k // 2], 0.0, INFINITY)
-        elif not is_upper and lower[k // 2] > -INFINITY:
-            hinge = hinges.append(C != NULL, lower[k // 2], -INFINITY, INFINITY if is_equal else 0.0)
+        low, high = entry(lower, k // 2), entry(upper, k // 2)
+        if k % 2 and low != high < INFINITY:
+            hinge = hinges.append(C != NULL, high, 0.0, INFINITY)
+        elif k % 2 == 0 and low > -INFINITY:
+            hinge = hinges.append(C != NULL, low, -INFINITY, INFINITY if low == high else 0.0)
         else:
             continue
         hinge.variable = lead + k // 2

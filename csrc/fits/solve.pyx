@@ -7,28 +7,33 @@ from libc.string cimport memcmp
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RAISED, Status
 from convexdet._core.fits.compressed cimport as_regressors
 from convexdet._core.fits.coordinates cimport new_coordinate_model
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.fits.factored cimport FactoredModel, new_factored_model
 from convexdet._core.fits.gathered cimport new_gathered_model
-from convexdet._core.fits.hinges cimport Hinges, new_hinges
+from convexdet._core.fits.hinges cimport Hinges, constraint_count, new_hinges
+from convexdet._core.fits.methods cimport (
+    COORDINATES,
+    FACTORED,
+    GATHERED,
+    METHODS,
+    Method,
+    Traits,
+    most_coordinate_work,
+    suits,
+)
 from convexdet._core.fits.posterior cimport Model, Posterior, new_posterior
 from convexdet._core.fits.sweep cimport Sweep, new_sweep
 from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
 from convexdet._core.linalg.matrix cimport Matrix
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, scale
-from convexdet._core.terms.term cimport Term
+from convexdet._core.terms.term cimport Parameter, Term, entry, parameter
 
 import numpy as np
 
-cdef object zeros = np.zeros
-
-cdef enum Method:
-    BY_FACTOR, BY_GATHERING, BY_COORDINATES
-
-FACTORED, GATHERED, COORDINATES = BY_FACTOR, BY_GATHERING, BY_COORDINATES
+cdef object empty = np.empty
 
 cdef int MOST_STEPS = 300
 # A sample has at least this many rows for each column and this many blocks, and at least this share of the
@@ -57,21 +62,20 @@ cdef class SmoothFit:
         Kinks, bounds and constraints, as ``new_hinges`` takes them.
     mass : float
         The sum of the weights that the noise term holds.
-    method : int
-        How the steps are found: FACTORED, or else GATHERED (for dense A) or COORDINATES, which need an empty C.
-    most_work : float
-        The method of coordinates gives up after reading this many entries.
+    mode : float or ndarray
+        The coefficients that the prior alone suggests.
+    is_repeated : bool
+        Whether it will be solved for many targets.
 
     An object serves one thread at a time. Solving again with the same quadratic noise keeps the factor.
     """
 
     cdef Matrix A
     cdef bint intercept, may_diverge
-    cdef object ones, target, counts, predictor
+    cdef object ones, hinges, mode, target, counts, predictor
     cdef Term prior, noise
-    cdef object hinges
-    cdef double mass, most_work
-    cdef Method method
+    cdef double mass
+    cdef Traits traits
     cdef Design design
     cdef Sweep sweep
     cdef FactoredModel model  # None under the other methods
@@ -79,72 +83,105 @@ cdef class SmoothFit:
     cdef double* origin
 
     def __init__(
-        self, A, bint intercept, ones, Term prior, hinges, double mass, int method=BY_FACTOR,
-        double most_work=0.0,
+        self, A, bint intercept, ones, Term prior, hinges, double mass, mode=0.0, bint is_repeated=False
     ):
-        self.method = <Method>method
         self.A, self.intercept, self.ones = as_regressors(A), intercept, ones
-        self.prior, self.hinges, self.mass, self.most_work = prior, hinges, mass, most_work
+        self.prior, self.hinges, self.mass, self.mode = prior, hinges, mass, mode
+        self.traits = Traits(constraint_count(hinges), prior is not None, hinges is not None, False, is_repeated)
 
-    @property
-    def finds_dependence(self):
-        """Whether ``solve`` names the dependent columns."""
-        return self.method == BY_FACTOR
-
-    def solve(self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor):
+    def solve(
+        self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor,
+        bint polishes=False,
+    ):
         """Returns the status, coef, the intercept, target less predictors, and the dependent columns.
+
+        Those are None if the method does not find them. In place of NUMERICAL and INFEASIBLE, which prove
+        nothing, it returns None. To polish an answer, only the last and surest method is tried.
 
         ``start`` is None, or the intercept (if any) and the coefficients; with a ``pilot``, a quadratic
         stand-in for the noise, the least point of that is tried first. Where ``counts`` are zero the
         predictor is kept from going negative. With ``may_diverge`` it ends UNBOUNDED as soon as it doubts
-        that there is a minimizer. NUMERICAL and INFEASIBLE prove nothing.
+        that there is a minimizer.
         """
-        cdef bint keeps_factor = (
-            noise is self.noise and self.model is not None and not self.model.is_stale
-            and self.posterior.is_quadratic()
-        )
+        cdef bint is_same = noise is self.noise
+        cdef Status status
+        cdef int method
         self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
-        self.predictor = zeros(self.A.rows)
-        if keeps_factor:
-            self.design.target = read_doubles(target, self.A.rows)
-            self.sweep.predictor = write_doubles(self.predictor, self.A.rows)
-            self.model.forget()
+        self.traits.is_quadratic = noise.is_quadratic and (self.prior is None or self.prior.is_quadratic)
+        self.predictor = empty(self.A.rows)
+        if polishes and suits(FACTORED, self.A, self.traits):
+            method = FACTORED
         else:
-            self.assemble(False)
-        cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
-        cdef bint can_take_care = self.model is not None and not self.sweep.careful
-        if status == NUMERICAL and can_take_care and self.posterior.total < INFINITY:
-            if self.posterior.long_steps:
-                start = self.given_coefficients()
-            self.assemble(True)
-            status = self.run(start, None, True, monitor)
-        if status == NUMERICAL and self.trusts_decrement() and self.posterior.has_stalled_within(monitor.tol):
-            status = OPTIMAL
-        x = self.given_coefficients()
-        scale(self.A.rows, -1.0, self.sweep.predictor)
-        if self.intercept:
-            return status, x[1:], x.item(0), self.predictor, self.dependent_columns()
-        return status, x, 0.0, self.predictor, self.dependent_columns()
+            method = COORDINATES if polishes else GATHERED
+        for method in range(method, <int>METHODS):
+            if suits(<Method>method, self.A, self.traits):
+                status = self.attempt(<Method>method, is_same, start, pilot, monitor)
+                if status != NUMERICAL and status != INFEASIBLE:
+                    return self.answer(status)
+        return None
+
+    def dependent_places(self, Term noise):
+        """The columns, counted from the intercept, that depend on earlier ones under a quadratic noise."""
+        if not self.factor_quadratic(noise):
+            return []
+        return [j for j in range(self.design.width) if self.model.triangle.dependent[j]]
 
     def inverse_root(self, Term noise):
         """G such that G G' is the inverse of a quadratic's Hessian, and the rows of G that are dependent."""
-        self.noise, self.predictor = noise, zeros(self.A.rows)
-        for careful in (False, True):
-            self.assemble(careful)
-            with nogil:
-                self.posterior.begin(0.0, True)
-                self.model.factor()
-            if not self.model.is_stale:
-                break
-        else:
-            return np.full((self.design.width,) * 2, np.nan), []
+        places = self.dependent_places(noise)
         cdef Py_ssize_t j, w = self.design.width
+        if self.model.is_stale:
+            return np.full((w, w), np.nan), []
         root = np.identity(w)
         cdef double* columns = write_doubles(root, w * w)
         solve_upper_transposed_block(w, w, self.model.triangle.R, w, columns, w)
         for j in range(w):
             self.design.shift_anchor(-1.0, columns + j * w)
-        return root.T, [j for j in range(w) if self.model.triangle.dependent[j]]
+        return root.T, places
+
+    cdef bint factor_quadratic(self, Term noise) except -1:
+        cdef int careful
+        self.noise, self.predictor = noise, empty(self.A.rows)
+        for careful in range(2):
+            self.assemble(FACTORED, careful)
+            with nogil:
+                self.posterior.begin(0.0, True)
+                if self.model.factor():
+                    return True
+        return False
+
+    cdef Status attempt(self, Method method, bint is_same, start, Term pilot, Monitor monitor) except RAISED:
+        cdef bint keeps_factor = (
+            method == FACTORED and is_same and self.traits.is_quadratic and self.model is not None
+            and not self.model.is_stale
+        )
+        if keeps_factor:
+            self.design.target = read_doubles(self.target, self.A.rows)
+            self.sweep.predictor = self.blank_predictor()
+            self.model.forget()
+        else:
+            self.assemble(method, False)
+        cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
+        cdef bint can_take_care = method == FACTORED and not self.sweep.careful
+        if status == NUMERICAL and can_take_care and self.posterior.total < INFINITY:
+            if self.posterior.long_steps:
+                start = new_array(self.given_coefficients(), self.design.width)
+            self.assemble(method, True)
+            status = self.run(start, None, True, monitor)
+        if status == NUMERICAL and self.trusts_decrement() and self.posterior.has_stalled_within(monitor.tol):
+            return OPTIMAL
+        return status
+
+    cdef tuple answer(self, Status status):
+        cdef const double* x = self.given_coefficients()
+        scale(self.A.rows, -1.0, self.sweep.predictor)
+        coef = new_array(x + self.intercept, self.A.columns)
+        return status, coef, x[0] if self.intercept else 0.0, self.predictor, self.dependent_columns()
+
+    cdef double* blank_predictor(self) except NULL:
+        cdef double* predictor = write_doubles(self.predictor, self.A.rows)
+        clear(self.A.rows, predictor)
+        return predictor
 
     cdef bint trusts_decrement(self) noexcept:
         """Springs that hold back dependent coefficients make it small far from the optimum too."""
@@ -152,24 +189,24 @@ cdef class SmoothFit:
             return False
         return self.model.pins_dependent or not self.model.triangle.dependent_count
 
-    cdef int assemble(self, bint careful) except -1:
+    cdef int assemble(self, Method method, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)
         cdef const double* counts = NULL
         if self.counts is not None:
             counts = read_doubles(self.counts, self.A.rows)
-        cdef bint has_gram = self.method == BY_FACTOR
+        cdef bint has_gram = method == FACTORED
         self.design = new_design(self.A, self.intercept, self.ones, self.target, has_gram, memory)
         cdef bint is_free = self.prior is None and self.hinges is None
         if not (careful and is_free):  # offsets would swamp a prior, and stiffen the springs of hinges
             self.design.choose_centers(is_free and has_gram)
-        cdef double* predictor = write_doubles(self.predictor, self.A.rows)
         cdef Hinges hinges = new_hinges(self.hinges, self.intercept, self.design.width, memory)
         cdef Model model
-        self.sweep = new_sweep(self.design, self.noise, careful, has_gram, predictor)
-        if self.method == BY_GATHERING:
+        self.sweep = new_sweep(self.design, self.noise, careful, has_gram, self.blank_predictor())
+        self.model = None
+        if method == GATHERED:
             model = new_gathered_model(self.sweep, hinges, counts != NULL)
-        elif self.method == BY_COORDINATES:
-            model = new_coordinate_model(self.sweep, hinges, counts != NULL, self.most_work)
+        elif method == COORDINATES:
+            model = new_coordinate_model(self.sweep, hinges, counts != NULL, most_coordinate_work(self.A))
         else:
             model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
         self.posterior = new_posterior(model, self.prior, self.mass)
@@ -180,12 +217,7 @@ cdef class SmoothFit:
         """Improve the start on a sample of the rows, and then solve."""
         cdef Py_ssize_t w = self.design.width
         cdef double damping = COLD_DAMPING
-        clear(w, self.origin)
-        if start is not None:
-            copy(w, read_doubles(start, w), self.origin)
-            self.design.shift_anchor(1.0, self.origin)
-        if self.design.anchor >= 0 and (start is None or self.origin[self.design.anchor] == 0.0):
-            self.origin[self.design.anchor] = self.design.typical_level()
+        self.place_origin(start)
         copy(w, self.origin, self.posterior.point)
         if not (self.sweep.careful or self.model is None or self.posterior.is_quadratic()):
             self.sweep.stride = sample_stride(self.sweep)
@@ -207,6 +239,21 @@ cdef class SmoothFit:
             if not self.enter_domain(damping, renew):
                 return NUMERICAL
             return self.posterior.run(monitor, monitor.tol, MOST_STEPS)
+
+    cdef int place_origin(self, object start) except -1:
+        cdef Py_ssize_t j, anchor = self.design.anchor
+        cdef Parameter mode = parameter(self.mode, self.A.columns)
+        if start is None:
+            self.origin[0] = 0.0
+            for j in range(self.A.columns):
+                self.origin[self.intercept + j] = entry(mode, j)
+            self.posterior.model.hinges.enter_bounds(self.origin)
+        else:
+            copy(self.design.width, read_doubles(start, self.design.width), self.origin)
+        self.design.shift_anchor(1.0, self.origin)
+        if anchor >= 0 and self.origin[anchor] == 0.0:
+            self.origin[anchor] = self.design.typical_level()
+        return 0
 
     cdef Status rehearse(self, Term term, int most_steps, Monitor monitor) except RAISED nogil:
         """Take some steps that only serve as a start."""
@@ -231,7 +278,7 @@ cdef class SmoothFit:
             retreat = 0.0 if retreat == 1.0 else min(3.0 * retreat, 1.0)
         return True
 
-    cdef object given_coefficients(self):
+    cdef const double* given_coefficients(self) noexcept:
         """The point, for the columns as they were given."""
         cdef Py_ssize_t j, w = self.design.width
         cdef double* x = self.posterior.work
@@ -240,11 +287,13 @@ cdef class SmoothFit:
             if self.model is not None and self.model.pins_dependent and self.model.triangle.dependent[j]:
                 x[j] = self.origin[j]
         self.design.shift_anchor(-1.0, x)
-        return new_array(x, w)
+        return x
 
     cdef tuple dependent_columns(self):
         cdef Py_ssize_t j
-        if self.model is None or self.model.triangle.dependent_count == 0:
+        if self.model is None:
+            return None
+        if self.model.triangle.dependent_count == 0:
             return ()
         return tuple([j for j in range(self.A.columns) if self.model.triangle.dependent[self.intercept + j]])
 

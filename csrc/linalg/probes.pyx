@@ -2,7 +2,7 @@
 
 from libc.math cimport fabs
 
-from convexdet._core.linalg.select cimport kth_smallest
+from convexdet._core.linalg.simd cimport larger, smaller
 
 cdef enum:
     PROBES = 9
@@ -16,10 +16,14 @@ cdef inline Py_ssize_t probed_row(Py_ssize_t rows, Py_ssize_t probe) noexcept no
 cdef double probed_median(Py_ssize_t rows, const double* column, Py_ssize_t stride) noexcept nogil:
     """One of the data, so that subtracting it is exact nearby; a few outliers cannot move it."""
     cdef double[PROBES] seen
-    cdef Py_ssize_t probe
-    for probe in range(PROBES):
-        seen[probe] = column[probed_row(rows, probe) * stride]
-    return kth_smallest(PROBES, seen, PROBES // 2)
+    cdef Py_ssize_t probe, k
+    cdef double value
+    for probe in range(PROBES):  # an insertion sort without branches
+        value = column[probed_row(rows, probe) * stride]
+        for k in range(probe):
+            seen[k], value = smaller(seen[k], value), larger(seen[k], value)
+        seen[probe] = value
+    return seen[PROBES // 2]
 
 
 cdef bint has_offsets(DenseMatrix A) noexcept:

@@ -2,12 +2,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.terms.term import Term
 from convexdet._inputs import AnyMatrix, FloatArray
 
-FACTORED: int
-GATHERED: int
-COORDINATES: int
-
 class SmoothFit:
-    finds_dependence: bool
     def __init__(
         self,
         A: AnyMatrix,
@@ -16,8 +11,8 @@ class SmoothFit:
         prior: Term | None,
         hinges: tuple[object, ...] | None,
         mass: float,
-        method: int = ...,
-        most_work: float = 0.0,
+        mode: float | FloatArray = 0.0,
+        is_repeated: bool = False,
     ) -> None: ...
     def solve(
         self,
@@ -28,5 +23,7 @@ class SmoothFit:
         counts: FloatArray | None,
         may_diverge: bool,
         monitor: Monitor,
-    ) -> tuple[int, FloatArray, float, FloatArray, tuple[int, ...]]: ...
+        polishes: bool = False,
+    ) -> tuple[int, FloatArray, float, FloatArray, tuple[int, ...] | None] | None: ...
+    def dependent_places(self, noise: Term) -> list[int]: ...
     def inverse_root(self, noise: Term) -> tuple[FloatArray, list[int]]: ...

@@ -1,0 +1,19 @@
+from convexdet._core.linalg.matrix cimport Matrix
+
+
+cdef enum Method:  # of finding a Newton step; those that suit are tried in this order
+    GATHERED
+    COORDINATES
+    FACTORED
+    METHODS
+
+
+cdef struct Traits:
+    Py_ssize_t constraints
+    bint has_prior, has_hinges
+    bint is_quadratic
+    bint is_repeated  # for many targets, which share the Hessian of a quadratic
+
+
+cdef bint suits(Method method, Matrix A, Traits traits) noexcept
+cdef double most_coordinate_work(Matrix A) noexcept

@@ -1,0 +1,44 @@
+"""Which ways of finding the Newton step suit a fit. They change the work, and not the answer."""
+
+from convexdet._core.fits.compressed cimport Compressed
+
+cdef Py_ssize_t FEW_COLUMNS = 100  # up to here a factor of the Hessian costs little more than a pass
+# Past this each change of a dual active set is too slow, and so is a dense Hessian for sparse data.
+cdef Py_ssize_t MOST_FACTORED_COLUMNS = 2000
+cdef double MOST_DENSE_CONSTRAINTS = 2e7  # entries
+cdef double LEAST_PASSES = 300  # over the data, that the method of coordinates may always take
+cdef double USUAL_PASSES = 30  # that conjugate gradients take
+
+
+cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
+    cdef bint is_dense = not isinstance(A, Compressed)
+    cdef bint is_plain = is_dense and not traits.has_hinges and A.columns <= A.rows
+    cdef bint can_factor = is_plain or A.columns <= min(
+        MOST_FACTORED_COLUMNS, FEW_COLUMNS + 2 * (A.rows + traits.constraints)
+    )
+    if method == FACTORED:
+        return can_factor and <double>traits.constraints * A.columns <= MOST_DENSE_CONSTRAINTS
+    if traits.constraints or can_factor and (
+        A.columns <= FEW_COLUMNS or traits.is_quadratic and traits.is_repeated
+    ):
+        return False
+    if method == GATHERED:
+        return is_dense and traits.has_hinges
+    if not can_factor:
+        return True
+    return not is_dense and (traits.has_prior or traits.has_hinges) and not (
+        traits.is_quadratic and has_cheap_factor(<Compressed>A)
+    )
+
+
+cdef bint has_cheap_factor(Compressed A) noexcept:
+    """In entries of a sparse pass: the Gram matrix, its storage, and a factorization at the dense rate."""
+    cdef double size = A.nonzeros, columns = A.columns
+    return size * size / (2 * A.rows) + columns * columns * (10 + columns / 100) <= USUAL_PASSES * size
+
+
+cdef double most_coordinate_work(Matrix A) noexcept:
+    """In entries read: about the cost of the next method, whose products run some ten times faster."""
+    cdef double size = (<Compressed>A).nonzeros if isinstance(A, Compressed) else <double>A.rows * A.columns
+    cdef double side = min(A.rows, A.columns)
+    return LEAST_PASSES * (size + A.rows + A.columns) + side * (size + side * side)
