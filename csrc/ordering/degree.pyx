@@ -18,6 +18,7 @@ cdef enum:
 
 # A dense node has many times the mean degree, and more neighbors than there are such nodes to fill in among.
 cdef double DENSE_RATIO = 10.0, LEAST_DENSE = 100.0, DENSE_CROWD = 2.0
+cdef double EDGE_COST = 20.0  # of an ordinary ordering, in entries scanned: hubs that add less are let be
 
 cdef struct Node:
     int start, length  # its list: a variable's elements and then its variables, or an element's variables
@@ -70,10 +71,13 @@ def minimum_degree(Graph graph):
 cdef double dense_degree(int size, const int* start) noexcept nogil:
     """A node with more neighbors is scanned once for each of them, which costs more than putting it last."""
     cdef double outstanding = max(LEAST_DENSE, DENSE_RATIO * start[size] / max(size, 1))
-    cdef int v, count = 0
+    cdef double degree, count = 0.0, scans = 0.0, ceiling = DENSE_RATIO * sqrt(size)
+    cdef int v
     for v in range(size):
-        count += start[v + 1] - start[v] > outstanding
-    return min(max(outstanding, DENSE_CROWD * count), DENSE_RATIO * sqrt(size))
+        degree = start[v + 1] - start[v]
+        if degree > outstanding:
+            count, scans = count + 1.0, scans + degree * degree
+    return min(max(outstanding, DENSE_CROWD * count), ceiling) if scans > EDGE_COST * start[size] else ceiling
 
 
 cdef void load(Quotient* q, const int* start, const int* neighbor) noexcept nogil:
