@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.fits.whiten import least_norm
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
-from convexdet.estimation._densities import Gaussian, Uniform
+from convexdet.estimation._densities import Gaussian
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
-from convexdet.estimation._matrices import scaled, unit_columns
+from convexdet.estimation._matrices import dense, is_dense
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
 from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
+from convexdet.estimation._smooth import SmoothSolver, likelihood_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
     from convexdet.estimation._inference import Errors
 
 _LEAST_NORM = Gaussian()
+_FEW_COLUMNS = 40  # up to here a system in all the coefficients costs less than setting up a program
+_ON_KINK = 1e-13  # of the largest coefficient: the rounding of a vertex
+_MOST_DENSE_COLUMNS = 1000  # past it that system is too slow even as a last resort
 
 
 class ExactFit(Fit):
@@ -103,23 +108,80 @@ def fit_exact(
         raise ValueError("prior must be a density: it is what chooses among the solutions")
     if not (model.prior._scale_is_factor or model.prior._is_flat):
         require_scale(model.prior)
-    known = model.but(prior=None) if model.prior._is_flat and model.prior._lacks_scale else model
-    check_limits(known)
-    estimate = _solve(model, model.prior, y, monitor)
-    if estimate.status == Status.INFEASIBLE:
-        raise_conflict(known, "y", y, y)
-    return ExactFit._from(model, y, estimate._replace(dependent=()), monitor)
+    check_limits(_known(model))
+    return ExactFit._from(model, y, _solve(model, y, monitor), monitor)
 
 
-def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
-    if isinstance(prior, Gaussian) and prior.cov is not None:
-        reduction = decorrelated(model, prior)
-        return reduction.expand(solve_general(reduction.model, PERFECT, y, monitor))
-    if not prior._is_flat:
+def _known(model: Model) -> Model:
+    """A uniform prior whose scale is left out limits nothing."""
+    prior = model.prior
+    return model.but(prior=None) if prior is not None and prior._is_flat and prior._lacks_scale else model
+
+
+def _solve(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+    """Each of the two general routes fails on some degenerate equations that the other solves."""
+    prior, p = model.prior, model.A.shape[1]
+    assert prior is not None
+    reduction = decorrelated(model, prior) if isinstance(prior, Gaussian) and prior.cov is not None else None
+    inner = model if reduction is None else reduction.model
+    estimate = _closed_form(inner, y, monitor)
+    routes = [_as_residuals, _as_program] if p <= _FEW_COLUMNS else [_as_program, _as_residuals]
+    for route in routes[: 1 + (p <= _MOST_DENSE_COLUMNS)] if estimate is None else ():
+        estimate = route(inner, y, monitor)
+        if estimate.status == Status.INFEASIBLE:
+            raise_conflict(_known(model), "y", y, y)
+        if estimate.status in (Status.OPTIMAL, Status.LIMIT):
+            break
+    assert estimate is not None
+    return estimate if reduction is None else reduction.expand(estimate)._replace(dependent=())
+
+
+def _closed_form(model: Model, y: FloatArray, monitor: Monitor) -> Estimate | None:
+    """The solution of least norm; or the prior's own choice, at which every multiplier would vanish."""
+    prior, A = model.prior, model.A
+    if isinstance(prior, Gaussian) and model.limits is None and is_dense(A):
+        unit, loc = prior._unit, prior.loc
+        if type(unit) is float and type(loc) is float and not loc:
+            coef = least_norm(A, y, monitor)
+        else:
+            coef = least_norm(A * unit, y - A @ model.origin(), monitor)
+            coef = None if coef is None else loc + unit * coef
+        if coef is not None:
+            return Estimate(Status.OPTIMAL, coef, 0.0, y - A @ coef, ())
+    coef, limits = model.origin(), model.all_limits
+    if (A @ coef != y).any():
+        return None
+    values = limits.C @ coef
+    is_allowed = np.all((limits.row_lower <= values) & (values <= limits.row_upper))
+    return Estimate(Status.OPTIMAL, coef, 0.0, np.zeros(len(y)), ()) if is_allowed else None
+
+
+def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+    """The coefficients are the residuals of a linear fit, whose noise is the prior."""
+    prior, p = model.prior, model.A.shape[1]
+    assert prior is not None
+    limits = model.limits_with_prior if prior._is_flat and prior.scale is not None else model.all_limits
+    diagonal, target = Model(-np.eye(p), False), np.zeros(p) - prior.loc
+    diagonal.limits = limits = limits.with_rows(dense(model.A), y, y)
+    noise = prior._with(loc=0.0, scale=prior._unit if prior._has_scale else None)
+    if prior._is_smooth:
+        found = SmoothSolver(diagonal).solve(likelihood_of(noise, diagonal)._replace(target=target), monitor)
+    else:
+        found = solve_kinked(diagonal, noise, target, monitor)
+    status, coef = found[:2]
+    for position, _, _ in prior._kinks:
+        kink = np.minimum(np.maximum(position - target, limits.lower), limits.upper)
+        coef = np.where(abs(coef - kink) <= _ON_KINK * abs(coef).max(), kink, coef)
+    values, slack = limits.C @ coef, monitor.tol * (abs(limits.C) @ abs(coef))
+    if not status and (np.maximum(limits.row_lower - values, values - limits.row_upper) > slack).any():
+        status = Status.NUMERICAL  # this route knows no unit for a coefficient but the prior's
+    return Estimate(status, coef, 0.0, y - values[: len(y)], ())
+
+
+def _as_program(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+    assert model.prior is not None
+    if not model.prior._is_flat:
         return solve_general(model, PERFECT, y, monitor)
-    # The coefficients over their scales are the residuals of a Chebyshev fit to the prior's centre.
-    p, limits = model.A.shape[1], model.all_limits if prior.scale is None else model.limits_with_prior
-    diagonal = Model(scaled(unit_columns(p, np.arange(p), model.A), 1 / prior._unit), False)
-    diagonal.limits = limits.with_rows(model.A, y, y)
-    estimate = solve_kinked(diagonal, Uniform(), np.zeros(p) + prior.loc / prior._unit, monitor)
-    return estimate._replace(residuals=y - model.A @ estimate.coef)
+    from convexdet.estimation._narrowest import narrowest_solution
+
+    return narrowest_solution(model, y, monitor)

@@ -213,6 +213,8 @@ def _row_sizes(model: Model, A: Any, data: Part) -> Numbers:
     """Rows may each have a unit of their own where they are equations, or each has a scale."""
     if data is not PERFECT and (model.intercept or not np.ndim(data.spread)):
         return 1.0
+    if data is not PERFECT and data.term is None and not data.kinks:  # limits, whose widths are the units
+        return power_of_two(data.spread)
     columns = 1 / largest(A, 0) if model.prior is None else model.column_part.spread
     sizes: FloatArray = power_of_two(largest(scaled(A, columns=columns), 1))
     return sizes

@@ -1,19 +1,27 @@
 """Triangular roots and solves with them, for correlated noise and priors and for wide data."""
 
 from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
 
-from convexdet._core.base.arrays cimport read_doubles, write_doubles
-from convexdet._core.linalg.blas cimport gemm
+from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
+from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
+    cholesky_solve,
     factor_rows,
     solve_upper,
     solve_upper_transposed,
     solve_upper_transposed_block,
 )
+from convexdet._core.linalg.vectors cimport copy, dot_abs, max_abs
 
 import numpy as np
 
 cdef double LOST_PIVOT = 16 * DBL_EPSILON  # of its diagonal entry
+cdef double REFINABLE_PIVOT = 1e-10  # likewise: each refinement then gains several digits
+cdef double SOLVED = 4 * DBL_EPSILON  # a residual under this share of the terms that it sums is rounding
+cdef int MOST_REFINEMENTS = 5
 
 
 def cholesky_root(cov):
@@ -44,6 +52,40 @@ cdef object factor(object matrix, double least_pivot):
     with nogil:
         factor_rows(n, n, entries, n, NULL, floors)
     return np.triu(matrix)
+
+
+def least_norm(A, y, Monitor monitor not None):
+    """The x of least norm with A x = y, or None if the rows are too nearly dependent for their Gram matrix."""
+    cdef Py_ssize_t i, n = A.shape[0], p = A.shape[1]
+    if n > p:
+        return None
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef const double* rows = read_doubles(A, n * p)
+    cdef const double* target = read_doubles(y, n)
+    cdef double* root = memory.doubles(n * n)
+    cdef double* work = memory.doubles(n)
+    cdef double* x = memory.doubles(p)
+    with nogil:
+        gemm(False, True, n, n, p, 1.0, rows, p, NULL, rows, p, root, n, True)
+        for i in range(n):
+            work[i] = REFINABLE_PIVOT * root[i * n + i]
+        if factor_rows(n, n, root, n, NULL, work):
+            with gil:
+                return None
+    monitor.factorizations += 1
+    copy(n, target, work)
+    for _ in range(MOST_REFINEMENTS):
+        cholesky_solve(n, root, n, work)
+        gemv_transposed(n, p, 1.0, rows, p, work, x)
+        copy(n, target, work)
+        gemv(n, p, -1.0, rows, p, x, work)
+        for i in range(n):
+            if not fabs(work[i]) <= SOLVED * dot_abs(p, rows + i * p, x) < INFINITY:
+                break
+        else:
+            monitor.primal_residual = max_abs(n, work)
+            return new_array(x, p)
+    return None
 
 
 def back_substitute(root, vector):

@@ -1,0 +1,60 @@
+"""The solution of A coef = y whose largest entry is least, by a program with one row for each equation.
+
+With coef = loc + scale w / s, that is the largest s for which some w within ±1 solves the equations and meets
+the limits, all of which are linear in (w, s) (Charnes and Cooper's change of variable).
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexdet._core.lp.solve import solve_linear
+from convexdet._core.model.program import make_program
+from convexdet._errors import Status
+from convexdet.estimation._matrices import scaled, stack, unit_columns
+from convexdet.estimation._model import Estimate, Model
+
+if TYPE_CHECKING:
+    from convexdet._core.base.monitor import Monitor
+    from convexdet._inputs import FloatArray
+
+_ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
+
+
+def narrowest_solution(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+    """For a uniform prior, whose centre is no solution itself."""
+    prior, limits, (n, p) = model.prior, model.all_limits, model.A.shape
+    assert prior is not None
+    center, unit = np.zeros(p) + prior.loc, prior._unit
+    blocks = [[scaled(model.A, columns=unit), (model.A @ center - y)[:, None]]]
+    lower, upper = -np.ones(p), np.ones(p)
+    for sign, box, bound, limit in (
+        (1, lower, limits.lower, limits.row_lower),
+        (-1, upper, limits.upper, limits.row_upper),
+    ):
+        box[bound == center] = 0.0  # which needs no row
+        j, k = np.flatnonzero(np.isfinite(bound) & (bound != center)), np.flatnonzero(np.isfinite(limit))
+        for rows, values in ((unit_columns(p, j, model.A).T, bound[j]), (limits.C[k], limit[k])):
+            blocks.append([scaled(rows, sign, unit), sign * (rows @ center - values)[:, None]])
+    matrix = stack(blocks)
+    most = np.append(np.zeros(n), np.full(matrix.shape[0] - n, inf))
+    program = make_program(
+        np.append(np.zeros(p), -1.0), matrix, np.zeros(len(most)), most, np.append(lower, 0), np.append(upper, inf)
+    )
+    solution = solve_linear(program, monitor)
+    status, w, s = solution.code, solution.x[:p], solution.x[p]
+    if status == Status.OPTIMAL and (s <= 0 or (prior.scale is not None and s < 1 - monitor.tol)):
+        status = Status.INFEASIBLE
+    width = 1 / s if s > 0 else 0.0
+    coef = center + width * unit * w
+    if status == Status.OPTIMAL and prior.scale is not None:
+        limits = model.limits_with_prior
+    reach = _ON_BOUND * (np.abs(center) + width * unit)
+    coef = np.where(coef <= limits.lower + reach, limits.lower, coef)
+    coef = np.where(coef >= limits.upper - reach, limits.upper, coef)
+    residuals = y - model.A @ coef
+    monitor.gap, monitor.primal_residual = monitor.gap * width**2, float(np.max(np.abs(residuals)))
+    return Estimate(Status.NUMERICAL if status == Status.UNBOUNDED else status, coef, 0.0, residuals, ())
