@@ -165,7 +165,7 @@ def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
     diagonal.limits = limits = limits.with_rows(dense(model.A), y, y)
     noise = prior._with(loc=0.0, scale=prior._unit if prior._has_scale else None)
     if prior._is_smooth:
-        found = SmoothSolver(diagonal).solve(likelihood_of(noise, diagonal)._replace(target=target), monitor)
+        found = SmoothSolver(diagonal).solve(likelihood_of(noise, diagonal), target, monitor)
     else:
         found = solve_kinked(diagonal, noise, target, monitor)
     status, coef = found[:2]

@@ -16,7 +16,7 @@ from convexdet._core.model.program import make_program
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
 from convexdet.estimation._density import PERFECT, Numbers, Part
-from convexdet.estimation._matrices import largest, power_of_two, scaled, stack, unit_columns
+from convexdet.estimation._matrices import is_dense, largest, power_of_two, scaled, stack, unit_columns
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
@@ -91,7 +91,8 @@ class Form:
 
     def solve(self, monitor: Monitor) -> Estimate:
         if self.columns.term is None and self.rows.term is None:
-            return self._estimate(*self._solve_linear(monitor), _ON_VERTEX, monitor)
+            solve = self._solve_dual if self.rows.kinks and not self.model.is_wide else self._solve_linear
+            return self._estimate(*solve(monitor), _ON_VERTEX, monitor)
         return self._estimate(*self._solve_convex(monitor), _ON_HINGE, monitor)
 
     def solve_minimax(self, monitor: Monitor) -> Estimate:
@@ -172,6 +173,23 @@ class Form:
         solution = solve_linear(program, monitor)
         steps, rest = np.split(solution.x, [len(column_pieces) * p])
         return solution.code, np.append(base + steps.reshape(len(column_pieces), p).sum(axis=0), rest[:1])
+
+    def _solve_dual(self, monitor: Monitor) -> tuple[int, FloatArray]:
+        """A slope for each kink and limit, and an equation for each column, whose multiplier is its value."""
+        (n, p), width = self.model.A.shape, len(self.lower)
+        lower, upper = np.append(self.lower, self.row_lower), np.append(self.upper, self.row_upper)
+        floors, ceilings = np.flatnonzero(lower > -inf), np.flatnonzero(upper < inf)
+        groups = [(np.arange(p), *kink) for kink in self.columns.kinks]
+        groups += [(np.arange(width, width + n), *kink) for kink in self.rows.kinks]
+        groups += [(floors, lower[floors], -inf, 0.0), (ceilings, upper[ceilings], 0.0, inf)]
+        variables, position, left, right = _joined(groups)
+        normals = stack([[unit_columns(width, np.arange(width), self.matrix), self.matrix.T]])[:, variables]
+        normals = np.ascontiguousarray(normals) if is_dense(normals) else normals
+        program = make_program(position, normals, np.zeros(width), np.zeros(width), left, right)
+        solution = solve_linear(program, monitor)
+        monitor.dual_residual = monitor.primal_residual
+        swapped = {Status.UNBOUNDED: Status.INFEASIBLE, Status.INFEASIBLE: Status.NUMERICAL}
+        return swapped.get(solution.code, solution.code), solution.row_duals
 
     def _estimate(self, status: int, x: FloatArray, nearness: float, monitor: Monitor) -> Estimate:
         model, prior, p = self.model, self.model.column_part, len(self.unit)

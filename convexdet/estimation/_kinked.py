@@ -12,9 +12,11 @@ from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._dependence import dependent_columns
+from convexdet.estimation._matrices import is_dense
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 from convexdet.estimation._routes import solve_general
+from convexdet.estimation._swapped import solve_swapped
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
@@ -22,6 +24,14 @@ if TYPE_CHECKING:
 
 _new = tuple.__new__  # makes a named tuple in a third of the time
 _NUMERICAL = int(Status.NUMERICAL)
+_FEW_COLUMNS = 60  # up to here the dense dual program is the quickest, whatever the data
+_SPARSE = 0.1  # the share of nonzeros under which a sparse program is quicker, with more columns,
+_VERY_TALL = 500  # unless there are this many rows to each, most of which the dense one freezes
+_WORTH_SCIPY = 3e7  # rows times columns squared; a smaller fit does not repay the import
+_PROBED_ROWS = 32
+# The swapped fit takes a step for each row. It is the first choice up to the one count of rows and columns
+# together, and the second up to the other.
+_SWAPPED_FIRST, _SWAPPED_LAST = 150, 2000
 _OUTLYING = 1e3  # typical distances from the middle of the target
 _UNLIKE_ROWS = 1e8  # scales so far apart suggest rows in different units, which only the general program has
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
@@ -37,10 +47,16 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
     if reduction is not None:
         return reduction.expand(solve_kinked(reduction.model, noise, target, monitor))
     is_minimax = noise._is_flat and not model.has_traded_prior
-    if type(model.A) is np.ndarray and not is_wide and (prior is None or not prior._is_smooth):
+    if prior is not None and prior._is_smooth:
+        return _solve_with_smooth_prior(model, noise, target, monitor)
+    if _suits_dense_dual(model):
         estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
         if estimate is not None and estimate[0] != _NUMERICAL:
             return estimate
+    elif not is_wide and is_dense(model.A):
+        from scipy.sparse import csc_array
+
+        model = model.but(A=csc_array(model.A))
     if is_minimax:
         from convexdet.estimation._general import Form
 
@@ -48,6 +64,28 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
     else:
         estimate = _solve_without_outliers(model, noise, target, monitor)
     return estimate._replace(dependent=dependent_columns(model))
+
+
+def _suits_dense_dual(model: Model) -> bool:
+    """That program has a row for each coefficient, and whitening fills it."""
+    A, (rows, columns) = model.A, model.A.shape
+    if columns <= _FEW_COLUMNS or rows >= _VERY_TALL * columns:
+        return True
+    if model.is_wide:
+        return False
+    if not is_dense(A):
+        return bool(A.nnz > _SPARSE * rows * columns)
+    return rows * columns**2 < _WORTH_SCIPY or bool(np.mean(A[:: rows // _PROBED_ROWS] != 0) > _SPARSE)
+
+
+def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    """The interior-point method can stall where the kinks are far steeper than the prior."""
+    size = inf if model.prior is None or model.prior._has_wall else sum(model.A.shape)
+    estimate = solve_swapped(model, noise, target, monitor) if size <= _SWAPPED_FIRST else None
+    estimate = estimate or _solve_without_outliers(model, noise, target, monitor)
+    if estimate.status == _NUMERICAL and _SWAPPED_FIRST < size <= _SWAPPED_LAST:
+        return solve_swapped(model, noise, target, monitor) or estimate
+    return estimate
 
 
 def _solve_without_outliers(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
@@ -80,7 +118,6 @@ def _solve_polyhedral(
     elif scale is not None and (model.prior is not None or type(scale) is np.ndarray):
         weights = np.broadcast_to(model.row_weights / scale, len(target)).copy()
     extra = None if model.is_free else hinge_rows(model.hinges(), model.A.shape[1])
-    assert isinstance(model.A, np.ndarray)
     found = fit_polyhedral(
         model.A, target, model.intercept, weights, None if is_minimax else hinges, monitor, extra
     )

@@ -42,7 +42,12 @@ def narrowest_solution(model: Model, y: FloatArray, monitor: Monitor) -> Estimat
     matrix = stack(blocks)
     most = np.append(np.zeros(n), np.full(matrix.shape[0] - n, inf))
     program = make_program(
-        np.append(np.zeros(p), -1.0), matrix, np.zeros(len(most)), most, np.append(lower, 0), np.append(upper, inf)
+        np.append(np.zeros(p), -1.0),
+        matrix,
+        np.zeros(len(most)),
+        most,
+        np.append(lower, 0),
+        np.append(upper, inf),
     )
     solution = solve_linear(program, monitor)
     status, w, s = solution.code, solution.x[:p], solution.x[p]

@@ -87,26 +87,42 @@ cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexce
 
 
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory):
-    """From None, or (kinks, lower, upper, C, row_lower, row_upper). Each kink is (position, left, right) for
-    all the coefficients. Those and the bounds are floats or arrays, and C may be sparse or None."""
+    """From None, or (kinks, lower, upper, C, row_lower, row_upper, *row_kinks).
+
+    A kink is (position, left, right) for all the coefficients, and a row kink for as many of the first rows of
+    C as it has positions. Those and the bounds are floats or arrays, and C may be sparse or None.
+    """
     cdef Hinges hinges = Hinges.__new__(Hinges)
     hinges.memory, hinges.width = memory, width
     if parts is None:
         return hinges
-    kinks, lower, upper, C, row_lower, row_upper = parts
-    cdef Py_ssize_t j, p = width - lead, rows = constraint_count(parts)
-    cdef Parameter position, left, right
+    kinks, lower, upper, C, row_lower, row_upper = parts[:6]
+    cdef Py_ssize_t p = width - lead, rows = constraint_count(parts)
+    cdef const double* normals
     for kink in kinks:
-        position, left, right = parameter(kink[0], p), parameter(kink[1], p), parameter(kink[2], p)
-        for j in range(p):
-            hinges.append(False, entry(position, j), entry(left, j), entry(right, j)).variable = lead + j
+        add_kinks(hinges, p, kink, NULL, lead)
     add_limits(hinges, p, parameter(lower, p), parameter(upper, p), NULL, lead)
     if rows:
         C = C if isinstance(C, np.ndarray) else np.ascontiguousarray(C.toarray())
-        add_limits(
-            hinges, rows, parameter(row_lower, rows), parameter(row_upper, rows), read_doubles(C, rows * p), lead
-        )
+        normals = read_doubles(C, rows * p)
+        for kink in parts[6:]:
+            add_kinks(hinges, len(kink[0]), kink, normals, lead)
+        add_limits(hinges, rows, parameter(row_lower, rows), parameter(row_upper, rows), normals, lead)
     return hinges
+
+
+cdef int add_kinks(Hinges hinges, Py_ssize_t count, kink, const double* C, Py_ssize_t lead) except -1:
+    """On the rows of C or, if that is NULL, on the coefficients."""
+    cdef Py_ssize_t k, p = hinges.width - lead
+    cdef Parameter at = parameter(kink[0], count)
+    cdef Parameter left = parameter(kink[1], count), right = parameter(kink[2], count)
+    cdef Hinge* hinge
+    for k in range(count):
+        hinge = hinges.append(C != NULL, entry(at, k), entry(left, k), entry(right, k))
+        hinge.variable = lead + k
+        if C != NULL:
+            copy(p, C + k * p, hinge.normal + lead)
+    return 0
 
 
 cdef Py_ssize_t constraint_count(object parts) except -1:

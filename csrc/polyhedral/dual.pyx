@@ -103,7 +103,7 @@ cdef Status optimize(DualProgram dual, Monitor monitor) except RAISED:
             return OPTIMAL
         if solution.status == LIMIT or solution.status == INFEASIBLE and dual.others_frozen:
             return solution.status  # more rows will be released, so this needs no proof
-    dual.solution = solve_linear(dual.program, monitor)
+    dual.solution = solve_linear(dual.program, monitor, True, False)
     return dual.solution.status
 
 

@@ -7,9 +7,9 @@ from convexdet._core.base.arrays cimport new_array, read_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RAISED, UNBOUNDED, Status
+from convexdet._core.fits.compressed cimport as_regressors
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.freeze.loop cimport Freezable, even_order, freeze_and_verify
-from convexdet._core.linalg.matrix cimport as_core_matrix
 from convexdet._core.linalg.simd cimport Source, Target, smaller, vectorized
 from convexdet._core.linalg.vectors cimport copy, fill, minimum
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
@@ -157,7 +157,7 @@ cdef vectorized lower_margins(
 cdef HingeProblem read_problem(A, y, bint intercept, weights, hinges, extra):
     cdef HingeProblem problem = HingeProblem.__new__(HingeProblem)
     cdef Py_ssize_t k, extras = 0 if extra is None else len(extra[1])
-    cdef Design design = new_design(as_core_matrix(A), intercept, None, y, True, Arena.__new__(Arena))
+    cdef Design design = new_design(as_regressors(A), intercept, None, y, True, Arena.__new__(Arena))
     cdef Py_ssize_t rows = design.rows
     if rows == 0:
         raise ValueError("A must have at least one row")

@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._inputs import FloatArray
+from convexdet._inputs import AnyMatrix, FloatArray
 
 def fit_polyhedral(
-    A: FloatArray,
+    A: AnyMatrix,
     y: FloatArray,
     intercept: bool,
     weights: FloatArray | None,
