@@ -1,23 +1,31 @@
-"""Binary tests between two bands around a CDF, without a linear program.
+"""Detectors between bands around a CDF: binary tests without a linear program, and groups for the others.
 
-Plotted against each other, the two CDFs form a rising path that must meet a rectangle for each outcome. The
+Plotted against each other, two CDFs form a rising path that must meet a rectangle for each outcome. The
 shortest such path is the least favourable pair at every threshold (Huber and Strassen, Ann. Statist. 1,
 1973). Its slope is their likelihood ratio, so the test decides alike along each straight stretch.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from convexdet._core.detectors.binary import threshold_test
-from convexdet._core.entropy.cdf_band import taut_path
-from convexdet.detection.set_game import Saddle
+from convexdet._core.entropy.cdf_band import best_gains, taut_path
+from convexdet.detection.set_game import TIE, Saddle
+from convexdet.detection.set_groups import Grouping
 from convexdet.distributions._knowledge import CdfBand
+from convexdet.distributions._region import Region
 
 if TYPE_CHECKING:
-    from convexdet.distributions._region import Region
+    from convexdet._inputs import FloatArray
+    from convexdet.detection.goals import Goal
+    from convexdet.distributions._model import Model
+    from convexdet.distributions._support import IndexArray
+
+_ROUNDING = 1e-14  # of a sum of gains
+_NEAR_CUTS = 3  # for each hypothesis: how many cuts that are not the best join them
 
 
 def between_cdf_bands(regions: list[Region], slope: float, level: float) -> Saddle | None:
@@ -45,3 +53,67 @@ def between_cdf_bands(regions: list[Region], slope: float, level: float) -> Sadd
     for j, along in enumerate((x, y)):
         masses[null.order, j] = prior[j] * np.diff(np.interp(entry, x + y, along), prepend=0.0, append=1.0)
     return Saddle(T, prior, masses, float(D[0, 1]))
+
+
+class Cuts(Grouping):
+    """Groups between the places at which a best detector may change its decision.
+
+    A run of outcomes from a to b that decides j detects it with probability at least lower[b] - upper[a]. For
+    given weights, dynamic programming finds the runs that gain most in this way, and no detector gains more.
+    """
+
+    def __init__(self, regions: list[Region]) -> None:
+        bands = [cast("CdfBand", region.only) for region in regions]
+        self.order, self.value = bands[0].order, np.inf
+        self.lower, self.upper = np.zeros((2, len(bands), len(self.order) + 1))
+        self.lower[:, 1:-1], self.upper[:, 1:-1] = [b.lower for b in bands], [b.upper for b in bands]
+        self.lower[:, -1] = self.upper[:, -1] = 1.0
+        # Of places with the same limits, any will do.
+        self.places = np.flatnonzero((np.diff(self.lower) + np.diff(self.upper))[:, :-1].any(axis=0)) + 1
+        self._cut_at(*self._rank(np.ones(len(bands)))[1:])
+
+    @staticmethod
+    def suits(goal: Goal) -> bool:
+        """Whether each risk charges all wrong decisions alike, and no less than the right one."""
+        losses = [*enumerate(goal.loss.T), *((limit.hypothesis, limit.loss) for limit in goal.limits)]
+        return not goal.is_absolute and all((np.delete(loss, j) == loss.max()).all() for j, loss in losses)
+
+    def models(self) -> list[Model]:
+        groups = np.arange(len(self.cuts) + 1)
+        return [
+            Region(groups.astype(float), (CdfBand("", groups, lower[self.cuts], upper[self.cuts]),)).model
+            for lower, upper in zip(self.lower, self.upper, strict=True)
+        ]
+
+    def spread(self, saddle: Saddle) -> FloatArray | None:
+        """Each weighted CDF is the lowest in its band that never rises faster than the best gain does."""
+        stakes, x = np.zeros(len(self.lower)), self.game.solution.x
+        for j, loss, cone in self.game.risks:
+            stakes[j] += (loss.max() - loss[j]) * max(x[cone.mass], 0.0)
+        gains, best, near = self._rank(stakes)
+        if not np.isin(best, self.cuts).all():
+            has_gained, self.value = saddle.value < self.value * (1 - TIE), saddle.value
+            # Idle cuts go, except when that could start a cycle.
+            self._cut_at(best, near, self.cuts[np.diff(saddle.T).any(axis=0)] if has_gained else self.cuts)
+            return None
+        shortfall = np.maximum.accumulate((stakes[:, None] * self.lower - gains)[:, ::-1], axis=1)[:, ::-1]
+        sums = np.maximum.accumulate(gains + shortfall, axis=1) / np.where(stakes, stakes, 1.0)[:, None]
+        masses = np.empty((len(stakes), len(self.order)))
+        masses[:, self.order] = saddle.weights[:, None] * np.diff(sums.clip(self.lower, self.upper))
+        return masses
+
+    def _rank(self, stakes: FloatArray) -> tuple[FloatArray, IndexArray, IndexArray]:
+        """The best gain up to each place, the cuts that lose none of it, and some that lose ever more."""
+        whole = stakes[:, None]
+        lower, upper = whole * self.lower, whole * self.upper
+        before = best_gains(lower, upper)
+        after = best_gains(whole - upper[:, ::-1], whole - lower[:, ::-1])[::-1]
+        losses = before[-1] - (before + after)[self.places]
+        is_best = losses <= TIE * (stakes.sum() - before[-1]) + _ROUNDING * stakes.sum()
+        others = self.places[losses.argsort(kind="stable")[np.count_nonzero(is_best) :]]
+        ranks = (len(others) ** np.linspace(0, 1, _NEAR_CUTS * len(stakes), endpoint=False)).astype(np.intp)
+        return before, self.places[is_best], others[ranks - 1] if len(others) else others
+
+    def _cut_at(self, *places: IndexArray) -> None:
+        self.cuts, self.labels = np.unique(np.concatenate(places)), np.empty(len(self.order), np.intp)
+        self.labels[self.order] = self.cuts.searchsorted(np.arange(len(self.order)), "right")

@@ -1,18 +1,16 @@
-"""The game on groups of neighbouring outcomes, for bands with expectations, and for bands around a CDF.
+"""The game on groups of outcomes, within each of which the detector decides alike.
 
-The detector decides alike within a group, and the members' masses are spread over it. Groups are split until
-that solution is optimal for each of their outcomes, with no other decision as good.
+The worst members' masses are then spread over each group. Groups are split until that solution is optimal for
+each of their outcomes, with no other decision as good.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from convexdet.detection.set_game import Game, Saddle, are_tied
-from convexdet.distributions._knowledge import CdfBand
-from convexdet.distributions._region import Region
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,31 +18,96 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
     from convexdet.detection.goals import Goal
-    from convexdet.distributions._model import Cone
+    from convexdet.distributions._model import Cone, Model
+    from convexdet.distributions._region import Region
     from convexdet.distributions._support import IndexArray
 
-_FIRST_GROUPS = 8  # for each hypothesis
-_PIECES = 8  # into which a group is split
-_FEW_OUTCOMES = 400  # on fewer, the whole game is as quick
-_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more lie in groups to be split, grouping saves too little
-_MARGIN = 0.9  # of a decision's excess cost in the middle of the solutions: what a vertex must keep
-_FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
+FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
+_BUDGET = 1.0  # times the outcomes: the groups of all rounds together
+_PIECES = 8  # into which a group of neighbours is split
+_FIRST_GROUPS = 8  # of neighbours, for each hypothesis
+_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more lie in groups to be split, neighbours are not alike
 
 
-class Grouped(NamedTuple):
-    """A saddle of the whole game, and a small game that has every optimal detector among its own."""
+class Grouping:
+    """Outcome k is in the group ``labels[k]``. No group is empty."""
 
-    saddle: Saddle
-    game: Game
-    starts: IndexArray  # the first outcome of each group
+    labels: IndexArray
+    game: Game  # once that is solved, it has every optimal detector among its own
+    # Whether the groups' sets give every worst case of a detector that decides alike within them.
+    is_exact: ClassVar[bool] = True
+
+    def solve(self, goal: Goal, monitor: Monitor) -> Saddle | None:
+        """A saddle of the whole game, or None once solving that would have been quicker."""
+        budget = _BUDGET * len(self.labels)
+        while (budget := budget - (count := self.labels.max() + 1)) >= 0:
+            labels = self.labels
+            self.game = Game(self.models(), count, goal, goal.limits)
+            if not self.game.solve(monitor):
+                break
+            saddle = self.game.saddle()
+            if (masses := self.spread(saddle)) is not None:
+                return saddle._replace(T=saddle.T[:, self.labels], masses=masses.T)
+            if np.array_equal(labels, self.labels):
+                break
+        return None
+
+    def models(self) -> list[Model]:
+        """Each hypothesis's set, on the groups."""
+        raise NotImplementedError
+
+    def spread(self, saddle: Saddle) -> FloatArray | None:
+        """Masses, hypotheses by outcomes, that prove the game's saddle. If there are none, split groups."""
+        raise NotImplementedError
+
+
+class Neighbours(Grouping):
+    """For bands with expectations. In a group, a member fills the same share of each outcome's band."""
+
+    is_exact = False
+
+    def __init__(self, regions: list[Region]) -> None:
+        n = len(regions[0].support)
+        self.wholes, self.labels = [region.tight_model for region in regions], np.zeros(n, np.intp)
+        self._begin_at(np.linspace(0, n, _FIRST_GROUPS * len(regions), endpoint=False).astype(np.intp))
+
+    @staticmethod
+    def suits(region: Region) -> bool:
+        model = region.tight_model
+        return not (model.blocks or model.curves or model.is_crossed)
+
+    def models(self) -> list[Model]:
+        self.boxes = [_Box(whole, self.starts, self.sizes) for whole in self.wholes]
+        return [box.model for box in self.boxes]
+
+    def spread(self, saddle: Saddle) -> FloatArray | None:
+        T, x, multipliers = saddle.T[:, self.labels], self.game.solution.x, self.game.solution.row_duals
+        masses, costs, is_doubtful = np.zeros(T.shape), np.zeros(T.shape), np.zeros(len(self.starts), bool)
+        for j, loss, cone in self.game.risks:
+            mass = self.boxes[j].masses(cone, x)
+            masses[j] += mass
+            costs += loss[:, None] * mass
+            is_doubtful |= self.boxes[j].is_uneven(cone, multipliers, loss @ T)
+        least = costs.min(axis=0)
+        differs = (are_tied(costs - least, least) != (T > 0)).any(axis=0)
+        split = np.flatnonzero((is_doubtful | np.logical_or.reduceat(differs, self.starts)) & (self.sizes > 1))
+        if not len(split):
+            return masses
+        if self.sizes[split].sum() <= _DOUBTFUL_SHARE * len(self.labels):
+            within = self.starts[split, None] + self.sizes[split, None] * np.arange(_PIECES) // _PIECES
+            self._begin_at(np.union1d(self.starts, within))
+        return None
+
+    def _begin_at(self, starts: IndexArray) -> None:
+        self.starts, self.sizes = starts, np.diff(starts, append=len(self.labels))
+        self.labels = np.arange(len(starts)).repeat(self.sizes)
 
 
 class _Box:
-    """Bands and expectations. In a group, a member fills the same share of each outcome's band."""
+    """One set, on groups of neighbours."""
 
-    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
-        self.whole = whole = region.tight_model
-        self.starts, self.sizes = starts, sizes
+    def __init__(self, whole: Model, starts: IndexArray, sizes: IndexArray) -> None:
+        self.whole, self.starts, self.sizes = whole, starts, sizes
         room = np.maximum(np.minimum(whole.upper, 1.0) - whole.lower, 0.0)
         self.model = model = whole.copy()
         model.lower, model.guess, total = np.add.reduceat([whole.lower, whole.guess, room], starts, axis=1)
@@ -60,73 +123,5 @@ class _Box:
         """The groups in which a member would gain by moving mass from some outcomes to others."""
         gain = (losses + multipliers[cone.rows] @ self.whole.dense[cone.sources]) * (self.shares > 0)
         return np.asarray(
-            np.logical_or.reduceat([gain > _FLAT, gain < -_FLAT], self.starts, axis=1).all(axis=0)
+            np.logical_or.reduceat([gain > FLAT, gain < -FLAT], self.starts, axis=1).all(axis=0)
         )
-
-
-class _Cdf:
-    """A band around the CDF. In a group, a member's CDF is as straight as the band allows."""
-
-    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
-        self.band, self.ends = cast("CdfBand", region.only), np.append(starts, len(region.support))
-        groups, last = np.arange(len(starts)), starts[1:] - 1
-        band = CdfBand("", groups, self.band.lower[last], self.band.upper[last])
-        self.model = Region(region.support[starts], (band,)).model
-
-    def masses(self, cone: Cone, x: FloatArray) -> FloatArray:
-        weight, sums = x[cone.mass], np.append(0.0, x[cone.columns[: len(self.ends) - 1]].cumsum())
-        straight = np.interp(np.arange(1, self.ends[-1]), self.ends, sums)
-        cdf = straight.clip(weight * self.band.lower, weight * self.band.upper)
-        return np.asarray(np.diff(cdf, prepend=0.0, append=weight))
-
-    def is_uneven(self, cone: Cone, multipliers: FloatArray, losses: FloatArray) -> NDArray[np.bool_]:
-        """None: where the loss is constant, only the limits at a group's ends matter."""
-        return np.zeros(len(self.ends) - 1, bool)
-
-
-def play_on_groups(regions: list[Region], goal: Goal, monitor: Monitor) -> Grouped | None:
-    """None where the method does not serve."""
-    n, kinds = len(regions[0].support), [kind for kind in map(_kind, regions) if kind]
-    if n < _FEW_OUTCOMES or len(kinds) < len(regions):
-        return None
-    starts, spent = np.linspace(0, n, _FIRST_GROUPS * len(regions), endpoint=False).astype(np.intp), 0
-    while (spent := spent + len(starts)) <= n:  # past that, the whole game would have been quicker
-        sizes = np.diff(starts, append=n)
-        sets = [kind(region, starts, sizes) for kind, region in zip(kinds, regions, strict=True)]
-        game = Game([grouped.model for grouped in sets], len(starts), goal, goal.limits)
-        if _Cdf in kinds:  # a vertex has ties that nothing calls for, all over such a band
-            game.keep_margins(np.where(sizes > 1, _MARGIN, 0.0), monitor)
-        if not game.solve(monitor):
-            break
-        saddle, is_doubtful = _spread(game, sets, starts, sizes)
-        split = np.flatnonzero(is_doubtful & (sizes > 1))
-        if not len(split):
-            return Grouped(saddle, game, starts)
-        if sizes[split].sum() > _DOUBTFUL_SHARE * n:
-            break
-        starts = np.union1d(starts, starts[split, None] + sizes[split, None] * np.arange(_PIECES) // _PIECES)
-    return None
-
-
-def _kind(region: Region) -> type[_Box | _Cdf] | None:
-    if isinstance(band := region.only, CdfBand):
-        return _Cdf if (np.diff(band.order) == 1).all() else None
-    model = region.tight_model
-    return None if model.blocks or model.curves or model.is_crossed else _Box
-
-
-def _spread(
-    game: Game, sets: list[_Box | _Cdf], starts: IndexArray, sizes: IndexArray
-) -> tuple[Saddle, NDArray[np.bool_]]:
-    """The solution on every outcome, and the groups in which the detector or a member would differ."""
-    saddle, x, multipliers = game.saddle(), game.solution.x, game.solution.row_duals
-    T = saddle.T.repeat(sizes, axis=1)
-    masses, costs, is_doubtful = np.zeros(T.shape), np.zeros(T.shape), np.zeros(len(starts), bool)
-    for j, loss, cone in game.risks:
-        mass = sets[j].masses(cone, x)
-        masses[j] += mass
-        costs += loss[:, None] * mass
-        is_doubtful |= sets[j].is_uneven(cone, multipliers, loss @ T)
-    least = costs.min(axis=0)
-    is_doubtful |= np.logical_or.reduceat((are_tied(costs - least, least) != (T > 0)).any(axis=0), starts)
-    return saddle._replace(T=T, masses=masses.T), is_doubtful

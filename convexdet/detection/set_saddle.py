@@ -10,10 +10,13 @@ import numpy as np
 
 from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet.detection.goals import Goal, Limit, limits_conflict
+from convexdet.detection.set_cdf_bands import Cuts
 from convexdet.detection.set_exchange import play_by_exchange
 from convexdet.detection.set_game import TIE, Game, Saddle
-from convexdet.detection.set_groups import play_on_groups
+from convexdet.detection.set_groups import Grouping, Neighbours
+from convexdet.detection.set_levels import Levels
 from convexdet.distributions._emptiness import settle
+from convexdet.distributions._knowledge import CdfBand
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from convexdet.distributions._region import Region
     from convexdet.distributions._support import IndexArray
 
+# On fewer outcomes, the whole game is as quick as these groups.
+_LEAST_FOR_CUTS, _LEAST_FOR_LEVELS, _LEAST_FOR_NEIGHBOURS = 100, 250, 400
 _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding would hide that
 
 
@@ -30,15 +35,20 @@ def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Solve the design. The cone over an empty set is a point, which only a later query of it may notice."""
     if saddle := play_by_exchange(regions, goal, monitor):
         return saddle
-    if grouped := play_on_groups(regions, goal, monitor):
-        with having_reached(grouped.saddle.T):
-            if _has_least_total(regions, grouped.game, grouped.saddle.T, grouped.starts, monitor):
-                return grouped.saddle
+    if (groups := _grouping(regions, goal)) and (saddle := groups.solve(goal, monitor)):
+        with having_reached(saddle.T):
+            if _has_least_total(regions, groups.game, saddle.T, groups.labels, monitor):
+                return saddle
+            if groups.is_exact:
+                return saddle._replace(T=_least_total(groups.game, monitor)[:, groups.labels])
     game = _whole_game(regions, goal, goal.limits)
     if game.solve(monitor):
         saddle = game.saddle()
         with having_reached(saddle.T):
-            return saddle._replace(T=_undominated(regions, game, saddle.T, monitor))
+            outcomes = np.arange(saddle.T.shape[1])
+            if game.model.curves or _has_least_total(regions, game, saddle.T, outcomes, monitor):
+                return saddle
+            return saddle._replace(T=_least_total(game, monitor))
     if (settled := [settle(region, monitor) for region in regions]) != regions:
         return find_saddle(settled, goal, monitor)
     if game.solution.code == Status.UNBOUNDED:
@@ -56,37 +66,44 @@ def having_reached(T: FloatArray) -> Iterator[None]:
         raise
 
 
+def _grouping(regions: list[Region], goal: Goal) -> Grouping | None:
+    n = len(regions[0].support)
+    if all(isinstance(region.only, CdfBand) for region in regions):
+        return Cuts(regions) if n >= _LEAST_FOR_CUTS and Cuts.suits(goal) else None
+    if goal.is_minimax and all(region.box for region in regions):
+        return Levels(regions) if n >= _LEAST_FOR_LEVELS else None
+    return Neighbours(regions) if n >= _LEAST_FOR_NEIGHBOURS and all(map(Neighbours.suits, regions)) else None
+
+
 def _whole_game(regions: list[Region], goal: Goal | None, limits: Iterable[Limit]) -> Game:
     return Game([region.tight_model for region in regions], len(regions[0].support), goal, limits)
 
 
-def _undominated(regions: list[Region], game: Game, T: FloatArray, monitor: Monitor) -> FloatArray:
+def _least_total(game: Game, monitor: Monitor) -> FloatArray:
     """Of the optimal detectors, one with the least total of the worst case's off-diagonal entries.
 
     Where rounding blurs the optimal face, a large enough weight on the objective singles it out exactly.
     """
-    if game.model.curves or _has_least_total(regions, game, T, np.arange(T.shape[1]), monitor):
-        return T
     for second in chain([game.face()], map(game.among_ties, _OBJECTIVE_WEIGHTS)):
         second.add_total_error()
         if _has_detector(second, monitor) and second.is_as_good_as(game):
             return second.saddle().T
-    return T
+    return game.saddle().T
 
 
 def _has_least_total(
-    regions: list[Region], game: Game, T: FloatArray, starts: IndexArray, monitor: Monitor
+    regions: list[Region], game: Game, T: FloatArray, labels: IndexArray, monitor: Monitor
 ) -> bool:
     """Whether no optimal detector has a smaller total even against the members that are worst for T.
 
-    The game's outcomes are the groups that begin at ``starts``.
+    The game's outcomes are the groups that ``labels`` numbers.
     """
-    if game.pins_both_errors() or game.ties().sum() == len(starts):
+    if game.pins_both_errors() or game.ties().sum() == labels.max() + 1:
         return True
     prices, face = np.zeros(T.shape), game.face()
     for i, j in permutations(range(len(T)), 2):
         prices[i] += regions[j].extreme(-T[i], monitor)
-    least, prices = (1 - TIE) * (prices * T).sum(), np.add.reduceat(prices, starts, axis=1)
+    least, prices = (1 - TIE) * (prices * T).sum(), np.array([np.bincount(labels, row) for row in prices])
     face.charge(prices)
     return _has_detector(face, monitor) and bool((prices * face.saddle().T).sum() >= least)
 

@@ -43,6 +43,31 @@ def cheapest_in_band(cost, lower, upper):
     return p
 
 
+def best_gains(lower, upper):
+    """For each place, the most that runs before it can gain.
+
+    Runs do not overlap. One from a to b gains lower[j, b] - upper[j, a], for any j.
+    """
+    cdef Py_ssize_t m, places, j, b
+    m, places = lower.shape
+    cdef const double* low = read_doubles(lower, m * places)
+    cdef const double* high = read_doubles(upper, m * places)
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef double* opening = memory.doubles(m)  # the best gain so far with a run of j left open
+    gains = zeros(places)
+    cdef double* gain = write_doubles(gains, places)
+    cdef double best = 0.0
+    for j in range(m):
+        opening[j] = -high[j * places]
+    for b in range(1, places):
+        for j in range(m):
+            best = max(best, opening[j] + low[j * places + b])
+        for j in range(m):
+            opening[j] = max(opening[j], best - high[j * places + b])
+        gain[b] = best
+    return gains
+
+
 def taut_path(x, y, sides):
     """The corners of the shortest rising path from the first point to the last, by the funnel algorithm.
 
