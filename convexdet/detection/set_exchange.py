@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from convexdet.distributions._region import Region
     from convexdet.distributions._support import IndexArray
 
-_FEW_OUTCOMES = 160  # on fewer, the whole game is as quick
+_FEW_OUTCOMES = 70  # on fewer, the whole game is as quick
 _MOST_ROWS = 1000  # of the sets, counted once for each decision: the moves are held densely
 _MOST_ROUNDS = 100
 _MOVES_PER_ROW = 3  # one in the basis, one new, and one that may return

@@ -90,7 +90,9 @@ class Neighbours(Grouping):
             is_doubtful |= self.boxes[j].is_uneven(cone, multipliers, loss @ T)
         least = costs.min(axis=0)
         differs = (are_tied(costs - least, least) != (T > 0)).any(axis=0)
-        split = np.flatnonzero((is_doubtful | np.logical_or.reduceat(differs, self.starts)) & (self.sizes > 1))
+        split = np.flatnonzero(
+            (is_doubtful | np.logical_or.reduceat(differs, self.starts)) & (self.sizes > 1)
+        )
         if not len(split):
             return masses
         if self.sizes[split].sum() <= _DOUBTFUL_SHARE * len(self.labels):

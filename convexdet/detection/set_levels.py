@@ -1,7 +1,7 @@
 """Groups for the minimax detector over bands that overlap, of outcomes whose limits lie in the same order.
 
-An outcome's *level* is its largest mass, which each hypothesis that is decided there has. Where bands overlap,
-whole regions are tied: a hypothesis that gains nothing there from either limit follows the others' level.
+An outcome's *level* is its largest mass, which each hypothesis that is decided there has. Where bands
+overlap, whole regions are tied: a hypothesis that gains nothing from either limit follows the others' level.
 """
 
 from __future__ import annotations
@@ -79,12 +79,13 @@ class Levels(Grouping):
         return np.where(gain > FLAT, upper, lower), np.where(gain < -FLAT, lower, upper)
 
     def _split(self, is_doubtful: NDArray[np.bool_], keys: IndexArray, margins: FloatArray) -> None:
-        """Part the outcomes of these groups by key, by whether their margin is above 1, and in halves."""
+        """Part these groups by key and by whether the margin is above 1, or failing that in halves."""
         chosen = np.flatnonzero(is_doubtful[self.labels])
         chosen = chosen[np.lexsort([margins[chosen], keys[chosen], self.labels[chosen]])]
-        labels, places = self.labels[chosen], np.arange(len(chosen))
-        halves = (places - labels.searchsorted(labels)) * 2 // np.bincount(labels)[labels]
-        is_new = np.diff([halves, margins[chosen] > 1, keys[chosen], labels], prepend=-1).any(axis=0)
+        labels = self.labels[chosen]
+        is_new = np.diff([margins[chosen] > 1, keys[chosen], labels], prepend=-1).any(axis=0)
+        whole = np.flatnonzero(np.bincount(labels, is_new) == 1)
+        is_new[(labels.searchsorted(whole) + labels.searchsorted(whole, "right")) // 2] = True
         self.labels = self.labels.copy()
         self.labels[chosen] = len(is_doubtful) + is_new.cumsum()
         self.labels = (np.bincount(self.labels) > 0).cumsum()[self.labels] - 1
@@ -99,7 +100,9 @@ def _tied_shares(saddle: Saddle, low: FloatArray, width: FloatArray) -> tuple[Fl
     above = saddle.masses.max(axis=1) - low
     shares = _shares(np.bincount(kinds, above), np.bincount(kinds, width))[kinds]
     is_felt = width > _NEGLIGIBLE * saddle.value
-    is_at_end = is_felt & ((shares <= TIE) & (above <= TIE * width) | (shares >= 1 - TIE) & (above >= (1 - TIE) * width))
+    is_at_end = is_felt & (
+        (shares <= TIE) & (above <= TIE * width) | (shares >= 1 - TIE) & (above >= (1 - TIE) * width)
+    )
     return shares, is_at_end
 
 

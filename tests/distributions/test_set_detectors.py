@@ -212,6 +212,29 @@ def test_the_game_on_groups_agrees_with_the_whole(mix, limited):
         assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(grouped.worst_error, abs=1e-11)
 
 
+@pytest.mark.parametrize("is_rough", [False, True])
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda s, p, rng: s.with_band(0.3 * p, 2.5 * p),
+        lambda s, p, rng: s.with_samples(rng.multinomial(5000, p)),
+    ],
+    ids=["overlapping bands", "noisy samples"],
+)
+def test_tied_designs_are_proved_without_the_whole_game(around, is_rough, monkeypatch):
+    monkeypatch.delattr("convexdet.detection.set_saddle._whole_game")
+    rng = np.random.default_rng(0)
+    x = rng.permutation(np.linspace(-1, 1, 1500))
+    nominal = [
+        bump(x, centre, 0.25) * (1 + is_rough * rng.random(len(x))) for centre in (-0.3, -0.1, 0.1, 0.3)
+    ]
+    sets = [around(cd.DistributionSet(x), p / p.sum(), rng) for p in nominal]
+    detector = cd.robust_detector(sets)
+    P, prior = detector.least_favorable_P, detector.least_favorable_prior
+    assert all(known.contains(p, 1e-10) for known, p in zip(sets, P.T, strict=True))
+    assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-11)
+
+
 @pytest.mark.parametrize("prior", [None, [0.3, 0.7]])
 def test_units_and_offsets_of_the_loss_change_nothing(prior):
     sets, _ = hypotheses(kinds.band, 2)
