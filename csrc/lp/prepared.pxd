@@ -5,7 +5,6 @@ from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
 from convexdet._core.simplex.solver cimport Simplex
-from convexdet._core.sparse.plan cimport Plan
 
 
 @cython.final
@@ -15,8 +14,8 @@ cdef class Prepared:
     cdef Program draft  # changes wait here until all are known to be valid
     cdef Verifier verifier
     cdef Simplex simplex
-    cdef Plan plan  # of a sparse matrix's factorization, for the interior-point loop
-    cdef double interior_work  # what that loop would take; infinite if pivots are quicker even from no basis
+    cdef double iteration_work  # of the interior-point loop; infinite if pivots are quicker even from no basis
+    cdef Py_ssize_t iterations  # that the loop is expected to take
     cdef Py_ssize_t overruns  # how many solves in a row the pivots have not finished
 
     cdef Status resolve(self, Monitor monitor) except RAISED nogil

@@ -4,25 +4,28 @@ cimport cython
 from libc.math cimport INFINITY
 
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, UNBOUNDED
-from convexdet._core.interior.loop cimport solve_interior
 from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.linalg.vectors cimport all_finite, copy, scale
 from convexdet._core.lp.border cimport are_ordered, read_side
-from convexdet._core.lp.choices cimport in_best_storage, newton_system, suits_simplex
+from convexdet._core.lp.choices cimport in_best_storage, suits_simplex
 from convexdet._core.lp.reconcile cimport share_needed
 from convexdet._core.lp.scaling cimport new_scaling
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
 from convexdet._core.model.program cimport new_solution, with_matrix
+from convexdet._core.sparse.plan cimport Plan
 
 from numpy import ndarray
 
 cdef double[3] TOLERANCES = [1e-9, 1e-11, 1e-13]  # of the simplex method, tried until the vertex is exact
-# The interior-point loop's cost: iterations, solves in each, and the simplex method's unit of work.
-cdef double ITERATIONS = 18.0, SOLVES = 8.0, CYCLES_PER_WORK = 7.0, FLOPS_PER_WORK = 80.0
-# Pivots are given as much work as that. While they keep overrunning, they get it only once in this many
-# solves, and otherwise that fraction of it.
-cdef Py_ssize_t RETRY_INTERVAL = 8
+# An interior-point iteration's cost: its solves, and the simplex method's unit of work.
+cdef double SOLVES = 8.0, CYCLES_PER_WORK = 4.0, FLOPS_PER_WORK = 80.0
+# Pivots are given the work of the last fresh solve, which counts as at least this many iterations.
+cdef Py_ssize_t LEAST_ITERATIONS = 18
+# While they keep overrunning, they get it ever less often, down to once in this many solves, and otherwise
+# this share of it.
+cdef Py_ssize_t RETRY_INTERVAL = 16
+cdef double DOUBTED_SHARE = 0.06
 
 
 @cython.final
@@ -34,25 +37,24 @@ cdef class Prepared:
         self.draft, self.solution = with_matrix(self.program, self.program.A, True), new_solution(program)
         self.verifier = new_verifier(new_scaling(self.program, True))
         self.simplex = Simplex(self.verifier.scaling.scaled)
-        self.interior_work = INFINITY
-        if not suits_simplex(self.program):
-            analyse(self)
+        self.iteration_work = INFINITY if suits_simplex(self.program) else iteration_work(self.program)
+        self.iterations = LEAST_ITERATIONS
 
     cdef Status resolve(self, Monitor monitor) except RAISED nogil:
         """Solve ``program``, whose limits must not cross, into ``solution``. The answer is checked."""
-        if self.solution.has_basis or self.interior_work == INFINITY:
+        if self.solution.has_basis or self.iteration_work == INFINITY:
             self.verifier.scaling.rescale_vectors()
-            self.simplex.max_work = self.interior_work
-            if self.overruns % RETRY_INTERVAL:
-                self.simplex.max_work /= RETRY_INTERVAL
+            self.simplex.max_work = self.iterations * self.iteration_work
+            if self.overruns & (self.overruns - 1) and self.overruns % RETRY_INTERVAL:
+                self.simplex.max_work *= DOUBTED_SHARE
             if pivot(self, monitor):
                 self.overruns = 0
                 return self.solution.status
             self.overruns += 1
-            if self.solution.status == NUMERICAL and cross_over(self, monitor) and pivot(self, monitor):
-                return self.solution.status
+        cdef Py_ssize_t before = monitor.factorizations
         with gil:
             self.solution = solve_linear(self.program, monitor, True)
+        self.iterations = max(monitor.factorizations - before, LEAST_ITERATIONS)
         return self.solution.status
 
     def solve(self, Monitor monitor not None):
@@ -88,30 +90,13 @@ cdef void copy_vectors(Program source, Program target) noexcept:
     copy(source.size, source.upper, target.upper)
 
 
-cdef int analyse(Prepared prepared) except -1:
-    cdef Program program = prepared.simplex.program
-    cdef double entries = <double>program.rows * program.columns
-    if isinstance(program.A, SparseMatrix):
-        prepared.plan = Plan(program.A)
-        prepared.plan.dissect()
-        prepared.interior_work = prepared.plan.factor_cost + SOLVES * prepared.plan.solve_cost
-        prepared.interior_work /= CYCLES_PER_WORK
-    else:
-        prepared.interior_work = entries * (min(program.rows, program.columns) / FLOPS_PER_WORK + 1.0)
-    prepared.interior_work *= ITERATIONS
-    return 0
-
-
-cdef bint cross_over(Prepared prepared, Monitor monitor) except -1 with gil:
-    """Whether the interior-point loop led to a new basis."""
-    cdef Program program = prepared.simplex.program
-    cdef Solution solution = new_solution(program)
-    system = newton_system(program, prepared.plan)
-    if solve_interior(program, system, solution, monitor, monitor.tol) != OPTIMAL:
-        return False
-    prepared.solution, prepared.simplex.max_work = solution, INFINITY
-    with nogil:
-        return prepared.simplex.cross_over(solution, monitor) == OPTIMAL
+cdef double iteration_work(Program program) except -1:
+    cdef Plan plan
+    if not isinstance(program.A, SparseMatrix):
+        return (min(program.rows, program.columns) / FLOPS_PER_WORK + 1.0) * program.rows * program.columns
+    plan = Plan(program.A)
+    plan.dissect()
+    return (plan.factor_cost + SOLVES * plan.solve_cost) / CYCLES_PER_WORK
 
 
 cdef bint pivot(Prepared prepared, Monitor monitor) except -1 nogil:

@@ -15,7 +15,7 @@ cdef double PRESENT = 1e-150  # added to a listed sum, so that cancellation does
 cdef double UPDATE_ERROR = 1e-8  # the relative error in a pivot that shows an update to be unstable
 cdef double SWEPT_SHARE = 0.3  # products per variable, from which a row is quicker to sweep than to list
 # What a fresh start costs, in entries of a solve: per entry of the factors, of A, and per variable.
-cdef double FACTOR_ENTRY_WORK = 20.0, MATRIX_ENTRY_WORK = 2.0, VARIABLE_WORK = 4.0
+cdef double FACTOR_ENTRY_WORK = 40.0, MATRIX_ENTRY_WORK = 4.0, VARIABLE_WORK = 8.0
 
 cdef enum:
     LEAST_UPDATES = 100  # that there is room for; larger programs get more
