@@ -15,6 +15,16 @@ class Status(IntEnum):
     NUMERICAL = 4
 
 
+# For each status; a limit's has room for its reason.
+MESSAGES = (
+    "Optimization terminated successfully.",
+    "The solve stopped early: {}.",
+    "The problem is infeasible.",
+    "The problem is unbounded.",
+    "Rounding errors kept the solve from the accuracy asked for.",
+)
+
+
 class SolverError(Exception):
     """The input is well formed, but there is no answer to return."""
 

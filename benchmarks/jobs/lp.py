@@ -1,15 +1,12 @@
-"""Dense linear programs, the ways in which ``linprog`` is called, and MPS files."""
+"""Dense linear programs, and the ways in which they are stated."""
 
-import gzip
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import convexdet as cd
-from benchmarks.job import PUBLIC_DATA, Call, Job, peer
+from benchmarks.job import Call, Job, peer
 from benchmarks.lp_peers import LP, highs, piqp, violation
 
 
@@ -38,6 +35,19 @@ def resources(rng, rows, columns):
     A = rng.lognormal(size=(rows, columns))
     profit = A.mean(axis=0) * rng.uniform(0.5, 1.5, columns)
     return {"c": -profit, "A_ub": A, "b_ub": A.sum(axis=1) / 4, "bounds": (0, 1)}
+
+
+def packing(rng, rows, columns):
+    """Unbounded activities, few of which are worth using."""
+    return {"c": -rng.random(columns), "A_ub": rng.random((rows, columns)), "b_ub": 1 + rng.random(rows)}
+
+
+def factor_rows(rng, rows, columns):
+    """The standard form, with rows that a few common factors nearly explain."""
+    factors = rng.normal(size=(rows, 10)) @ rng.normal(size=(10, columns))
+    A = (factors + rng.normal(size=(rows, columns))) * 10.0 ** rng.uniform(-2, 2, columns)
+    c = A.T @ rng.normal(size=rows) + rng.exponential(size=columns)
+    return {"c": c, "A_eq": A, "b_eq": A @ rng.exponential(size=columns)}
 
 
 def as_lists(rng, rows, columns):
@@ -77,58 +87,26 @@ def scipy_linprog(data):
     return linprog(**data.arguments)
 
 
-def linprog_job(name, make, rows, columns, peers, **settings):
+def our_linprog(data):
+    return cd.linprog(**data.arguments)
+
+
+def our_model(data):
+    c, A, b = data.arguments.values()
+    return cd.LinearProgram(c, A, b, b, 0, None).solve()
+
+
+def linprog_job(name, make, rows, columns, peers, solve=our_linprog, **settings):
     def arguments(rng, size=rows):
         return {"arguments": make(rng, size, size * columns // rows)}
 
-    ours = Call(lambda data: cd.linprog(**data.arguments), lambda result, data: result.x)
+    ours = Call(solve, lambda result, data: result.x)
     return Job(name, f"{rows:,}×{columns:,}", arguments, ours, peers, objective, **settings)
 
 
 SCIPY = peer("SciPy linprog", "scipy.optimize", scipy_linprog, lambda result, data: result.x)
 DENSE = [piqp(as_lp, dense=True), highs(as_lp), highs(as_lp, presolve="off"), highs(as_lp, solver="ipx")]
 SPARSE = [highs(as_lp, presolve="off"), highs(as_lp), piqp(as_lp), SCIPY]
-
-
-def copied_model(data, suffix):
-    """A public model in a folder of its own, which lasts as long as the result."""
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "model" + suffix)
-    path.write_bytes(data.packed if suffix.endswith(".gz") else gzip.decompress(data.packed))
-    return str(path), folder
-
-
-def mps_job(model, suffix):
-    def with_highs(data):
-        import highspy
-
-        engine = highspy.Highs()
-        engine.setOptionValue("output_flag", False)
-        return engine, copied_model(data, suffix)
-
-    def highs_read(prepared):
-        engine, (path, _) = prepared
-        engine.readModel(path)
-        return engine
-
-    def highs_sums(engine, data):
-        lp = engine.getLp()
-        return np.abs(lp.col_cost_).sum(), np.abs(lp.a_matrix_.value_).sum()
-
-    ours = Call(
-        lambda copied: cd.read_mps(copied[0]),
-        lambda lp, data: (abs(lp.c).sum(), abs(lp.A).sum()),
-        partial(copied_model, suffix=suffix),
-    )
-    return Job(
-        "reading an MPS file",
-        Path(model).name + suffix,
-        lambda rng: {"packed": (PUBLIC_DATA / "lp" / f"{model}.mps.gz").read_bytes()},
-        ours,
-        [peer("HiGHS", "highspy", highs_read, highs_sums, with_highs)],
-        lambda data, sums: np.array(sums),
-        goal=1,
-    )
 
 
 JOBS = [
@@ -139,6 +117,11 @@ JOBS = [
     linprog_job("dense LP", standard_form, 40, 100, DENSE),
     linprog_job("dense LP", standard_form, 100, 250, DENSE),
     linprog_job("dense LP", standard_form, 30, 3000, DENSE[1:] + DENSE[:1]),
+    linprog_job("dense LP", standard_form, 150, 200, DENSE),
+    linprog_job("dense LP, correlated rows", factor_rows, 400, 1000, DENSE[:1], goal=5),
+    linprog_job("LinearProgram, stated and solved", standard_form, 10, 20, DENSE, our_model),
+    linprog_job("dense LP, packing", packing, 200, 200, DENSE),
+    linprog_job("dense LP, inequalities", polytope, 200, 50, DENSE),
     linprog_job("dense LP, inequalities", polytope, 30, 10, DENSE),
     linprog_job("dense LP, inequalities", polytope, 5000, 20, DENSE),
     linprog_job("dense LP, inequalities", polytope, 1000, 200, DENSE),
@@ -150,8 +133,4 @@ JOBS = [
     linprog_job(
         "linprog on arrays of mostly zeros", partial(shipping, container=np.array), 100, 2500, SPARSE
     ),
-    mps_job("netlib/afiro", ".mps"),
-    mps_job("netlib/25fv47", ".mps"),
-    mps_job("kennington/cre-b", ".mps"),
-    mps_job("kennington/cre-b", ".mps.gz"),
 ]

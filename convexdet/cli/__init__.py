@@ -5,10 +5,10 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
-from pkgutil import iter_modules
 
 import convexdet
 
+_COMMANDS = ("demo", "solve")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what shells report for Ctrl-C, and for a reader that has gone
 
 
@@ -19,13 +19,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"convexdet {convexdet.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for found in iter_modules(__path__):
-        module = import_module(f"{__name__}.{found.name}")
+    words = sys.argv[1:] if argv is None else argv
+    # A command that is named is loaded alone, so that it does not wait for the imports of another.
+    for name in [word for word in words[:1] if word in _COMMANDS] or _COMMANDS:
+        module = import_module(f"{__name__}.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
-        command = commands.add_parser(found.name, help=summary, description=module.__doc__)
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(words)
     try:
         status = int(arguments.run(arguments))
         sys.stdout.flush()

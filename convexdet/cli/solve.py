@@ -6,16 +6,20 @@ The exit code is 0 for an optimum, 1 where there is none or the solve stopped sh
 from __future__ import annotations
 
 import sys
-import warnings
 from contextlib import redirect_stdout
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from convexdet._core.base.monitor import Monitor
+from convexdet._core.lp.solve import solve_linear
+from convexdet._errors import MESSAGES, Status
+from convexdet._mps.reading import Model, read_model
+
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator
 
-    from convexdet.lp import LinearProgram, LinearSolution
+    from convexdet._core.model.program import Solution
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,49 +35,46 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Goes to the solver directly: importing NumPy for a `LinearProgram` takes longer than most solves."""
     try:
-        lp = _read(arguments)
+        model = read_model(arguments.file, arguments.relax)
+        for message in model.warnings:
+            print(f"convexdet solve: warning: {message}", file=sys.stderr)
+        monitor = Monitor({"time_limit": arguments.time_limit, "verbose": arguments.verbose})
         # Under --json the log goes to standard error, so that standard output stays one JSON object.
         with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
-            result = lp.solve(
-                not arguments.no_vertex, time_limit=arguments.time_limit, verbose=arguments.verbose
-            )
-        _print_summary(_summary(lp, result), arguments.json)
+            solution = solve_linear(model.program, monitor, not arguments.no_vertex)
+        summary = _summary(model, solution, monitor)
+        _print_summary(summary, arguments.json)
         if arguments.solution is not None:
             with open(arguments.solution, "w", encoding="utf-8") as file:
-                file.writelines(_solution_lines(lp, result))
+                file.writelines(_solution_lines(model, solution, summary))
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError) as error:
         print(f"convexdet solve: {error}", file=sys.stderr)
         return 2
-    return 0 if result.success else 1
+    return 0 if solution.code == Status.OPTIMAL else 1
 
 
-def _read(arguments: Namespace) -> LinearProgram:
-    from convexdet.lp import read_mps
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        lp = read_mps(arguments.file, relax=arguments.relax)
-    for warning in caught:
-        print(f"convexdet solve: warning: {warning.message}", file=sys.stderr)
-    return lp
-
-
-def _summary(lp: LinearProgram, result: LinearSolution) -> dict[str, Any]:
+def _summary(model: Model, solution: Solution, monitor: Monitor) -> dict[str, Any]:
     """What is printed. JSON has no infinity or NaN, so such figures are None."""
-    figures = {name: value if isfinite(value) else None for name, value in result.report._asdict().items()}
+    figures = {name: value if isfinite(value) else None for name, value in monitor.report()._asdict().items()}
+    status = Status(solution.code)
     return {
-        "name": lp.name,
-        "sense": "maximize" if lp.maximize else "minimize",
-        "rows": lp.shape[0],
-        "columns": lp.shape[1],
-        "status": result.status.name.lower(),
-        "message": result.message,
-        "objective": result.fun if result.success else None,
+        "name": model.name,
+        "sense": "maximize" if model.maximize else "minimize",
+        "rows": model.program.rows,
+        "columns": model.program.columns,
+        "status": status.name.lower(),
+        "message": MESSAGES[status].format(monitor.stop_reason),
+        "objective": _in_own_sense(model, solution.objective) if status is Status.OPTIMAL else None,
         **figures,
     }
+
+
+def _in_own_sense(model: Model, minimized: Any) -> Any:
+    return 0.0 - minimized if model.maximize else minimized + 0.0
 
 
 def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
@@ -88,21 +89,22 @@ def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
             print(f"{name.replace('_', ' '):<16} {value:{digits}}")
 
 
-def _solution_lines(lp: LinearProgram, result: LinearSolution) -> Iterator[str]:
+def _solution_lines(model: Model, solution: Solution, summary: dict[str, Any]) -> Iterator[str]:
     """Tab-separated, since MPS names can hold spaces but no tabs."""
-    status = result.status.name.lower()
-    yield f"status\t{status}\n"
-    if result.success:
-        yield f"objective\t{result.fun!r}\n"
-        yield from _table("column", lp.column_names, value=result.x, reduced_cost=result.reduced_costs)
-        yield from _table("row", lp.row_names, value=result.row_values, dual=result.row_duals)
-    elif status == "infeasible":
-        yield from _table("row", lp.row_names, multiplier=result.certificate)
-    elif status == "unbounded":
-        yield from _table("column", lp.column_names, ray=result.certificate)
+    yield f"status\t{summary['status']}\n"
+    if solution.code == Status.OPTIMAL:
+        costs, duals = _in_own_sense(model, solution.reduced_costs), _in_own_sense(model, solution.row_duals)
+        yield f"objective\t{summary['objective']!r}\n"
+        yield from _table("column", model.column_lines, value=solution.x, reduced_cost=costs)
+        yield from _table("row", model.row_lines, value=solution.row_values, dual=duals)
+    elif solution.code == Status.INFEASIBLE:
+        yield from _table("row", model.row_lines, multiplier=solution.certificate)
+    elif solution.code == Status.UNBOUNDED:
+        yield from _table("column", model.column_lines, ray=solution.certificate)
 
 
-def _table(kind: str, names: Sequence[str], **columns: Any) -> Iterator[str]:
+def _table(kind: str, name_lines: str, **columns: Any) -> Iterator[str]:
     yield "\n" + "\t".join([kind, *columns]) + "\n"
-    for name, *values in zip(names, *(column.tolist() for column in columns.values()), strict=True):
-        yield "\t".join([name, *(repr(value + 0.0) for value in values)]) + "\n"
+    texts = [map(repr, (column + 0.0).tolist()) for column in columns.values()]
+    for fields in zip(name_lines.split("\n")[:-1], *texts, strict=True):
+        yield "\t".join(fields) + "\n"

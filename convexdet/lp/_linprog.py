@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.lp.border import linprog_answer, linprog_program
 from convexdet._core.lp.solve import solve_linear
-from convexdet._errors import Status
+from convexdet._errors import MESSAGES, Status
 from convexdet._inputs import as_vector
 from convexdet.lp._linprog_inputs import converted_program, require_continuous
 from convexdet.lp._linprog_options import check_method, own_options
 from convexdet.lp._linprog_result import LinprogResult
-from convexdet.lp._solution import MESSAGES, STATUSES
+from convexdet.lp._solution import STATUSES
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping

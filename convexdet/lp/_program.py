@@ -128,7 +128,7 @@ class LinearProgram(Result):
 
         A suffix ``.gz``, ``.bz2`` or ``.xz`` compresses it. Names that MPS cannot hold are adapted.
         """
-        from convexdet.lp._mps_writer import write_mps
+        from convexdet._mps.writing import write_mps
 
         write_mps(self, path)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexdet._core.lp.border import pack_solution
-from convexdet._errors import Status
+from convexdet._errors import MESSAGES, Status
 from convexdet._result import Result, read_only
 
 if TYPE_CHECKING:
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
     from convexdet._options import Report
 
 STATUSES = tuple(Status)
-MESSAGES = (
-    "Optimization terminated successfully.",
-    "The solve stopped early: {}.",
-    "The problem is infeasible.",
-    "The problem is unbounded.",
-    "Rounding errors kept the solve from the accuracy asked for.",
-)
 _VALUES, _DUALS, _RAY, _BASIS = range(4)  # the parts of a packed solution
 
 

@@ -19,9 +19,17 @@ from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.blas cimport transpose
 from convexdet._core.linalg.vectors cimport all_finite, maximum, minimum, total
 
-import numpy as np
+cdef object empty = None, ndarray, float64, intc
 
-cdef object empty = np.empty, ndarray = np.ndarray, float64 = np.dtype(np.float64), intc = np.dtype(np.intc)
+
+cdef int bind_numpy() except -1:
+    """On first need: the command line solves a file in less time than the import takes."""
+    global empty, ndarray, float64, intc
+    if empty is None:
+        import numpy as np
+
+        ndarray, float64, intc, empty = np.ndarray, np.dtype(np.float64), np.dtype(np.intc), np.empty
+    return 0
 
 
 cdef void* array_data(array, str codes, Py_ssize_t item_bytes, Py_ssize_t size, bint write) except? NULL:
@@ -53,6 +61,7 @@ cdef const int* read_ints(object array, Py_ssize_t size) except? NULL:
 
 cdef object new_array(const double* values, Py_ssize_t size):
     """A NumPy copy of ``values``."""
+    bind_numpy()
     array = empty(size)
     if size:
         memcpy(write_doubles(array, size), values, size * sizeof(double))
@@ -60,6 +69,7 @@ cdef object new_array(const double* values, Py_ssize_t size):
 
 
 cdef object new_int_array(const int* values, Py_ssize_t size):
+    bind_numpy()
     array = empty(size, intc)
     if size:
         memcpy(array_data(array, "il", sizeof(int), size, True), values, size * sizeof(int))
@@ -94,6 +104,7 @@ cdef bint is_finite(Py_ssize_t size, const double* values) noexcept:
 
 def is_clean(value, int ndim, bint scan=True):
     """Whether ``value`` is already an aligned C-contiguous float64 array, and (with ``scan``) finite."""
+    bind_numpy()
     if type(value) is not ndarray or value.dtype != float64:
         return False
     cdef Py_buffer view
@@ -127,6 +138,7 @@ cdef void turn_band(void* context, Py_ssize_t index) noexcept nogil:
 def transposed(matrix):
     """A C-contiguous copy of the transpose of a clean matrix: how a data frame's columns become rows."""
     cdef Py_ssize_t columns = matrix.shape[0], rows = matrix.shape[1]
+    bind_numpy()
     result = empty((rows, columns))
     cdef Py_ssize_t band = max(BAND_ENTRIES // max(columns, 1) // 8 * 8, 32)
     cdef Turn turn = Turn(rows, columns, band, read_doubles(matrix, -1), write_doubles(result, -1))

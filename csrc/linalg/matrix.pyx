@@ -11,8 +11,6 @@ from convexdet._core.linalg.blas cimport gemv, gemv_transposed
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, dot_abs
 
-from numpy import ndarray
-
 # A large product is split by its outputs, so that no sum depends on the number of threads.
 cdef Py_ssize_t BAND_ROWS = 64, STRIP_COLUMNS = 512, MOST_PARTS = 8
 cdef double FLOPS_PER_ENTRY = 8.0  # fetching an entry takes as long as this many
@@ -214,7 +212,7 @@ cpdef Matrix as_core_matrix(object A):
     """Wrap what ``convexdet._inputs.as_matrix`` returns: a dense array is borrowed, a sparse one copied."""
     cdef Py_ssize_t rows, columns
     rows, columns = A.shape
-    if isinstance(A, ndarray):
+    if not hasattr(A, "tocsc"):
         return dense_view(rows, columns, read_doubles(A, rows * columns), A)
     A = A.tocsc()
     start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)

@@ -14,7 +14,7 @@ cdef class Prepared:
     cdef Program draft  # changes wait here until all are known to be valid
     cdef Verifier verifier
     cdef Simplex simplex
-    cdef double iteration_work  # of the interior-point loop; infinite if pivots are quicker even from no basis
+    cdef double iteration_work  # of the interior-point loop; infinite if pivots are always quicker
     cdef Py_ssize_t iterations  # that the loop is expected to take
     cdef Py_ssize_t overruns  # how many solves in a row the pivots have not finished
 

@@ -130,7 +130,9 @@ cdef class Route:
             tol *= TIGHTENING
         return False
 
-    cdef bint run_simplex(self, Solution interior, double max_work=INFINITY, Py_ssize_t max_kernel=0) except -1:
+    cdef bint run_simplex(
+        self, Solution interior, double max_work=INFINITY, Py_ssize_t max_kernel=0
+    ) except -1:
         """Go on from the basis in ``interior``, cross over if it has none, or start afresh if it is None."""
         cdef Simplex simplex = Simplex(self.working)
         cdef Solution solution = new_solution(self.working) if interior is None else interior

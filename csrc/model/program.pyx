@@ -9,8 +9,6 @@ from convexdet._core.base.status cimport INFEASIBLE, RUNNING, UNBOUNDED
 from convexdet._core.linalg.matrix cimport as_core_matrix
 from convexdet._core.linalg.vectors cimport copy, dot, fill
 
-import numpy as np
-
 
 @cython.final
 cdef class Program:
@@ -129,6 +127,8 @@ cdef class Solution:
     @property
     def basis(self):
         """For each column, then each row: 0 basic, 1 at its lower bound, 2 at its upper, 3 at zero."""
+        import numpy as np
+
         return np.frombuffer((<char*>self.state)[:self.size], np.int8) if self.has_basis else None
 
 

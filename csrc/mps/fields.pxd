@@ -17,7 +17,6 @@ cdef struct Line:
 
 cdef void split_free(Field text, Line* line) noexcept
 cdef bint split_fixed(Field text, Line* line) noexcept
-cdef double parse_number(Field field) except? -1  # NaN if it is no number
 cdef bint is_keyword(Field field, const char* keyword) noexcept
 cdef str decoded(Field field)
 cdef str quoted(Field field)

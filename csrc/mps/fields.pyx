@@ -1,22 +1,9 @@
-"""One line of an MPS file: its fields in free or fixed format, and their numbers."""
-
-from cpython.conversion cimport PyOS_string_to_double
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint64_t
+"""One line of an MPS file: its fields in free or fixed format."""
 
 # The columns at which the six fields of the fixed format begin. A field may run on into the gap after it.
 cdef Py_ssize_t[7] FIXED_STARTS = [0, 4, 14, 24, 39, 49, 72]
 cdef Py_ssize_t NAME_WIDTH = 8
 cdef Py_ssize_t QUOTED_BYTES = 60
-
-# A whole number below 2^53 and a power of ten up to 10^22 are exact, so their product or quotient is
-# correctly rounded (Clinger's fast path).
-cdef uint64_t EXACT_MANTISSA = 1ULL << 53
-cdef double[23] EXACT_POWERS = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
-    1e19, 1e20, 1e21, 1e22,
-]
-cdef Py_ssize_t HUGE_EXPONENT = 1000000  # past every double, and no danger to the counter
 
 
 cdef void split_free(Field text, Line* line) noexcept:
@@ -80,63 +67,6 @@ cdef Field trimmed(Field text, Py_ssize_t first, Py_ssize_t end) noexcept:
     while first < end and is_blank(text.text[end - 1]):
         end -= 1
     return Field(text.text + first, end - first)
-
-
-cdef inline bint digit_at(Field field, Py_ssize_t k) noexcept:
-    return k < field.size and c"0" <= field.text[k] <= c"9"
-
-
-cdef inline bint sign_at(Field field, Py_ssize_t k) noexcept:
-    return k < field.size and field.text[k] in b"+-"
-
-
-cdef double parse_number(Field field) except? -1:
-    """A decimal number whose exponent may follow E or D, or INF or INFINITY; correctly rounded."""
-    cdef Py_ssize_t k = sign_at(field, 0), digits = 0, exponent = 0, point = -1
-    cdef double sign = -1.0 if k and field.text[0] == c"-" else 1.0
-    cdef Field word = Field(field.text + k, field.size - k)
-    cdef uint64_t mantissa = 0
-    while digit_at(field, k) or (point < 0 and k < field.size and field.text[k] == c"."):
-        if field.text[k] == c".":
-            point = digits
-        else:
-            mantissa = min(10 * mantissa + <uint64_t>(field.text[k] - c"0"), EXACT_MANTISSA)
-            digits += 1
-        k += 1
-    if digits == 0:
-        return sign * INFINITY if is_keyword(word, "INF") or is_keyword(word, "INFINITY") else NAN
-    if k < field.size and not parse_exponent(Field(field.text + k, field.size - k), &exponent):
-        return NAN
-    if point >= 0:
-        exponent -= digits - point
-    if mantissa == EXACT_MANTISSA or not -22 <= exponent <= 22:
-        return parse_long_number(field)
-    if exponent < 0:
-        return sign * mantissa / EXACT_POWERS[-exponent]
-    return sign * mantissa * EXACT_POWERS[exponent]
-
-
-cdef bint parse_exponent(Field field, Py_ssize_t* exponent) noexcept:
-    cdef Py_ssize_t k = 1 + sign_at(field, 1)
-    if field.text[0] not in b"EeDd" or not digit_at(field, k):
-        return False
-    while digit_at(field, k):
-        exponent[0] = min(10 * exponent[0] + field.text[k] - c"0", HUGE_EXPONENT)
-        k += 1
-    if field.text[1] == c"-":
-        exponent[0] = -exponent[0]
-    return k == field.size
-
-
-cdef double parse_long_number(Field field) except? -1:
-    """By Python's own conversion, which unlike ``strtod`` ignores the locale."""
-    cdef bytes text = field.text[:field.size]
-    cdef char* end
-    cdef double value = PyOS_string_to_double(text, &end, NULL)
-    if end[0] != 0:
-        text = text.upper().replace(b"D", b"E")
-        value = PyOS_string_to_double(text, &end, NULL)
-    return value
 
 
 cdef bint is_keyword(Field field, const char* keyword) noexcept:

@@ -6,7 +6,8 @@ from libc.math cimport INFINITY, copysign, fabs, isfinite, isinf, isnan
 
 from convexdet._core.linalg.matrix cimport new_sparse
 from convexdet._core.model.program cimport Program, new_program
-from convexdet._core.mps.fields cimport decoded, is_keyword, parse_number, quoted, same_text, wrong_fields
+from convexdet._core.mps.fields cimport decoded, is_keyword, quoted, same_text, wrong_fields
+from convexdet._core.mps.numbers cimport parse_number
 
 cdef enum BoundType:
     UP, LO, FX, UI, LI, FR, MI, PL, BV  # those before FR take a value

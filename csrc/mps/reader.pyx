@@ -10,7 +10,6 @@ from convexdet._core.mps.fields cimport (
     decoded,
     is_blank,
     opens_comment,
-    parse_number,
     quoted,
     same_text,
     split_fixed,
@@ -18,6 +17,7 @@ from convexdet._core.mps.fields cimport (
     wrong_fields,
 )
 from convexdet._core.mps.model cimport Model, bound_takes_value
+from convexdet._core.mps.numbers cimport parse_number
 
 cdef enum Section:
     START, NAME, OBJSENSE, OBJNAME, ROWS, COLUMNS, RHS, RANGES, BOUNDS, ENDATA

@@ -5,8 +5,6 @@ from libc.string cimport memcpy, memset
 
 from convexdet._core.base.arrays cimport new_int_array, read_ints
 
-import numpy as np
-
 
 @cython.final
 cdef class EliminationTree:
@@ -19,7 +17,7 @@ cdef class EliminationTree:
 
 def analyse(Graph graph, order):
     """The tree of an ordering that is given as an array."""
-    if not np.array_equal(np.sort(order), np.arange(graph.size)):
+    if sorted(order) != list(range(graph.size)):
         raise ValueError("an ordering must list each node once")
     return elimination_tree(graph, read_ints(order, graph.size))
 

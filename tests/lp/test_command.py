@@ -1,6 +1,10 @@
 import json
+import subprocess
+import sys
 
+import numpy as np
 import pytest
+from scipy import sparse
 
 import convexdet as cd
 from convexdet.cli import main
@@ -63,3 +67,11 @@ def test_bad_input(tmp_path, capsys):
         assert main(["solve", *map(str, arguments)]) == 2
         assert message in capsys.readouterr().err
     assert main(["solve", str(path), "--relax"]) == 0
+
+
+def test_a_solve_does_not_wait_for_numpy(tmp_path):
+    matrix = sparse.csr_array(np.random.default_rng(0).random((200, 400)) < 0.02)
+    cd.LinearProgram(np.ones(400), matrix, matrix @ np.ones(400), None, 0, 2).write_mps(tmp_path / "m.mps")
+    script = "import sys; from convexdet.cli import main; sys.exit(main() or 'numpy' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, "solve", tmp_path / "m.mps"], text=True)
+    assert "optimal" in printed

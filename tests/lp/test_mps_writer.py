@@ -98,3 +98,23 @@ def test_highs_reads_what_we_write(tmp_path):
     highs.readModel(str(tmp_path / "model.mps"))
     highs.run()
     assert highs.getObjectiveValue() == pytest.approx(lp.solve().fun)
+
+
+def test_numbers_agree_with_pythons_own_conversions(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=3000) * 10.0 ** rng.integers(-7, 18, 3000)
+    edges = np.r_[2.0 ** np.arange(-20, 60), 10.0 ** np.arange(-6, 18)]
+    short = [float(f"{value:.{k % 16}e}") for k, value in enumerate(values[:800])]
+    values = np.r_[values, short, edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf)]
+    lp = cd.LinearProgram(values, None, None, None, 0, None)
+    lp.write_mps(tmp_path / "costs.mps")
+    lines = (tmp_path / "costs.mps").read_text().splitlines()
+    written = [line.split()[2] for line in lines if line.startswith("    C")]
+    assert list(map(float, written)) == values.tolist()
+    assert sum(map(len, written)) <= sum(len(repr(value)) for value in values.tolist())
+
+    halfway = [f"{2**53 + k}" for k in range(8)] + [f"{2**52 + k}.5" for k in range(8)]
+    texts = halfway + [f"{rng.integers(10**15, 10**18)}e-{k % 25}" for k in range(3000)]
+    columns = "".join(f" x{k} c {text}\n" for k, text in enumerate(texts))
+    (tmp_path / "long.mps").write_text(f"ROWS\n N c\nCOLUMNS\n{columns}ENDATA\n")
+    assert cd.read_mps(tmp_path / "long.mps").c.tolist() == list(map(float, texts))
