@@ -125,6 +125,8 @@ cdef NewtonSystem newton_system(Program program, Plan plan=None):
     if isinstance(program.A, DenseMatrix):
         return DenseSystem(program)
     cdef SparseMatrix A = <SparseMatrix?>program.A
-    if plan is not None and plan.factor_cost >= ITERATIVE * (A.nonzeros + program.size):
-        return IterativeSystem(A, plan)
+    if plan is not None:
+        plan.dissect()
+        if plan.factor_cost >= ITERATIVE * (A.nonzeros + program.size):
+            return IterativeSystem(A, plan)
     return SparseSystem(A, plan)

@@ -4,11 +4,6 @@ from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.ordering.graph cimport Graph
 from convexdet._core.sparse.tree cimport EliminationTree
 
-cdef enum Search:  # which openings are ordered
-    THOROUGH  # all that could repay it
-    LIKELIEST
-    COLUMNS_FIRST
-
 
 # The nodes from `first` to `last` that have at most `longest` neighbors go first.
 cdef struct Opening:
@@ -22,10 +17,10 @@ cdef class Plan:
     cdef Graph graph, rest  # of the whole matrix, and of what the opening leaves
     cdef Opening opening
     cdef bint is_dissected
+    cdef double dearness  # of analysis
     cdef readonly EliminationTree tree
     cdef readonly double factor_cost, solve_cost  # in cycles, roughly
 
     cpdef int dissect(self) except -1
-    cdef int require_room(self) except -1
     cdef double iteration_cost(self) noexcept
     cdef int consider(self, Opening opening, Graph rest, int seed) except -1

@@ -23,10 +23,11 @@ cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.
 cdef double SOLVES = 4.0  # in an iteration
 # An ordering's cost for each edge, divided among the iterations that share it and by the likely gain.
 cdef double PAIR_COST = 2.0, DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
+cdef double SINGLE_USE = 40.0  # how much dearer that is where no iterations share it
 cdef int MOST_DISSECTIONS = 4
 cdef double DEARER = 3.0  # each further dissection is this much less likely to gain
 cdef double CLEAR_GAIN = 0.9  # without it, the graph has no good cuts to look for
-cdef double FILLED = 0.05  # nor has one that takes this share of a full matrix's work
+cdef double FILLED = 0.15  # nor has one that takes this share of a full matrix's work
 cdef double MOST_SAVING = 4.0  # of entries by dissection: a factor that is still too large is refused untried
 cdef int SHORT = 12  # a line of up to this length always goes first
 cdef double LONG = 8.0  # a line this many times the root mean square of the shorter ones stays behind
@@ -35,18 +36,20 @@ cdef double RIVAL = 2.0  # an opening that looks this much worse than another is
 
 @cython.final
 cdef class Plan:
-    """The cheapest order by minimum degree, of those that ``search`` covers. ``dissect`` may better it."""
+    """The cheapest order by minimum degree. ``dissect`` may improve on it.
 
-    def __init__(self, SparseMatrix A not None, Search search=THOROUGH):
+    An order for a ``single_use`` repays less analysis. With ``columns_first``, the rows never open it.
+    """
+
+    def __init__(self, SparseMatrix A not None, bint single_use=False, bint columns_first=False):
         self.graph, self.factor_cost = bipartite_graph(A), INFINITY
+        self.dearness = SINGLE_USE if single_use else 1.0
         cdef Opening best = open_side(self.graph, 0, A.columns, A.rows)
         cdef Opening other = open_side(self.graph, A.columns, self.graph.size, A.columns)
-        if estimate(other) < estimate(best) and search != COLUMNS_FIRST:
+        if estimate(other) < estimate(best) and not columns_first:
             best, other = other, best
         self.consider(best, None, 0)
-        if search != THOROUGH:
-            return
-        if estimate(other) < RIVAL * estimate(best) and is_worth_trying(self, other):
+        if estimate(other) < RIVAL * estimate(best) and not columns_first and is_worth_trying(self, other):
             self.consider(other, None, 0)
         other = open_side(self.graph, self.opening.first, self.opening.last, SHORT)
         if RIVAL * other.pairs < self.opening.pairs and is_worth_trying(self, other):
@@ -60,7 +63,7 @@ cdef class Plan:
         if self.is_dissected:
             return 0
         self.is_dissected = True
-        self.require_room()
+        require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
         for seed in range(1, MOST_DISSECTIONS + 1):
             if DENSE_FLOP_COST * self.tree.flops <= price or by_degree > FILLED * size * size * size / 3.0:
                 break
@@ -69,9 +72,6 @@ cdef class Plan:
                 break
             price *= DEARER
         return 0
-
-    cdef int require_room(self) except -1:
-        return require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
 
     cdef double iteration_cost(self) noexcept:
         return self.factor_cost + SOLVES * self.solve_cost
@@ -86,7 +86,7 @@ cdef class Plan:
         split_nodes(self.graph, opening, label, order, node)
         if rest is None:
             rest = contract(self.graph, label, opening.remaining)
-            if DEGREE_COST * (rest.start[rest.size] // 2 + self.graph.start[size]) >= self.factor_cost:
+            if not repays(self, DEGREE_COST * (rest.start[rest.size] // 2 + self.graph.start[size])):
                 return 0
         if seed:
             order_by_dissection(rest, seed, order + early)
@@ -110,7 +110,11 @@ cdef inline double estimate(Opening opening) noexcept:
 
 cdef inline bint is_worth_trying(Plan plan, Opening opening) noexcept:
     """Forming the rest is cheap, and shows how many of the pairs are distinct edges to order."""
-    return PAIR_COST * opening.pairs + DEGREE_COST * plan.graph.start[plan.graph.size] < plan.factor_cost
+    return repays(plan, PAIR_COST * opening.pairs + DEGREE_COST * plan.graph.start[plan.graph.size])
+
+
+cdef inline bint repays(Plan plan, double analysis) noexcept:
+    return plan.dearness * analysis < plan.factor_cost
 
 
 cdef Opening open_side(Graph graph, int first, int last, int longest) except *:

@@ -17,7 +17,8 @@ cdef class IterativeSystem(NewtonSystem):
     cdef NormalMatrix normal
     cdef bint by_columns  # the lines are A's columns, and the nodes its rows
     cdef Py_ssize_t first_line, first_node  # in a vector of the system
-    cdef double richness  # of the preconditioner
+    cdef double diagonal_cost  # of an iteration with no factor, as forecast
+    cdef double richness  # of the thinned factor
     cdef Py_ssize_t steps, most_steps  # since the last factorization
     cdef int shortfalls
     cdef double* residual

@@ -5,9 +5,9 @@ With sign +1 if those are A's columns and -1 if they are its rows, the normal eq
 
     N x = L W r - sign s,      u = sign W (r - L' x),
 
-where r and u are the lines' part of a vector, and s and x the nodes'. The preconditioner is N's diagonal at
-first, and then a thinned factor, which is kept about as costly as the steps that it leaves. Once the two
-cost nearly as much as the whole factor, that takes over. All of this is decided by counts.
+where r and u are the lines' part of a vector, and s and x the nodes'. The preconditioner is N's diagonal
+while that is cheapest, then a thinned factor, kept about as costly as the steps that it leaves. Once
+the two cost nearly as much as the whole factor, that takes over. All of this is decided by counts.
 """
 
 cimport cython
@@ -20,22 +20,23 @@ from convexdet._core.systems.normal cimport normal_matrix
 # A rough solve leaves this relative error in a typical product of a slack and its multiplier.
 cdef double ROUGHNESS = 5e-3
 cdef double GOAL_SHARE = 0.9  # the rest is for the drift of the updated residual
-cdef Py_ssize_t DIAGONAL_STEPS = 70  # in an iteration: about the cost of the cheapest thinned factor
+cdef double FEW_STEPS = 150.0  # no thinned factor makes an iteration cheaper than these
+cdef double DIAGONAL_GROWTH = 2.0  # of the steps with the diagonal, from one iteration to the next
+cdef double FAIR_STEPPING = 0.5  # the cost of the steps that an untried factor will leave, over its own
 cdef double CORRECTOR_STEPS = 4.0, LEAST_SOLVES = 5.0  # a corrector starts close to its solution
 # Each unit of richness multiplies a thinned factor's breadth and its prominence by these.
 cdef double BROADENING = 1.1, DEEPENING = 0.5, FIRST_PROMINENCE = 0.5
 # Richness rises by RESPONSE for each doubling of the steps' cost beyond BALANCE times the factor's.
 cdef double RESPONSE = 0.7, BALANCE = 1.4, MOST_RISE = 2.0
 cdef double SPARE_STEPS = 200.0, PATIENCE = 3.0  # an iteration stops at these and so many factors' worth
-cdef int MOST_SHORTFALLS = 3
-cdef double TAKEOVER = 0.7  # of an iteration's cost with the whole factor, which threads share better
+cdef int CAREFUL_SHORTFALLS = 2, MOST_SHORTFALLS = 3  # one may be the diagonal's; more hint at rounding
+cdef double TAKEOVER = 0.5  # of an iteration's cost with the whole factor, which threads share better
 
 
 @cython.final
 cdef class IterativeSystem(NewtonSystem):
     def __init__(self, SparseMatrix A, Plan plan):
         cdef Arena memory = Arena.__new__(Arena)
-        plan.require_room()
         self.memory, self.A, self.plan, self.by_columns = memory, A, plan, plan.opening.first == 0
         self.is_rough = True
         if self.by_columns:
@@ -58,24 +59,32 @@ cdef class IterativeSystem(NewtonSystem):
     cdef int adapt(self) except -1:
         """Choose the preconditioner by what the last iteration cost, and build it."""
         cdef NormalMatrix normal = self.normal
-        cdef double stepping = self.steps * normal.step_cost, building = normal.build_cost, prominence
-        cdef bint outgrown = self.steps > DIAGONAL_STEPS or self.fell_short
+        cdef double stepping = self.steps * normal.step_cost, building = normal.build_cost
+        cdef double thinned_cost = (1.0 + FAIR_STEPPING) * building
+        if normal.factors is None:
+            self.diagonal_cost = INFINITY if self.fell_short else stepping
+        else:
+            # A richer factor trades steps for building, and their product stays about the same.
+            thinned_cost = building + min(stepping, sqrt(stepping * building))
+            self.richness += min(RESPONSE * log2(max(stepping / (BALANCE * building), 1.0)), MOST_RISE)
+        self.diagonal_cost *= DIAGONAL_GROWTH
         self.shortfalls, self.steps, self.fell_short = self.shortfalls + self.fell_short, 0, False
-        # A richer preconditioner trades steps for building, and their product stays about the same.
-        cdef double attainable = building + min(stepping, sqrt(stepping * building))
-        if attainable > TAKEOVER * self.plan.iteration_cost() or self.shortfalls > MOST_SHORTFALLS:
+        cdef double least_cost = min(self.diagonal_cost, thinned_cost)
+        if least_cost > TAKEOVER * self.plan.iteration_cost() or self.shortfalls > MOST_SHORTFALLS:
             self.normal = normal = None
             self.direct = SparseSystem(self.A, self.plan)
             self.is_rough, self.solves_per_factor = False, self.direct.solves_per_factor
             return 0
-        if stepping > BALANCE * building > 0.0:
-            self.richness += min(RESPONSE * log2(stepping / (BALANCE * building)), MOST_RISE)
-        if outgrown or building > 0.0:
-            prominence = FIRST_PROMINENCE * DEEPENING ** self.richness
-            normal.thin(BROADENING ** self.richness, prominence, self.shortfalls > 0)
+        if normal.factors is not None or self.diagonal_cost > max(thinned_cost, FEW_STEPS * normal.step_cost):
+            normal.thin(
+                BROADENING ** self.richness, FIRST_PROMINENCE * DEEPENING ** self.richness,
+                self.shortfalls >= CAREFUL_SHORTFALLS, self.diagonal_cost / (1.0 + FAIR_STEPPING),
+            )
         cdef double steps_per_factor = normal.build_cost / normal.step_cost
         self.most_steps = <Py_ssize_t>(SPARE_STEPS + PATIENCE * steps_per_factor)
-        self.solves_per_factor = LEAST_SOLVES + steps_per_factor / CORRECTOR_STEPS
+        self.solves_per_factor = LEAST_SOLVES
+        if normal.factors is not None:
+            self.solves_per_factor += steps_per_factor / CORRECTOR_STEPS
         return 0
 
     cdef void solve(self, double* vector) noexcept nogil:

@@ -19,11 +19,11 @@ cdef class NormalMatrix:
     cdef SparseFactor factors  # of the thinned matrix; None while that is diagonal
     cdef Py_ssize_t kept  # its lines
     cdef double* work
-    cdef double build_cost, step_cost  # of the preconditioner; of one product and one solve with it
+    cdef double build_cost, step_cost  # of the last thinned factor planned; of a product and a solve
 
     cdef void load(self, const double* line_diagonal, const double* node_diagonal) noexcept nogil
     cdef void multiply(self, const double* x, double* out) noexcept nogil
-    cdef int thin(self, double breadth, double prominence, bint careful) except -1
+    cdef int thin(self, double breadth, double prominence, bint careful, double budget) except -1
     cdef const double* precondition(self, const double* residual) noexcept nogil
 
 

@@ -12,7 +12,7 @@ from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.matrix cimport allocate_sparse, transpose_lines
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, multiply_entries
-from convexdet._core.sparse.plan cimport COLUMNS_FIRST, LIKELIEST, Plan
+from convexdet._core.sparse.plan cimport Plan
 
 cdef double LIFT = 1e-15  # of the diagonal: rounding in the products hides any smaller eigenvalue
 # An order that takes the nodes first divides by their lumped diagonal, so that is at least this share of N's.
@@ -53,32 +53,35 @@ cdef class NormalMatrix:
         for part in range(PARTS):
             axpy(self.size, 1.0, self.parts + part * self.size, out)
 
-    cdef int thin(self, double breadth, double prominence, bint careful) except -1:
+    cdef int thin(self, double breadth, double prominence, bint careful, double budget) except -1:
         """Factor a copy with the ``breadth * size`` heaviest of the lines and the nodes' own terms.
 
         An entry stays if its weighted square is over ``prominence`` times what the others leave on its node.
-        ``careful`` takes the lines first, which may cost more and needs no least pivot.
+        ``careful`` takes the lines first, which may cost more and needs no least pivot. If the build would
+        cost more than the ``budget``, the diagonal serves.
         """
-        self.factors = None
+        self.factors, self.kept, self.step_cost = None, 0, product_cost(self)
         cdef Arena scratch = Arena.__new__(Arena)
         cdef double* lumped = scratch.doubles(self.size)
         cdef int* heavy = scratch.ints(self.lines.count)
         cdef Py_ssize_t k, count = split_lines(self, <Py_ssize_t>(breadth * self.size), heavy, lumped)
         cdef SparseMatrix thinned = prominent_entries(self, heavy, count, prominence, lumped)
-        cdef Plan plan = Plan(thinned, COLUMNS_FIRST if careful else LIKELIEST)
+        cdef Plan plan = Plan(thinned, single_use=True, columns_first=careful)
+        self.build_cost = (
+            plan.factor_cost + ANALYSIS_EDGE_COST * (plan.rest.start[plan.rest.size] + plan.graph.size)
+            + THINNING_ENTRY_COST * self.lines.start[self.lines.count]
+        )
+        if self.build_cost > budget:
+            return 0
         cdef double least = LEAST_PIVOT if plan.opening.first > 0 else 0.0
         self.factors, self.kept = SparseFactor(plan.tree, thinned.columns), thinned.columns
+        self.step_cost += plan.solve_cost
         for k in range(self.kept):
             self.work[k] = 1.0 / self.weight[heavy[k]]
         for k in range(self.size):
             self.work[self.kept + k] = max(lumped[k], least * self.diagonal[k])
         with nogil:
             self.factors.factor(self.work)
-        self.step_cost = product_cost(self) + plan.solve_cost
-        self.build_cost = (
-            plan.factor_cost + ANALYSIS_EDGE_COST * (plan.rest.start[plan.rest.size] + plan.graph.size)
-            + THINNING_ENTRY_COST * self.lines.start[self.lines.count]
-        )
         return 0
 
     cdef const double* precondition(self, const double* residual) noexcept nogil:
