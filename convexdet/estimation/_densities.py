@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.fits.whiten import cholesky_root, whiten
+from convexdet._core.logdet.symmetric import is_symmetric
 from convexdet._core.terms import catalogue
 from convexdet._core.terms.term import Scaled, Term
 from convexdet._inputs import FloatArray, as_dense_matrix, as_number, require
@@ -283,6 +284,8 @@ def _as_covariance(cov: ArrayLike) -> FloatArray:
     matrix = as_dense_matrix(cov, "cov")
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"cov must be square, but has shape {matrix.shape}")
+    if is_symmetric(matrix):
+        return matrix.copy()
     deviation = np.sqrt(np.abs(np.diag(matrix)))
     require(
         np.abs(matrix - matrix.T) <= _ASYMMETRY * np.outer(deviation, deviation),

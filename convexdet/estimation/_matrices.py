@@ -57,9 +57,9 @@ def scaled(A: Any, rows: Any = 1.0, columns: Any = 1.0) -> Any:
 
 def centered(A: Any) -> tuple[Any, FloatArray]:
     """A less a typical entry of each column, and those entries. A sparse column with zeros is left alone."""
-    probes = np.linspace(0, A.shape[0] - 1, 9).astype(int)
+    probes = np.arange(9) * (A.shape[0] - 1) // 8
     if is_dense(A):
-        center = np.median(A[probes], axis=0)
+        center = np.sort(A[probes], axis=0)[4]
         return A - center, center
     result = A.tocsc(copy=True)
     lengths, center = np.diff(result.indptr), np.zeros(A.shape[1])

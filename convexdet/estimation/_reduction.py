@@ -17,6 +17,7 @@ from convexdet.estimation._model import Estimate, Model
 
 _ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
 _LEAST_PIVOT = 1e-4  # of the rows' Gram matrix, for the basis that it gives to be orthonormal to ten digits
+_LOST_PIVOT = 1e-12
 _NOISE = (
     8 * np.finfo(float).eps
 )  # in a singular value, relative to the largest and to the root of a row's length
@@ -63,7 +64,7 @@ def reduction_of(model: Model) -> Reduction | None:
 def decorrelated(model: Model, prior: Gaussian) -> Reduction:
     """With cov = basis basisᵀ the inner coefficients are independent, and bounds become constraints."""
     basis, size = prior._root.T, model.A.shape[1]
-    loc = whiten(prior._root, np.broadcast_to(prior.loc, size))
+    loc = whiten(prior._root, np.full(size, prior.loc))
     limits = model.limits
     if limits is not None:
         bounded = np.isfinite(limits.lower) | np.isfinite(limits.upper)
@@ -90,16 +91,23 @@ def _in_row_space(model: Model, A: FloatArray) -> Reduction:
         spanning, deviation = spanning * unit, 1.0
     else:
         deviation = unit
-    root = row_root(spanning, _LEAST_PIVOT)
-    basis, coordinates = _singular_basis(spanning) if root is None else (spanning.T, root.T)
+    basis, root, coordinates = _basis_of(spanning)
     inner = np.concatenate([np.zeros((skipped, coordinates.shape[1])), coordinates])
     reduced = model.but(A=np.ascontiguousarray(inner), prior=None if prior is None else Gaussian(deviation))
     basis = basis * unit[:, None] if isinstance(unit, np.ndarray) else basis
     return Reduction(model, reduced, basis, center, root)
 
 
-def _singular_basis(rows: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """An orthonormal basis, never empty, of nearly dependent rows, and their coordinates in it."""
+def _basis_of(rows: FloatArray) -> tuple[FloatArray, FloatArray | None, FloatArray]:
+    """An orthonormal basis of the rows, never empty, as basis @ inv(root); and their coordinates in it."""
+    first = row_root(rows, _LOST_PIVOT)
+    if first is not None:
+        if np.all(first.diagonal() ** 2 > _LEAST_PIVOT * np.einsum("ij,ij->j", first, first)):
+            return rows.T, first, first.T
+        rough = whiten(first, rows)  # nearly orthonormal, and a second round makes them so
+        root = row_root(rough, 0.5)
+        if root is not None:
+            return rough.T, root, (root @ first).T
     left, values, right = np.linalg.svd(rows, full_matrices=False)
     rank = max(np.count_nonzero(values > _NOISE * np.sqrt(rows.shape[1]) * values[0]), 1)
-    return right[:rank].T, left[:, :rank] * values[:rank]
+    return right[:rank].T, None, left[:, :rank] * values[:rank]

@@ -10,9 +10,10 @@ import numpy as np
 from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
-from convexdet.estimation._densities import SQUARE
+from convexdet.estimation._densities import SQUARE, Uniform
 from convexdet.estimation._density import Density, Part, new_tuple
 from convexdet.estimation._dependence import dependent_columns
+from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import Reduction, reduction_of
 from convexdet.estimation._routes import solve_general
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._core.terms.term import Term
     from convexdet._inputs import FloatArray
+
+_NEARLY_SQUARE = 1.4  # columns for each row, up to which a prior's own factor is cheaper than the row space
 
 
 class Likelihood(NamedTuple):
@@ -50,7 +53,8 @@ class SmoothSolver:
 
     def __init__(self, model: Model, is_repeated: bool = False) -> None:
         rows, columns = model.A.shape
-        if model.prior is not None or columns > rows:
+        prior = model.prior
+        if columns > rows if prior is None else prior.cov is not None or columns > _NEARLY_SQUARE * rows:
             self.reduction = reduction = reduction_of(model)
             model = model if reduction is None else reduction.model
         term, hinges, mode = model.knowledge()
@@ -82,7 +86,10 @@ class SmoothSolver:
         assert part.term is not None
         if may_diverge:
             return Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ()
-        found: Any = solve_general(model, part, target, monitor, start)
+        found: Any = None if has_wall or target is None else self._solve_from_middle(part, target, monitor)
+        if found is not None:
+            return found
+        found = solve_general(model, part, target, monitor, start)
         if not has_wall and found.status not in (Status.LIMIT, Status.INFEASIBLE):
             polished = self.newton.solve(
                 part.term, target, stacked(found, model), None, counts, False, monitor, True
@@ -90,6 +97,14 @@ class SmoothSolver:
             if polished is not None and polished[0] == Status.OPTIMAL:
                 found = polished
         return *found[:4], None
+
+    def _solve_from_middle(self, part: Part, target: FloatArray, monitor: Monitor) -> Any:
+        """If any fit has its residuals inside a bounded domain, Chebyshev's has."""
+        model, width = self.model, np.subtract(part.upper, part.lower)
+        if part.term is None or model.ones is not None or not np.all(width < np.inf):
+            return None
+        middle = solve_kinked(model.but(prior=None), Uniform(), target + part.lower + width / 2, monitor)
+        return self.newton.solve(part.term, target, stacked(middle, model), None, None, False, monitor)
 
     @cached_property
     def dependent(self) -> tuple[int, ...]:

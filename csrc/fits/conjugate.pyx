@@ -1,102 +1,51 @@
-"""The Newton step of the *free* coefficients, those inside a piece, by conjugate gradients."""
+"""Preconditioned conjugate gradients, for a Newton step: H step = -slope."""
 
-cimport cython
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY
 
-from convexdet._core.base.memory cimport Arena
-from convexdet._core.linalg.select cimport kth_smallest
-from convexdet._core.linalg.vectors cimport axpy, clear, dot, multiply_entries, scale
-
-cdef double MOST_STRAYS = 0.1  # the share of the coefficients that may pass their limits before it stops
-cdef double LIGHT = 6.0  # times the column that ranks last within the number of rows
+from convexdet._core.linalg.vectors cimport axpy, clear, dot, scale
 
 
-@cython.final
 cdef class Conjugate:
-    cdef bint solve(self, double wanted, bint has_limits, Monitor monitor) except -1 nogil:
-        """Set ``step``, and say whether it keeps within its limits.
+    """A subclass has the Hessian H and the preconditioner M. The *error* is residual' inv(M) residual."""
 
-        It goes on until the error, which sums the squared slopes over their curvatures, is as wanted.
-        """
-        cdef Py_ssize_t iterations = 0, strays = 0, n = self.count
-        cdef double length, previous = INFINITY, error
-        self.choose_preconditioner()
-        self.columns.select(self.free, n)
+    cdef int allocate(self, Py_ssize_t capacity, Arena memory) except -1:
+        self.count, self.step, self.residual = capacity, memory.doubles(capacity), memory.doubles(capacity)
+        self.search, self.response = memory.doubles(capacity), memory.doubles(capacity)
+        return 0
+
+    cdef void precondition(self) noexcept nogil:
+        """response = inv(M) residual."""
+
+    cdef int respond(self) except -1 nogil:
+        """response = H search."""
+        return 0
+
+    cdef bint must_stop(self) noexcept nogil:
+        """Asked after each iteration."""
+        return False
+
+    cdef int run(self, const double* slope, double wanted, Monitor monitor) except -1 nogil:
+        """Set ``step``, by one iteration or as many as bring the error down to ``wanted``."""
+        cdef Py_ssize_t n = self.count
+        cdef double length, error, previous = INFINITY
         clear(n, self.step)
         clear(n, self.search)
         clear(n, self.residual)
-        axpy(n, -1.0, self.slope, self.residual)
-        while not (self.columns.is_spent() or monitor.poll()):
-            multiply_entries(n, self.inverse, self.residual, self.response)
+        axpy(n, -1.0, slope, self.residual)
+        self.iterations = 0
+        while True:
+            self.precondition()
             error = dot(n, self.residual, self.response)
-            if iterations and error <= wanted:
-                break
+            if self.iterations and error <= wanted:
+                return 0
             scale(n, error / previous, self.search)
             axpy(n, 1.0, self.response, self.search)
-            multiply_entries(n, self.stiffness, self.search, self.response)
-            self.columns.add_response(self.search, self.response, &self.image)
+            self.respond()
             length, previous = error / dot(n, self.search, self.response), error
             if not 0.0 < length < INFINITY:
-                break
+                return 0
             axpy(n, length, self.search, self.step)
             axpy(n, -length, self.response, self.residual)
-            iterations += 1
-            strays = self.count_strays() if has_limits else 0
-            if strays > MOST_STRAYS * n:
-                break
-        return strays == 0
-
-    cdef void choose_preconditioner(self) noexcept nogil:
-        """The diagonal. But in the directions that no row sees, the Hessian is the prior's, and one step
-        serves them all unless the scaling tells them apart: so the light columns of wide data count alike."""
-        cdef Py_ssize_t k, unseen = self.count - self.columns.design.rows
-        cdef double floor = 0.0
-        if unseen > 0:
-            for k in range(self.count):
-                self.search[k] = self.diagonal[k] / self.stiffness[k] if self.stiffness[k] > 0.0 else 0.0
-            floor = LIGHT * kth_smallest(self.count, self.search, unseen)
-        for k in range(self.count):
-            self.inverse[k] = 1.0 / (self.stiffness[k] + max(self.diagonal[k], floor * self.stiffness[k]))
-
-    cdef Py_ssize_t count_strays(self) noexcept nogil:
-        cdef Py_ssize_t k, strays = 0
-        for k in range(self.count):
-            strays += (self.step[k] < self.least[k]) | (self.step[k] > self.most[k])
-        return strays
-
-    cdef double confine(self) noexcept nogil:
-        """Leave in ``search`` the step or a part of it, cut off at the limits, and in ``image`` its image.
-
-        Returns the part, or zero if none descends. The part before any limit is met always should.
-        """
-        cdef Py_ssize_t k
-        cdef double length = 1.0, unconfined = 1.0
-        for k in range(self.count):
-            if self.step[k] < self.least[k] or self.step[k] > self.most[k]:
-                unconfined = min(unconfined, (self.most[k] if self.step[k] > 0.0 else self.least[k]) / self.step[k])
-        while not self.descends(length):
-            if length <= 2.0 * unconfined:
-                return unconfined if self.descends(unconfined) else 0.0
-            length = sqrt(length * unconfined) if length < 0.3 else 0.5 * length
-        return length
-
-    cdef bint descends(self, double length) noexcept nogil:
-        cdef Py_ssize_t k, n = self.count
-        for k in range(n):
-            self.search[k] = min(max(length * self.step[k], self.least[k]), self.most[k])
-        multiply_entries(n, self.stiffness, self.search, self.response)
-        cdef double energy = self.columns.multiply(self.search, &self.image) + dot(n, self.search, self.response)
-        return dot(n, self.search, self.slope) + 0.5 * energy < 0.0
-
-
-cdef Conjugate new_conjugate(Columns columns):
-    cdef Conjugate solver = Conjugate.__new__(Conjugate)
-    cdef Arena memory = columns.design.memory
-    cdef Py_ssize_t w = columns.design.width
-    solver.columns, solver.free = columns, memory.indices(w)
-    solver.image.rows = memory.doubles(columns.design.rows)
-    solver.slope, solver.stiffness, solver.diagonal = memory.doubles(w), memory.doubles(w), memory.doubles(w)
-    solver.least, solver.most, solver.step = memory.doubles(w), memory.doubles(w), memory.doubles(w)
-    solver.inverse, solver.residual = memory.doubles(w), memory.doubles(w)
-    solver.search, solver.response = memory.doubles(w), memory.doubles(w)
-    return solver
+            self.iterations += 1
+            if self.must_stop() or monitor.poll():
+                return 0

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, RAISED, RUNNING, Status
 from convexdet._core.fits.columns cimport Columns, Image, new_columns
-from convexdet._core.fits.conjugate cimport Conjugate, new_conjugate
+from convexdet._core.fits.free cimport FreeSet, new_free_set
 from convexdet._core.fits.pieces cimport (
     fall,
     is_on_edge,
@@ -39,7 +39,7 @@ cdef Py_ssize_t SPARSE_NEWCOMERS = 2000  # a sparse column costs too little to b
 @cython.final
 cdef class CoordinateModel(WorkingModel):
     cdef Columns columns
-    cdef Conjugate conjugate
+    cdef FreeSet free
     cdef double first_error
     cdef bint was_renewed
     cdef const double* start
@@ -129,50 +129,49 @@ cdef class CoordinateModel(WorkingModel):
     cdef int improve(self, double wanted, Monitor monitor) except -1 nogil:
         """Move x until the error is as wanted, or until the coefficients stay inside their pieces."""
         cdef Py_ssize_t switched = 0, sweeps = 0
-        cdef bint has_pieces = self.hinges.count > 0
         while not (self.columns.is_spent() or monitor.poll()):
-            if has_pieces and self.descend(&switched) <= wanted:
+            if self.hinges.count and self.descend(&switched) <= wanted:
                 break
             sweeps += 1
             if switched > SETTLED_SHARE * self.count and sweeps % MOST_PLAIN_SWEEPS:
                 continue
             self.list_free()
-            if self.conjugate.solve(0.5 * wanted, has_pieces, monitor):
-                self.move_free(self.conjugate.step)
+            if self.free.solve(0.5 * wanted, monitor):
+                self.move_free(self.free.step)
                 break
-            if self.conjugate.confine():
-                self.move_free(self.conjugate.search)
-                axpy(self.sweep.design.rows, 1.0, self.conjugate.image.rows, self.image.rows)
+            if self.free.confine():
+                self.move_free(self.free.search)
+                axpy(self.sweep.design.rows, 1.0, self.free.image.rows, self.image.rows)
         return 0
 
     cdef void list_free(self) noexcept nogil:
-        cdef Py_ssize_t j, k, free = 0
+        cdef Py_ssize_t j, k, size = 0
         cdef int piece
         for k in range(self.count):
             j = self.working[k]
             piece = piece_of(self.pieces + j, self.x[j])
             if not is_on_edge(self.pieces + j, piece, self.x[j]) and self.curvature(j) > DBL_MIN:
-                self.conjugate.free[free], self.conjugate.stiffness[free] = j, self.stiffness[j]
-                self.conjugate.slope[free] = self.pieces[j].slope[piece] + (
+                self.free.members[size], self.free.stiffness[size] = j, self.stiffness[j]
+                self.free.slope[size] = self.pieces[j].slope[piece] + (
                     self.gradient(j) if self.hinges.count else self.first_gradient(j)
                 )
-                self.conjugate.diagonal[free] = self.columns.items[j].diagonal
-                self.conjugate.least[free] = piece_start(self.pieces + j, piece) - self.x[j]
-                self.conjugate.most[free] = piece_end(self.pieces + j, piece) - self.x[j]
-                free += 1
-        self.conjugate.count = free
+                self.free.diagonal[size] = self.columns.items[j].diagonal
+                self.free.least[size] = piece_start(self.pieces + j, piece) - self.x[j]
+                self.free.most[size] = piece_end(self.pieces + j, piece) - self.x[j]
+                size += 1
+        self.free.count = size
 
     cdef void move_free(self, const double* amounts) noexcept nogil:
         """A coefficient that goes to its limit lands exactly on the end of its piece."""
         cdef Py_ssize_t j, k
         cdef double amount, low, high
         cdef int piece
-        for k in range(self.conjugate.count):
-            j, amount = self.conjugate.free[k], amounts[k]
+        for k in range(self.free.count):
+            j, amount = self.free.members[k], amounts[k]
             piece = piece_of(self.pieces + j, self.x[j])
             low, high = piece_start(self.pieces + j, piece), piece_end(self.pieces + j, piece)
             self.x[j] = min(max(self.x[j] + amount, low), high)
-            if amount == self.conjugate.least[k] or amount == self.conjugate.most[k]:
+            if amount == self.free.least[k] or amount == self.free.most[k]:
                 self.x[j] = low if amount < 0.0 else high
         self.image.level += self.columns.level_of(amounts)
 
@@ -184,6 +183,6 @@ cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative,
     model.columns = new_columns(sweep, most_work)
     if model.columns.is_sparse:
         model.least_newcomers = SPARSE_NEWCOMERS
-    model.conjugate = new_conjugate(model.columns)
+    model.free = new_free_set(model.columns, hinges.count > 0)
     model.image.rows = hinges.memory.doubles(sweep.design.rows)
     return model

@@ -4,6 +4,7 @@ from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.fits.active cimport ActiveSet
 from convexdet._core.fits.hinges cimport Hinges
+from convexdet._core.fits.outdated cimport Outdated
 from convexdet._core.fits.pieces cimport Pieces
 from convexdet._core.fits.pivots cimport Pivots
 from convexdet._core.fits.posterior cimport Model
@@ -16,6 +17,8 @@ cdef class FactoredModel(Model):
     cdef Triangle triangle
     cdef ActiveSet active
     cdef Pivots pivots
+    cdef Outdated outdated  # or None
+    cdef bint is_outdated
     cdef Pieces* pieces  # NULL unless each hinge is on one coefficient
     cdef bint is_stale, has_smooth_prior, pins_dependent
     cdef Py_ssize_t verified_count  # how many dependent columns are known to be so
@@ -24,7 +27,7 @@ cdef class FactoredModel(Model):
     cdef double* row_work
     cdef double* work
 
-    cdef void step_freely(self, const double* point, double* target) noexcept nogil
+    cdef int step_freely(self, const double* point, double* target, Monitor monitor) except -1 nogil
     cdef Status step_by_pivots(self, const double* point, double* target, Monitor monitor) except RAISED nogil
     cdef Status step_by_duals(self, const double* point, double* target, Monitor monitor) except RAISED nogil
     cdef void forget(self) noexcept nogil

@@ -8,6 +8,7 @@ from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
 from convexdet._core.fits.design cimport Block
 from convexdet._core.fits.hinges cimport Hinge
+from convexdet._core.fits.outdated cimport new_outdated
 from convexdet._core.fits.pieces cimport fall, least_slope, new_pieces
 from convexdet._core.fits.pivots cimport Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
@@ -32,6 +33,9 @@ cdef double PINNED = 1e30, LOOSE = 1e-5
 # A step that gains under this share of the objective seldom makes a rate negative, so it is checked only
 # afterwards.
 cdef double SHORT_STEP = 0.05
+# An iterative step shrinks the decrement as much as an exact one would, which is by about this times its
+# share of the objective.
+cdef double CUBIC = 0.1, LEAST_ACCURACY = 1e-2
 cdef double LEAST_NORM = 1e-140  # of a column whose squares keep their digits
 cdef double RATE_ROUNDING = 64 * DBL_EPSILON
 
@@ -39,7 +43,9 @@ cdef double RATE_ROUNDING = 64 * DBL_EPSILON
 @cython.final
 cdef class FactoredModel(Model):
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
-        self.is_stale = self.is_stale or renew
+        self.is_outdated = self.is_outdated or renew
+        if renew and (self.outdated is None or self.outdated.is_worn()):
+            self.is_stale = True
         return self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
 
     cdef bint admits_rows(self, const double* point) except -1 nogil:
@@ -57,7 +63,7 @@ cdef class FactoredModel(Model):
             self.hold_on_kinks(point)
         while True:
             if self.hinges.count == 0:
-                self.step_freely(point, target)
+                self.step_freely(point, target, monitor)
             else:
                 status = self.step_by_pivots(point, target, monitor)
                 if status == NUMERICAL:
@@ -71,15 +77,23 @@ cdef class FactoredModel(Model):
             if not self.guard_rows(target, self.row_work):
                 return RUNNING
 
-    cdef void step_freely(self, const double* point, double* target) noexcept nogil:
+    cdef int step_freely(self, const double* point, double* target, Monitor monitor) except -1 nogil:
         cdef Py_ssize_t n = self.triangle.size
+        cdef double accuracy, wanted
         self.dual_residual = max_abs(n, self.sweep.gradient)
         copy(n, self.sweep.gradient, target)
         solve_upper_transposed(n, self.triangle.R, n, target)
         self.decrement = dot(n, target, target)
-        solve_upper(n, self.triangle.R, n, target)
-        scale(n, -1.0, target)
+        if self.is_outdated:
+            accuracy = min(LEAST_ACCURACY, CUBIC * self.decrement / (self.sweep.unit * self.sweep.design.rows))
+            wanted = max(accuracy * self.decrement, LEAST_ACCURACY * self.negligible)
+            self.decrement = self.outdated.find_step(self.stiffness, wanted, monitor)
+            copy(n, self.outdated.step, target)
+        else:
+            solve_upper(n, self.triangle.R, n, target)
+            scale(n, -1.0, target)
         axpy(n, 1.0, point, target)
+        return 0
 
     cdef Status step_by_pivots(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         """The quicker way, which needs a Gram matrix and a point within its bounds."""
@@ -138,7 +152,9 @@ cdef class FactoredModel(Model):
             self.triangle.hold_dependent(PINNED if self.pins_dependent else LOOSE, not self.sweep.careful)
         if self.active is not None:
             self.active.reset()
-        self.is_stale = False
+        if self.outdated is not None:
+            self.outdated.age = 0
+        self.is_stale = self.is_outdated = False
         return True
 
     cdef void lend_norms(self) noexcept nogil:
@@ -236,6 +252,8 @@ cdef FactoredModel new_factored_model(
     model.is_exact = True
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)
+    elif not (sweep.careful or sweep.term.is_quadratic):
+        model.outdated = new_outdated(sweep, model.triangle)
     if hinges.count and hinges.items[hinges.count - 1].normal == NULL and not sweep.careful:
         model.pieces, model.pivots = new_pieces(hinges), Pivots.__new__(Pivots)
         model.pivots.reserve(hinges.width, hinges.memory)

@@ -12,7 +12,7 @@ cdef double USUAL_PASSES = 30  # that conjugate gradients take
 
 cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
     cdef bint is_dense = not isinstance(A, Compressed)
-    cdef bint is_plain = is_dense and not traits.has_hinges and A.columns <= A.rows
+    cdef bint is_plain = is_dense and not traits.has_hinges and A.columns <= 2 * A.rows
     cdef bint can_factor = is_plain or A.columns <= min(
         MOST_FACTORED_COLUMNS, FEW_COLUMNS + 2 * (A.rows + traits.constraints)
     )
@@ -27,7 +27,7 @@ cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
     if not can_factor:
         return True
     return not is_dense and (traits.has_prior or traits.has_hinges) and not (
-        traits.is_quadratic and has_cheap_factor(<Compressed>A)
+        (traits.is_quadratic or not traits.has_hinges) and has_cheap_factor(<Compressed>A)
     )
 
 

@@ -270,6 +270,8 @@ cdef class SmoothFit:
         """Begin at the point or, if that is outside the domain, nearer to the start that was given."""
         cdef Py_ssize_t w = self.design.width
         cdef double retreat = RETREAT
+        if renew and self.model is not None:
+            self.model.is_stale = True
         while not self.posterior.begin(damping, renew):
             if retreat == 0.0 or memcmp(self.origin, self.posterior.point, w * sizeof(double)) == 0:
                 return False

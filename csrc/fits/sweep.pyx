@@ -56,6 +56,8 @@ cdef class Sweep:
         self.run(u, RESPONSE, rows)
         for k in range(1, self.share_count):
             axpy(self.design.width, 1.0, self.shares[k].gradient, self.shares[0].gradient)
+        if self.stride > 1:
+            scale(self.design.width, self.stride, self.shares[0].gradient)
         return self.shares[0].gradient
 
     cdef int predict(self, const double* u, double* out) except -1 nogil:

@@ -14,7 +14,7 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed,
     solve_upper_transposed_block,
 )
-from convexdet._core.linalg.vectors cimport copy, dot_abs, max_abs
+from convexdet._core.linalg.vectors cimport clear, copy, dot_abs, max_abs
 
 import numpy as np
 
@@ -26,8 +26,9 @@ cdef int MOST_REFINEMENTS = 5
 
 def cholesky_root(cov):
     """The upper triangular U with cov = U' U."""
-    root = factor(cov.copy(), LOST_PIVOT)
-    for order in np.flatnonzero(np.isinf(np.diag(root)))[:1] + 1:
+    root = cov.copy()
+    order = factor(len(root), write_doubles(root, len(root) ** 2), LOST_PIVOT) + 1
+    if order <= len(root):
         raise ValueError(f"cov must be positive definite, but cov[:{order}, :{order}] is not")
     return root
 
@@ -35,23 +36,28 @@ def cholesky_root(cov):
 def row_root(A, double least_pivot):
     """The U with A A' = U' U, or None if some pivot is under this share of its diagonal entry."""
     cdef Py_ssize_t n = A.shape[0], p = A.shape[1]
-    gram = np.zeros((n, n))
+    root = np.zeros((n, n))
     cdef const double* rows = read_doubles(A, n * p)
-    cdef double* entries = write_doubles(gram, n * n)
+    cdef double* entries = write_doubles(root, n * n)
     with nogil:
         gemm(False, True, n, n, p, 1.0, rows, p, NULL, rows, p, entries, n, True)
-    root = factor(gram, least_pivot)
-    return root if np.isfinite(np.diag(root)).all() else None
+    return root if factor(n, entries, least_pivot) == n else None
 
 
-cdef object factor(object matrix, double least_pivot):
-    cdef Py_ssize_t n = len(matrix)
-    floor = least_pivot * np.abs(np.diag(matrix))
-    cdef double* entries = write_doubles(matrix, n * n)
-    cdef const double* floors = read_doubles(floor, n)
+cdef Py_ssize_t factor(Py_ssize_t n, double* matrix, double least_pivot) except -1:
+    """Overwrite a symmetric matrix with its root, and return the number of rows before a lost pivot."""
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef double* floor = memory.doubles(n)
+    cdef Py_ssize_t i
     with nogil:
-        factor_rows(n, n, entries, n, NULL, floors)
-    return np.triu(matrix)
+        for i in range(n):
+            floor[i] = least_pivot * fabs(matrix[i * n + i])
+        factor_rows(n, n, matrix, n, NULL, floor)
+    for i in range(n):
+        clear(i, matrix + i * n)
+        if not matrix[i * n + i] < INFINITY:
+            return i
+    return n
 
 
 def least_norm(A, y, Monitor monitor not None):
