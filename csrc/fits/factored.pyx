@@ -203,9 +203,11 @@ cdef class FactoredModel(Model):
         cdef double remainder = self.largest_predictor(self.work)
         for j in range(self.triangle.size):
             self.work[j] *= scattered(j)
-        self.verified_count = self.triangle.dependent_count
         cdef double share = NULL_SHARE * max(sqrt(self.sweep.design.rows / 100.0), 1.0)
-        return remainder <= share * self.largest_predictor(self.work)
+        if not remainder <= share * self.largest_predictor(self.work):
+            return False
+        self.verified_count = self.triangle.dependent_count
+        return True
 
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil:
         """Give a hinge to the most negative zero-count row in each stretch of the data; return how many."""
