@@ -92,7 +92,7 @@ def linprog(
         return _without_optimum(Status.LIMIT, monitor, None)
     if solution.code:
         return _without_optimum(STATUSES[solution.code], monitor, solution.certificate)
-    x, packed = linprog_answer(program, solution)
+    x, pending = linprog_answer(program, solution)
     return LinprogResult(
         message=MESSAGES[0],
         success=True,
@@ -102,7 +102,7 @@ def linprog(
         nit=monitor.iterations,
         certificate=None,
         report=monitor.report(),
-        _pending=(packed, program.columns),
+        _pending=pending,
     )
 
 
@@ -116,5 +116,5 @@ def _without_optimum(status: Status, monitor: Monitor, certificate: Any, detail:
         nit=monitor.iterations,
         certificate=certificate,
         report=monitor.report(),
-        _pending=(None, 0),
+        _pending=(None, 0, 0),
     )

@@ -105,19 +105,20 @@ class LinprogResult(Fields):
     values = _when_complete(dict.values)
 
 
-def _derived_fields(packed: bytes | None, n: int) -> dict[str, Any]:
-    residuals: list[Any] = [None] * 4
-    marginals: list[Any] = [None] * 4
+def _derived_fields(packed: bytes | None, n: int, inequalities: int) -> dict[str, Any]:
+    sides: list[tuple[Any, Any]] = [(None, None)] * 4
     if packed is not None:
-        value, dual, lower, upper = np.frombuffer(packed).reshape(4, -1)
-        room, dual = upper - value, dual + 0.0
-        split = n + np.count_nonzero(lower[n:] == -np.inf)  # where the equations begin
-        residuals = [room[n:split], room[split:], value[:n] - lower[:n], room[:n]]
-        at_lower = np.where((dual[:n] > 0) & (lower[:n] > -np.inf), dual[:n], 0.0)
-        at_upper = np.where((dual[:n] < 0) & (upper[:n] < np.inf), dual[:n], 0.0)
-        marginals = [dual[n:split], dual[split:], at_lower, at_upper]
-    fields: dict[str, Any] = {"slack": residuals[0], "con": residuals[1]}
-    for k, name in enumerate(["ineqlin", "eqlin", "lower", "upper"]):
-        fields[name] = Fields(residual=residuals[k], marginals=marginals[k])
+        numbers = np.frombuffer(packed).copy()
+        size, split = len(numbers) // 2 - n, n + inequalities
+        room, dual, lower = numbers[:size], numbers[size : 2 * size], numbers[2 * size :]
+        sides = [
+            (room[n:split], dual[n:split]),
+            (room[split:], dual[split:]),
+            (lower[:n], lower[n:]),
+            (room[:n], dual[:n]),
+        ]
+    fields: dict[str, Any] = {"slack": sides[0][0], "con": sides[1][0]}
+    for name, (residual, marginals) in zip(("ineqlin", "eqlin", "lower", "upper"), sides, strict=True):
+        fields[name] = Fields(residual=residual, marginals=marginals)
     # SciPy also reports these of HiGHS. Here `nit` counts every kind of iteration, and nothing branches.
     return fields | {"crossover_nit": 0, "mip_node_count": 0, "mip_dual_bound": 0.0, "mip_gap": 0.0}

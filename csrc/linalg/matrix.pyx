@@ -3,9 +3,11 @@
 cimport cython
 from libc.limits cimport INT_MAX
 from libc.math cimport fabs
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from convexdet._core.base.arrays cimport read_doubles, read_ints
+from convexdet._core.base.bits cimport lowest_bit
 from convexdet._core.base.parallel cimport Task, parallel_for
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
@@ -178,17 +180,26 @@ cdef DenseMatrix dense_copy(SparseMatrix sparse):
 
 
 cdef SparseMatrix sparse_copy(DenseMatrix dense):
-    cdef Py_ssize_t i, j, count = 0
     cdef SparseMatrix matrix = allocate_sparse(dense.rows, dense.columns, count_nonzeros(dense))
-    for i in range(dense.rows):
-        for j in range(dense.columns):
-            if dense.entries[i * dense.columns + j] != 0.0:
-                matrix.by_row.index[count] = j
-                matrix.by_row.value[count] = dense.entries[i * dense.columns + j]
-                count += 1
-        matrix.by_row.start[i + 1] = count
+    list_nonzeros(dense.columns, dense.entries, &matrix.by_row)
     transpose_lines(&matrix.by_row, &matrix.by_column)
     return matrix
+
+
+cdef vectorized list_nonzeros(Py_ssize_t n, Source A, Lines* rows) noexcept nogil:
+    """Vector instructions mark them, 64 at a time, so that a run of zeros costs no branches."""
+    cdef Py_ssize_t i, word, k, count = 0
+    cdef uint64_t bits
+    for i in range(rows.count):
+        for word in range((n + 63) // 64):
+            bits = 0
+            for k in range(min(n - 64 * word, 64)):
+                bits |= <uint64_t>(A[i * n + 64 * word + k] != 0.0) << k
+            while bits:
+                k = 64 * word + lowest_bit(bits)
+                rows.index[count], rows.value[count] = k, A[i * n + k]
+                count, bits = count + 1, bits & (bits - 1)
+        rows.start[i + 1] = count
 
 
 cdef void transpose_lines(const Lines* source, Lines* target) noexcept nogil:

@@ -1,6 +1,6 @@
 """Between the Python face of linear programs and the solver, where a call has microseconds to spend.
 
-The functions that take arrays return ``None`` or false for anything but clean, valid input. The caller then
+The functions that take arrays return ``None`` or false for anything but plain, valid input. The caller then
 converts it, or raises the error that names the fault.
 """
 
@@ -16,6 +16,8 @@ from convexdet._core.lp.stacking cimport stack_compressed
 from convexdet._core.model.program cimport Program, Solution, new_program
 
 import numpy as np
+
+from convexdet._inputs import as_floats
 
 cdef object ndarray = np.ndarray, float64 = np.dtype(np.float64)
 
@@ -40,6 +42,16 @@ cdef bint view_block(object array, int ndim, Block* block) except -1:
     return clean
 
 
+cdef object plain(object value):
+    """A list or a bare array as floats, if it holds numbers. Anything else as it is."""
+    if type(value) is not list and type(value) is not tuple and type(value) is not ndarray:
+        return value
+    try:
+        return as_floats(value, "")
+    except ValueError:
+        return value
+
+
 cdef bint view_finite(object array, int ndim, Block* block) except -1:
     return view_block(array, ndim, block) and all_finite(block.rows * block.columns, block.entries)
 
@@ -49,15 +61,23 @@ cdef bint view_optional(object array, int ndim, Py_ssize_t columns, Block* block
     return array is None or (view_finite(array, ndim, block) and block.columns == columns)
 
 
+cdef inline bint is_one_limit(object side) noexcept:
+    return side is None or type(side) is int or isinstance(side, float)
+
+
 cdef bint read_side(object side, double open_end, Py_ssize_t size, double* target) except -1:
     """Fill ``target`` from None, a number or a vector."""
     cdef Block block
-    if side is None or type(side) is int or isinstance(side, float):
+    if is_one_limit(side):
         fill(size, open_end if side is None else side, target)
-    elif view_block(side, 1, &block) and block.rows == size:
-        copy(size, block.entries, target)
-    else:
+        return True
+    if not view_block(side, 1, &block):
+        side = plain(side)
+        if not view_block(side, 1, &block):
+            return False
+    if block.rows != size:
         return False
+    copy(size, block.entries, target)
     return True
 
 
@@ -74,7 +94,7 @@ cdef bint read_pair(object pair, Py_ssize_t size, double* lower, double* upper) 
     if (type(pair) is not tuple and type(pair) is not list) or len(pair) != 2:
         return False
     first, second = pair
-    if type(first) is ndarray or type(second) is ndarray:  # to SciPy these would be pairs, not sides
+    if not (is_one_limit(first) and is_one_limit(second)):  # to SciPy two vectors are pairs, not sides
         return False
     return read_side(first, -INFINITY, size, lower) and read_side(second, INFINITY, size, upper)
 
@@ -119,6 +139,12 @@ cdef Matrix stack(object A_ub, object A_eq, Py_ssize_t inequalities, Py_ssize_t 
 
 def linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds):
     """The program of SciPy's arguments, inequalities first."""
+    return clean_linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds) or clean_linprog_program(
+        plain(c), plain(A_ub), plain(b_ub), plain(A_eq), plain(b_eq), bounds
+    )
+
+
+cdef Program clean_linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds):
     cdef Block cost, limits, targets
     if not (view_finite(c, 1, &cost) and cost.rows):
         return None
@@ -143,15 +169,27 @@ def linprog_program(c, A_ub, b_ub, A_eq, b_eq, bounds):
 
 
 def linprog_answer(Program program, Solution solution):
-    """x, and as bytes what the other fields derive from: values, duals, lower and upper limits."""
-    cdef Py_ssize_t part = program.size * sizeof(double)
-    packed = PyBytes_FromStringAndSize(NULL, 4 * part)
-    cdef char* target = PyBytes_AsString(packed)
-    memcpy(target, solution.value, part)
-    memcpy(target + part, solution.dual, part)
-    memcpy(target + 2 * part, program.lower, part)
-    memcpy(target + 3 * part, program.upper, part)
-    return new_array(solution.value, program.columns), packed
+    """x; and as bytes the residuals and marginals, with the numbers of columns and of inequalities.
+
+    The bytes hold, for the columns and then the rows, the room under the upper limits and its marginals;
+    then, for the columns, the same of the lower bounds.
+    """
+    cdef Py_ssize_t v, n = program.columns, size = program.size, inequalities = 0
+    packed = PyBytes_FromStringAndSize(NULL, 2 * (size + n) * sizeof(double))
+    cdef double* above = <double*>PyBytes_AsString(packed)
+    cdef double* below = above + 2 * size
+    cdef double dual
+    for v in range(n):
+        dual = solution.dual[v]
+        above[size + v] = dual if (dual < 0.0) & (program.upper[v] < INFINITY) else 0.0
+        below[n + v] = dual if (dual > 0.0) & (program.lower[v] > -INFINITY) else 0.0
+        below[v] = solution.value[v] - program.lower[v]
+    for v in range(n, size):
+        above[size + v] = solution.dual[v] + 0.0
+        inequalities += program.lower[v] == -INFINITY
+    for v in range(size):
+        above[v] = program.upper[v] - solution.value[v]
+    return new_array(solution.value, n), (packed, n, inequalities)
 
 
 cdef bint read_vectors(
@@ -176,6 +214,8 @@ def owned_program(double sign, c, A, row_lower, row_upper, lower, upper):
     """The program that minimizes sign c' x, on a copy of A."""
     cdef Block block
     cdef Matrix matrix = None
+    if not (view_block(c, 1, &block) and view_block(A, 2, &block)):
+        c, A = plain(c), plain(A)
     if view_finite(A, 2, &block):
         matrix = new_dense(block.rows, block.columns)
         copy(block.rows * block.columns, block.entries, (<DenseMatrix>matrix).entries)

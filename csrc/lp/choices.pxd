@@ -4,9 +4,9 @@ from convexdet._core.systems.system cimport NewtonSystem
 
 
 cdef Program in_best_storage(Program program)
-cdef Program in_sparse_storage(Program program)
+cdef Program for_one_solve(Program program)
 cdef Program dense_if_full(Program program)
-cdef bint is_mostly_bounds(Program program) noexcept
+cdef bint is_full_network(Program program) noexcept
 cdef bint suits_simplex(Program program) noexcept
 cdef Py_ssize_t kernel_budget(Program program) noexcept
 cdef double simplex_budget(Program program, Plan plan) except -1

@@ -29,6 +29,7 @@ cdef double ITERATIVE = 250.0
 cdef double NETWORK_FACTOR_STAKE = 6.0, NETWORK_SOLVE_STAKE = 14.0
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
+cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared, which says little of a few nodes
 # Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
 cdef double COSTLY = 1000.0, HEDGE = 8.0
 cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
@@ -45,6 +46,16 @@ cdef Program in_best_storage(Program program):
     return program
 
 
+cdef Program for_one_solve(Program program):
+    """As ``in_best_storage``. A small matrix becomes dense, unless it suits presolve."""
+    if <double>program.rows * program.columns > SPARSE_SETUP_ENTRIES:
+        return in_best_storage(program)
+    if isinstance(program.A, DenseMatrix):
+        return in_sparse_storage(program) if is_mostly_bounds(program) else program
+    cdef Program dense = with_matrix(program, dense_copy(<SparseMatrix?>program.A), True)
+    return program if is_mostly_bounds(dense) else dense
+
+
 cdef Program in_sparse_storage(Program program):
     return with_matrix(program, sparse_copy(<DenseMatrix>program.A), True)
 
@@ -58,8 +69,6 @@ cdef Program dense_if_full(Program program):
 
 cdef bint is_mostly_bounds(Program program) noexcept:
     """Whether half the rows of a small dense program have one entry or none, which suits presolve."""
-    if not isinstance(program.A, DenseMatrix) or program.rows * program.columns > SPARSE_SETUP_ENTRIES:
-        return False
     cdef const double* entries = (<DenseMatrix>program.A).entries
     cdef Py_ssize_t i, j, count, long_rows = 0
     for i in range(program.rows):
@@ -74,7 +83,19 @@ cdef bint is_mostly_bounds(Program program) noexcept:
 cdef bint suits_simplex(Program program) noexcept:
     if isinstance(program.A, DenseMatrix) and <double>program.rows * program.columns <= SIMPLEX_DENSE_ENTRIES:
         return True
-    return min(program.rows, program.columns) <= SIMPLEX_SHORT_SIDE
+    return min(program.rows, program.columns) <= SIMPLEX_SHORT_SIDE or is_full_network(program)
+
+
+cdef bint is_full_network(Program program) noexcept:
+    """Whether its arcs join a good share of all pairs of nodes, as in a transport problem.
+
+    Presolve then finds nothing, and a factor would be dense.
+    """
+    return (
+        isinstance(program.A, SparseMatrix) and program.columns >= FULL_NETWORK * program.rows * program.rows
+        and (<SparseMatrix>program.A).nonzeros <= NETWORK_ENTRIES * program.columns
+        and program.rows >= LEAST_NODES
+    )
 
 
 cdef Py_ssize_t kernel_budget(Program program) noexcept:

@@ -32,8 +32,8 @@ from convexdet._core.sparse.plan cimport Plan
 cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says little about the basis
-# On a dense matrix an iteration costs some twenty pivots, and from this error fewer than that remain.
-cdef double DENSE_CROSSOVER_ERROR = 1.5e-3
+# On a dense matrix an iteration costs some thirty pivots, and from this error fewer than that remain.
+cdef double DENSE_CROSSOVER_ERROR = 3e-3
 # Pivots from a point that is running away also find its ray sooner than the loop does.
 cdef double DENSE_DIVERGED = 10.0
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
@@ -105,7 +105,7 @@ cdef class Route:
         interior.diverged = DENSE_DIVERGED
         with nogil:
             status = interior.run(solution, self.monitor, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
-        system.is_single, interior.diverged = False, diverged
+        system.is_rough, interior.diverged = False, diverged
         if status == INFEASIBLE or status == UNBOUNDED or status == OPTIMAL and vertex:
             return self.run_simplex(interior.present_point()) or self.is_answered
         return False

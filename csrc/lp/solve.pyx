@@ -4,12 +4,7 @@ from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, 
 from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.linalg.matrix cimport SparseMatrix
 from convexdet._core.linalg.vectors cimport copy
-from convexdet._core.lp.choices cimport (
-    in_best_storage,
-    in_sparse_storage,
-    is_mostly_bounds,
-    newton_system,
-)
+from convexdet._core.lp.choices cimport for_one_solve, in_best_storage, is_full_network, newton_system
 from convexdet._core.lp.reconcile cimport give_way, share_needed
 from convexdet._core.lp.route cimport Route, new_route
 from convexdet._core.model.program cimport new_solution, with_matrix
@@ -22,7 +17,7 @@ cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True, 
 
     Without ``geometric``, small entries are taken to be small by nature, and not by a choice of units.
     """
-    program = in_sparse_storage(program) if is_mostly_bounds(program) else in_best_storage(program)
+    program = for_one_solve(program)
     cdef Solution solution = solve_stored(program, monitor, vertex, False, geometric)
     return reconciled(solution, program, monitor, vertex) if solution.status == INFEASIBLE else solution
 
@@ -60,7 +55,7 @@ cdef Solution solve_stored(
 ):
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
     # Substitution mixes the equations, which would leave traces of bystanders in a certificate.
-    cdef bint presolve = isinstance(program.A, SparseMatrix) or not only_simplex
+    cdef bint presolve = not (is_full_network(program) if isinstance(program.A, SparseMatrix) else only_simplex)
     cdef Route route = follow(new_route(program, monitor, geometric, presolve), vertex, only_simplex)
     cdef bint was_presolved = route.presolved is not None
     route.clean_up()

@@ -1,4 +1,4 @@
-"""SciPy's CSR and CSC matrices, read from their arrays: its conversions take longer than a small solve."""
+"""SciPy's CSR, CSC and COO matrices, read from their arrays: its conversions outlast a small solve."""
 
 from libc.limits cimport INT_MAX
 from libc.stdint cimport int64_t
@@ -14,13 +14,14 @@ import numpy as np
 from convexdet._inputs import is_sparse
 
 cdef object contiguous = np.ascontiguousarray, float64 = np.dtype(np.float64), int64 = np.dtype(np.int64)
+FORMATS = ("csr", "csc", "coo")
 
 
 cdef SparseMatrix stack_compressed(list blocks, Py_ssize_t columns):
     """The blocks, one under another. None unless all are well formed, real, finite and without duplicates."""
     cdef Py_ssize_t rows = 0, nonzeros = 0
     for block in blocks:
-        if not (is_sparse(block) and block.format in ("csr", "csc") and block.shape[1:] == (columns,)):
+        if not (is_sparse(block) and block.format in FORMATS and block.shape[1:] == (columns,)):
             return None
         rows, nonzeros = rows + block.shape[0], nonzeros + len(block.data)
     if max(rows + columns, nonzeros) >= INT_MAX:
@@ -42,6 +43,9 @@ cdef bint append_block(object block, Py_ssize_t columns, Lines* rows) except -1:
     cdef Arena memory
     if block.format == "csr":
         if not read_lines(block, columns, &target):
+            return False
+    elif block.format == "coo":
+        if not read_triples(block, columns, &target):
             return False
     else:
         memory = Arena.__new__(Arena)
@@ -65,6 +69,28 @@ cdef bint read_lines(object block, Py_ssize_t length, Lines* lines) except -1:
             return False
     memcpy(lines.value, read_doubles(values, stored), stored * sizeof(double))
     return read_indices(block.indices, stored, length, lines.index) and all_finite(stored, lines.value)
+
+
+cdef bint read_triples(object block, Py_ssize_t columns, Lines* rows) except -1:
+    """Each entry is taken for a column of its own, so that a transposition sorts them into rows."""
+    values = contiguous(block.data, float64)
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef Py_ssize_t k, stored = len(values)
+    cdef int* column = memory.ints(stored)
+    cdef Lines entries = Lines(
+        stored, memory.ints(stored + 1), memory.ints(stored), <double*>read_doubles(values, stored)
+    )
+    if not (
+        read_indices(block.row, stored, rows.count, entries.index)
+        and read_indices(block.col, stored, columns, column) and all_finite(stored, entries.value)
+    ):
+        return False
+    for k in range(stored + 1):
+        entries.start[k] = k
+    transpose_lines(&entries, rows)
+    for k in range(rows.start[rows.count]):
+        rows.index[k] = column[rows.index[k]]
+    return True
 
 
 cdef bint read_indices(object array, Py_ssize_t size, Py_ssize_t end, int* target) except -1:

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.simplex.bits cimport mark
+from convexdet._core.base.bits cimport mark
 from convexdet._core.simplex.lines cimport Line, Store
 from convexdet._core.simplex.markowitz cimport Elimination
 

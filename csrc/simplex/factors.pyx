@@ -10,7 +10,7 @@ from libc.math cimport fabs
 from libc.string cimport memset
 
 from convexdet._core.linalg.vectors cimport axpy, clear
-from convexdet._core.simplex.bits cimport highest_bit, lowest_bit, mark, mark_range
+from convexdet._core.base.bits cimport highest_bit, lowest_bit, mark, mark_range
 from convexdet._core.simplex.lines cimport Entry, cut, open_line, push, put
 
 cdef double SQUARE_WORK = 0.15  # of a dense entry, in sparse ones

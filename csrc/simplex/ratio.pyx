@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.simplex.bits cimport lowest_bit
+from convexdet._core.base.bits cimport lowest_bit
 from convexdet._core.simplex.vector cimport (
     Index,
     append,

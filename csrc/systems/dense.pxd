@@ -12,7 +12,6 @@ cdef class DenseSystem(NewtonSystem):
     cdef DenseMatrix A
     cdef bint wide
     cdef RoughGram rough  # or None; it serves until it proves too rough
-    cdef bint is_single
     cdef Py_ssize_t short_size, long_size, border_size
     cdef Py_ssize_t* border  # the long-side entries that are bordered
     cdef double* weight  # of each long-side entry in M

@@ -59,14 +59,14 @@ cdef class DenseSystem(NewtonSystem):
         cdef double gamma = (total(self.long_size, self.weight) + total(k, short_diagonal)) / max(k, 1)
         for i in range(self.border_size):
             self.weight[self.border[i]] = min(gamma, 0.5 / long_diagonal[self.border[i]])
-        self.is_single = self.is_single and self.factor_roughly(short_diagonal)
-        cdef Py_ssize_t dropped = 0 if self.is_single else self.factor_gram(short_diagonal)
+        self.is_rough = self.is_rough and self.factor_roughly(short_diagonal)
+        cdef Py_ssize_t dropped = 0 if self.is_rough else self.factor_gram(short_diagonal)
         return dropped + self.factor_border(long_diagonal)
 
     cdef int start_roughly(self) except -1:
-        """Form M in single precision, until its pivots or the caller clear ``is_single``."""
+        """Form M in single precision, until its pivots or the caller clear ``is_rough``."""
         if self.short_size >= LEAST_ROUGH_ORDER:
-            self.rough, self.is_single = new_rough_gram(self.A, self.wide), True
+            self.rough, self.is_rough = new_rough_gram(self.A, self.wide), True
         return 0
 
     cdef bint factor_roughly(self, const double* short_diagonal) noexcept nogil:

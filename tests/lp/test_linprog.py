@@ -217,3 +217,11 @@ def test_a_small_solve_imports_no_scipy():
         "import sys, convexdet; convexdet.linprog([-1, -2], [[1, 3], [2, 1]], [4, 3]); print(*sys.modules)"
     )
     assert "scipy" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+
+def test_coordinates_may_be_unsorted_repeated_or_zero():
+    row, column = [1, 0, 1, 0, 1], [2, 0, 0, 1, 1]
+    for values, extra in [([3, 1, 2, 1, 0], []), ([1, 1, 2, 1, 0, 2], [(1, 2)])]:
+        places = np.transpose([*zip(row, column, strict=True), *extra])
+        result = cd.linprog([1, 2, 1], A_eq=sparse.coo_array((values, places)), b_eq=[1, 8])
+        assert result.x == pytest.approx([1, 0, 2])
