@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.detectors.goals import least_favorable, state_bias, state_risk, with_limits, worst_risk
+from convexdet._core.detectors.merging import merge_outcomes
 from convexdet._core.detectors.rows import Answer, solve_design
 from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
@@ -66,7 +67,17 @@ def _shed_alarms(T: FloatArray, null: FloatArray, signal: FloatArray, excess: fl
 
 
 def solve(statement: Statement, monitor: Monitor) -> Answer:
-    """The optimal detector of least total error. The first answer's multipliers prove it optimal too."""
+    """An optimal detector that no other dominates."""
+    merger = merge_outcomes(statement)
+    if merger is None:
+        return _least_total_error(statement, monitor)
+    answer = _least_total_error(merger.statement, monitor)
+    answer.T, answer.scenario_D = merger.expand(answer.T)
+    return answer
+
+
+def _least_total_error(statement: Statement, monitor: Monitor) -> Answer:
+    """Among the optimal detectors. The first answer's multipliers prove it optimal too."""
     first = solve_design(statement, monitor, True)
     if first.face is None:
         return first

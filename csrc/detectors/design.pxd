@@ -25,7 +25,6 @@ cdef class Design(Freezable):
     cdef double tol
 
     cdef Status solve(self, Monitor monitor) except RAISED
-    cdef object scenario_D(self)
     cdef Statement optimal_face(self)
     cdef void start(self) noexcept nogil
     cdef void release(self, const Py_ssize_t* released, Py_ssize_t count) noexcept nogil

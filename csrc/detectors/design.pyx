@@ -57,15 +57,6 @@ cdef class Design(Freezable):
                 status = NUMERICAL
         return status
 
-    cdef object scenario_D(self):
-        cdef Py_ssize_t i, c, m = self.risks.m, sources = self.risks.sources
-        D = empty((sources // m, m, m))
-        cdef double* entries = write_doubles(D, sources * m)
-        for c in range(sources):
-            for i in range(m):
-                entries[(c // m * m + i) * m + c % m] = self.risks.D[i * sources + c]
-        return D
-
     cdef Statement optimal_face(self):
         """Minimize the total error over the optimal detectors; None if it is clear that none dominates T."""
         if self.prices_every_error():

@@ -32,6 +32,7 @@ cdef class Risks(Statement):
     cdef void tally(self, const double* T, Py_ssize_t first, Py_ssize_t size) noexcept nogil
     cdef void add_up(self) noexcept nogil
     cdef void evaluate(self, const double* T) noexcept nogil
+    cdef object scenario_D(self)
     cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil
     cdef double choose_units(self, bint generous) noexcept nogil
     cdef double magnitude(self, const double* multiplier) noexcept nogil

@@ -7,10 +7,13 @@ takes the least score of each outcome.
 cimport cython
 from libc.math cimport INFINITY, fabs
 
+from convexdet._core.base.arrays cimport write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.simd cimport Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, fill, max_abs, minimum
+
+from numpy import empty
 
 cdef double LEAST_UNIT = 1e-280  # so that a risk in these units cannot overflow
 # In a row of both signs, large errors can cancel to less than tiny ones come to. If units that suit the tiny
@@ -73,6 +76,15 @@ cdef class Risks(Statement):
         for batch in range(batches(self.n)):
             self.tally(T, batch * BATCH, batch_size(self.n, batch))
         self.add_up()
+
+    cdef object scenario_D(self):
+        cdef Py_ssize_t i, c, m = self.m, sources = self.sources
+        D = empty((sources // m, m, m))
+        cdef double* entries = write_doubles(D, sources * m)
+        for c in range(sources):
+            for i in range(m):
+                entries[(c // m * m + i) * m + c % m] = self.D[i * sources + c]
+        return D
 
     cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil:
         """What one choice adds to each row."""

@@ -34,7 +34,7 @@ def solve_design(Statement statement not None, Monitor monitor not None, bint fi
     if answer.status == NUMERICAL:
         design = new_design(statement, True)
         answer.status = solve_rows(design, monitor)
-    answer.T, answer.scenario_D = design.T, design.scenario_D()
+    answer.T, answer.scenario_D = design.T, design.risks.scenario_D()
     answer.multipliers = new_array(design.multiplier, statement.rows)
     if find_face and answer.status == OPTIMAL:
         answer.face = design.optimal_face()

@@ -257,3 +257,17 @@ def test_a_list_of_models_keeps_the_false_alarm_limit_exactly(shape, false_alarm
         assert detector.D[1, 0] <= false_alarm
         np.testing.assert_allclose(detector.worst_case(models), detector.D, rtol=1e-14)
         assert detector.objective == pytest.approx(limited.objective, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_outcomes_that_tell_the_same_are_solved_as_one(count):
+    rng = np.random.default_rng(count)
+    coarse = np.array([rng.dirichlet(np.ones(6), 3).T for _ in range(count)])
+    label, size = rng.permutation(np.arange(3000) % 6), rng.random(3000) * (np.arange(3000) % 7 > 0)
+    fine = coarse[:, label] * (size / np.bincount(label, size)[label])[:, None]
+    expected, detector = cd.robust_detector(coarse), cd.robust_detector(fine)
+    assert pytest.approx(expected.D, abs=1e-12) == detector.worst_case(fine)
+    assert detector.worst_error == pytest.approx(expected.worst_error, rel=1e-12)
+    assert detector.T.min() >= 0 and detector.T.sum(axis=0) == pytest.approx(1, abs=1e-15)
+    assert np.count_nonzero(detector.T) - 3000 <= np.count_nonzero(expected.T) - 6
+    assert detector.report.iterations <= 2 * expected.report.iterations
