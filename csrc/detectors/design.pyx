@@ -20,7 +20,8 @@ import numpy as np
 
 cdef object empty = np.empty
 
-cdef Py_ssize_t FEW_ALTERNATIVES = 150  # up to this many, solving with them all is quicker than estimating
+# Up to this many, solving with them all is quicker than estimating: a vertex takes one for each binding row.
+cdef Py_ssize_t FEW_ALTERNATIVES = 150, ALTERNATIVES_PER_ROW = 3
 # How many alternatives are released at first: a multiple of the doubtful outcomes, or where those are many,
 # and so tied, of the imbalance that drawing their decisions leaves.
 cdef double LEAST_RELEASED = 30.0, RELEASED_PER_DOUBT = 10.0, RELEASED_PER_IMBALANCE = 12.0
@@ -42,7 +43,7 @@ cdef class Design(Freezable):
         self.tol = monitor.tol
         with nogil:
             self.start()
-        if self.risks.alternatives > FEW_ALTERNATIVES:
+        if self.risks.alternatives > FEW_ALTERNATIVES + ALTERNATIVES_PER_ROW * self.risks.rows:
             self.smoothed = new_smoothed_dual(self.risks, self.chance, self.multiplier)
             with nogil:
                 status = self.smoothed.estimate(monitor)
