@@ -1,4 +1,4 @@
-"""Linear fits under noise that is not Gaussian, and perfect measurements."""
+"""Linear fits under noise that is not Gaussian."""
 
 import numpy as np
 
@@ -89,24 +89,22 @@ def support_vector_data(rng):
     return {"A": A, "y": A @ rng.standard_normal(20) + rng.standard_t(3, 5000)}
 
 
-def sparse_signal(rng):
-    A = rng.standard_normal((100, 500))
-    return {"A": A, "y": A[:, :15] @ rng.standard_normal(15)}
+def smooth_function(rng):
+    t = np.linspace(-1, 1, 20_000)
+    return {
+        "A": np.polynomial.chebyshev.chebvander(t, 29)[:, 1:].copy(),
+        "y": np.abs(t - rng.random()) ** 1.5,
+    }
 
 
-def basis_pursuit(data):
-    return LP(np.ones(2 * data.A.shape[1]), np.hstack([data.A, -data.A]), data.y, data.y)
+def multipliers_as_fit(result, data):
+    return -np.array(result.y[:-1])
 
 
-def difference(x, data):
-    return np.subtract(*np.split(x, 2))
-
-
-def solution_norm(order):
-    def score(data, x):
-        return np.linalg.norm(x, order) if np.allclose(data.A @ x, data.y, rtol=0, atol=1e-6) else np.inf
-
-    return score
+def quantile(tau, rows, columns):
+    peers = [quantreg(method, tau) for method in (("pfn", "fnb", "br") if rows > 1000 else ("br", "fnb"))]
+    make, shape = heavy_tailed(rows, columns), f"{rows:,}×{columns}"
+    return Job(f"quantile {tau}", shape, make, fit(cd.Quantile(tau)), peers, check_loss(tau))
 
 
 JOBS = [
@@ -159,14 +157,7 @@ JOBS = [
         [peer("statsmodels", "statsmodels.api", statsmodels_huber)],
         lambda data, answer: np.round(np.median(np.abs(residuals(data, answer))), 3),
     ),
-    Job(
-        "quantile 0.9",
-        "5,000×10",
-        heavy_tailed(5000, 10),
-        fit(cd.Quantile(0.9)),
-        [quantreg("pfn", 0.9), quantreg("fnb", 0.9), quantreg("br", 0.9)],
-        check_loss(0.9),
-    ),
+    quantile(0.9, 5000, 10),
     Job(
         "dead zone with a Gaussian prior",
         "5,000×20",
@@ -176,19 +167,15 @@ JOBS = [
         lambda data, x: np.maximum(np.abs(residuals(data, x)) - 0.5, 0).sum() + x @ x / 2,
     ),
     Job(
-        "basis pursuit",
-        "100×500",
-        sparse_signal,
-        Call(lambda data: cd.fit_exact(data.A, data.y, cd.Laplace()), lambda fit, data: fit.coef),
-        [piqp(basis_pursuit, difference), highs(basis_pursuit, difference)],
-        solution_norm(1),
+        "Chebyshev approximation",
+        "20,000×30",
+        smooth_function,
+        fit(cd.Uniform()),
+        [piqp(chebyshev_dual, multipliers_as_fit, duals=True)],
+        lambda data, answer: np.abs(residuals(data, answer)).max(),
+        scale=1e-2,
     ),
-    Job(
-        "least norm",
-        "100×500",
-        sparse_signal,
-        Call(lambda data: cd.fit_exact(data.A, data.y), lambda fit, data: fit.coef),
-        [peer("NumPy lstsq", "numpy", lambda data: np.linalg.lstsq(data.A, data.y, rcond=None)[0])],
-        solution_norm(2),
-    ),
+    quantile(0.5, 3000, 20),
+    quantile(0.5, 200, 50),
+    quantile(0.01, 30_000, 8),
 ]

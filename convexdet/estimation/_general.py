@@ -29,6 +29,7 @@ _EXTRA_ACCURACY = 1e-4
 _ON_HINGE = 1e-8  # in the scaled units, after the interior-point method
 _MOST_STEPS = 1e150  # whose square is still a number
 _ON_VERTEX = 1e-13  # the same, after the simplex method
+_HARMLESS = 1e-9  # the most by which putting coefficients on their hinges may move a row that has limits
 
 
 class Form:
@@ -172,7 +173,8 @@ class Form:
         program = make_program(cost, stack([blocks]), row_lower - shift, row_upper - shift, lower, upper)
         solution = solve_linear(program, monitor)
         steps, rest = np.split(solution.x, [len(column_pieces) * p])
-        return solution.code, np.append(base + steps.reshape(len(column_pieces), p).sum(axis=0), rest[:1])
+        coef = base + steps.reshape(len(column_pieces), p).sum(axis=0)
+        return solution.code, np.append(coef, rest[: self.model.intercept])
 
     def _solve_dual(self, monitor: Monitor) -> tuple[int, FloatArray]:
         """A slope for each kink and limit, and an equation for each column, whose multiplier is its value."""
@@ -192,13 +194,11 @@ class Form:
         return swapped.get(solution.code, solution.code), solution.row_duals
 
     def _estimate(self, status: int, x: FloatArray, nearness: float, monitor: Monitor) -> Estimate:
-        model, prior, p = self.model, self.model.column_part, len(self.unit)
-        coef = self.origin + self.unit * x[:p]
-        reach = nearness * np.max(np.abs(x), initial=1.0) * self.unit
-        bounds = prior if prior.term is None else model.all_limits
-        for position in (*(kink[0] for kink in prior.kinks), bounds.lower, bounds.upper):
-            coef = np.where(np.abs(coef - position) <= reach, position, coef)
-        coef = np.clip(coef, prior.lower, prior.upper)
+        model, p = self.model, len(self.unit)
+        coef = self._snapped(x, nearness)
+        shifts = self.matrix @ np.append((coef - self.origin) / self.unit - x[:p], 0 * x[p:])
+        if np.any(np.abs(shifts[(self.row_lower > -inf) | (self.row_upper < inf)]) > _HARMLESS):
+            coef = self._snapped(x, _ON_VERTEX)
         intercept = (
             float(self.level + self.level_unit * x[p] - self.center @ coef) if model.intercept else 0.0
         )
@@ -206,6 +206,15 @@ class Form:
         residuals = self.target - model.predictor(coef, intercept)
         self._report(coef, residuals, monitor)
         return Estimate(status, coef, intercept, residuals, ())
+
+    def _snapped(self, x: FloatArray, nearness: float) -> FloatArray:
+        """The coefficients, each exactly on a kink or a bound that it is near."""
+        prior, coef = self.model.column_part, self.origin + self.unit * x[: len(self.unit)]
+        reach = nearness * np.max(np.abs(x), initial=1.0) * self.unit
+        bounds = prior if prior.term is None else self.model.all_limits
+        for position in (*(kink[0] for kink in prior.kinks), bounds.lower, bounds.upper):
+            coef = np.where(np.abs(coef - position) <= reach, position, coef)
+        return np.clip(coef, prior.lower, prior.upper)
 
     def _report(self, coef: FloatArray, residuals: FloatArray, monitor: Monitor) -> None:
         """Put the monitor's figures in the caller's units. The dual residual becomes a bound."""

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._model import Estimate, Model
 
 _NORMAL = NormalDist()
+_PROBED_ROWS = 16  # enough to tell the size of a predictor's terms
 _CROSSED = 1.5e-8  # two quantile fits nearer than this share of their mean distance give a row no density
 
 
@@ -137,20 +138,21 @@ def quantile_errors(model: Model, target: FloatArray, tau: float, scale: Numbers
     apart = distance > _CROSSED * np.mean(np.abs(distance))
     density = np.divide(2 * bandwidth, distance, out=np.zeros(len(target)), where=apart)
     root, dependent = inverse = information(model, model.row_weights * density / scale, coef)
-    if below.status or above.status or len(dependent) > len(information(model, 1.0, coef).dependent):
+    spread = information(model, model.row_weights / scale**2, coef)
+    if below.status or above.status or dependent != spread.dependent:
         return Errors.unavailable(
             model, "the fits at nearby quantiles coincide, so the noise's density is unknown"
         )
-    scores = model.A @ root[model.intercept :] + root[: model.intercept].sum(axis=0)
-    scores *= np.reshape(np.sqrt(tau * (1 - tau) * model.row_weights) / scale, (-1, 1))
-    sandwich = Information(root @ np.transpose(np.linalg.qr(scores, mode="r")), dependent)
+    kept = np.ix_(*[np.delete(np.arange(len(root)), dependent)] * 2)
+    root[kept] = root[kept] @ np.linalg.solve(spread.root[kept], root[kept]).T
     note = "Standard errors by Hendricks and Koenker's sandwich, with Hall and Sheather's bandwidth."
-    return sandwich.errors(note, degrees=model.mass - inverse.rank)
+    return Information(root, dependent).errors(note, sqrt(tau * (1 - tau)), model.mass - inverse.rank)
 
 
 def _distance(model: Model, below: Estimate, above: Estimate) -> FloatArray:
     """From one fit to the other. Offsets would swamp it in the predictors, and outliers in the residuals."""
-    is_outlier = np.abs(below.residuals) > abs(model.A) @ np.abs(below.coef) + abs(below.intercept)
+    terms = abs(model.A[:: model.A.shape[0] // _PROBED_ROWS + 1]) @ np.abs(below.coef) + abs(below.intercept)
+    is_outlier = np.abs(below.residuals) > terms.max()
     by_predictors = model.predictor(above.coef - below.coef, above.intercept - below.intercept)
     return np.where(is_outlier, by_predictors, below.residuals - above.residuals)
 

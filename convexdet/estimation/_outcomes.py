@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from convexdet._core.terms.term import Stiffened
 from convexdet._errors import Status
 from convexdet.estimation._density import Part, require_scale
 from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict, solve_general
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from convexdet.estimation._model import Estimate, Model
 
 _UNBOUNDED = int(Status.UNBOUNDED)
+# Of the largest. Where the classes are all but separated most rows have none, and Newton's system is rounding.
+_LEAST_CURVATURE = 1e-13
 _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
 _START_RATES = 0.5, 1e-3  # of the mean rate, under the positive counts: the first that the limits allow
 
@@ -44,7 +47,9 @@ def maximize(
         error = find_divergence(model, signs(), cause, monitor)
         if error is not None:
             raise error
-        estimate = solver.solve(likelihood._replace(may_diverge=False), None, monitor)
+        assert likelihood.part.term is not None
+        part = likelihood.part._replace(term=Stiffened(likelihood.part.term, _LEAST_CURVATURE))
+        estimate = solver.solve(likelihood._replace(part=part, may_diverge=False), None, monitor)
     if estimate.status in UNPROVED:
         raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
     return estimate

@@ -12,8 +12,9 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
+from convexdet._core.fits.hinges cimport Hinge, distance, side_slope
 from convexdet._core.fits.sweep cimport damp
-from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, total
+from convexdet._core.linalg.vectors cimport axpy, copy, dot, dot_abs, max_abs, total
 from convexdet._core.newton.loop cimport minimize
 
 cdef double ROUNDING = 16 * DBL_EPSILON
@@ -28,6 +29,7 @@ cdef double REFINED = 1e-10
 # so.
 cdef double LONG_MOVEMENT = 0.1
 cdef int MOST_LONG_STEPS = 18
+cdef double FEASIBLE = 1e-10  # of a constraint's largest possible term: a greater breach is no answer
 
 
 cdef class Model:
@@ -64,6 +66,8 @@ cdef class Posterior(Objective):
     cdef Status run(self, Monitor monitor, double tol, int most_steps) except RAISED nogil:
         """Find the predictors to within ``tol`` of the noise's scale. UNBOUNDED is only a suspicion."""
         cdef Status status = minimize(self, monitor, tol * tol, most_steps)
+        if status == OPTIMAL and self.long_steps and breaks_constraint(self.model.hinges, self.point):
+            status = NUMERICAL  # where the curvature has all but vanished, a step's rounding can be any size
         if self.may_diverge and self.long_steps and (
             status == NUMERICAL or status == OPTIMAL and self.sweep.movement > LONG_MOVEMENT
         ):
@@ -162,6 +166,20 @@ cdef class Posterior(Objective):
             self.is_feasible = self.has_landed = False
         self.long_steps += self.sweep.movement > LONG_MOVEMENT
         return 0
+
+
+cdef bint breaks_constraint(Hinges hinges, const double* point) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef const Hinge* hinge
+    cdef double t, slack = FEASIBLE * max_abs(hinges.width, point)
+    for k in range(hinges.count):
+        hinge = hinges.items + k
+        if hinge.normal != NULL:
+            t = distance(hinge, hinges.width, point)
+            if fabs(side_slope(hinge, t)) == INFINITY:
+                if fabs(t) > slack * max_abs(hinges.width, hinge.normal):
+                    return True
+    return False
 
 
 cdef Posterior new_posterior(Model model, Term prior, double mass):

@@ -15,6 +15,7 @@ cdef class InteriorPoint:
     cdef NewtonEquations equations
     cdef Stepper stepper
     cdef double best_error  # the largest relative residual or gap of the point in the solution
+    cdef double[3] best_errors  # each of the three
     cdef double[3] records  # the least primal residual, dual residual and gap so far
     cdef double diverged  # the growth at which a ray is suspected
     cdef int iterations, idle

@@ -42,6 +42,8 @@ cdef class InteriorPoint:
                 solution.status = LIMIT
             if solution.status != RUNNING:
                 set_duals(self.iterate, solution)
+                monitor.primal_residual, monitor.dual_residual = self.best_errors[0], self.best_errors[1]
+                monitor.gap = self.best_errors[2]
                 return solution.status
             self.equations.factor(tol)
             self.stepper.predict()
@@ -67,6 +69,7 @@ cdef class InteriorPoint:
         )
         if error <= self.best_error:
             self.best_error, solution.objective, solution.has_basis = error, self.iterate.objective, False
+            self.best_errors = errors
             copy(solution.size, self.iterate.point.value, solution.value)
             copy(solution.rows, self.iterate.point.y, solution.dual + n)
         if error <= tol:

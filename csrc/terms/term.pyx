@@ -4,7 +4,7 @@ cimport cython
 
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport copy
+from convexdet._core.linalg.vectors cimport copy, max_abs, maximum
 
 import numpy as np
 
@@ -55,6 +55,31 @@ cdef class Scaled(Term):
                 value + done, slope + done, curvature + done,
             )
             done += part
+        return 0
+
+
+@cython.final
+cdef class Stiffened(Term):
+    """Another term, whose curvatures are raised to a share of the largest slope or curvature of a block.
+
+    That shortens Newton's steps along directions in which the sum is all but flat, and moves no optimum.
+    """
+
+    cdef Term inner
+    cdef double share
+
+    def __init__(self, Term inner not None, double share):
+        self.inner, self.share, self.count, self.calls_python = inner, share, inner.count, inner.calls_python
+
+    cdef int evaluate(
+        self, Py_ssize_t first, Py_ssize_t size, const double* point, double* value, double* slope,
+        double* curvature,
+    ) except -1 nogil:
+        cdef Py_ssize_t k
+        self.inner.evaluate(first, size, point, value, slope, curvature)
+        cdef double least = self.share * max(maximum(size, curvature), max_abs(size, slope))
+        for k in range(size):
+            curvature[k] = max(curvature[k], least)
         return 0
 
 

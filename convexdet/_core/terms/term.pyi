@@ -16,6 +16,9 @@ class Scaled(Term):
         weight: float | FloatArray,
     ) -> None: ...
 
+class Stiffened(Term):
+    def __init__(self, inner: Term, share: float) -> None: ...
+
 class Callback(Term):
     def __init__(
         self, function: Callable[[FloatArray], tuple[FloatArray, FloatArray, FloatArray]]

@@ -1,0 +1,112 @@
+"""Seeded families on which Newton's system is all but singular, or the multipliers are not unique."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import linprog
+
+import convexdet as cd
+from tests.estimation.checks import assert_optimal_linear
+
+
+def separated(seed):
+    """Labels that ``truth`` separates, and a wide box and constraints that allow it."""
+    rng = np.random.default_rng(seed)
+    U, truth, C = rng.standard_normal((20, 12)), rng.standard_normal(12), rng.standard_normal((3, 12))
+    U *= (rng.random(U.shape) < 0.3) * 10 ** rng.uniform(-2, 2, 12)
+    return U, U @ truth > 0, truth, (C, C @ truth - [0, 0, 1], C @ truth + [0, 0, np.inf])
+
+
+@pytest.mark.parametrize("width", [5.0, 300.0])
+def test_separated_classes_in_a_box_keep_their_constraints(width):
+    for seed in range(25):
+        U, y, truth, (C, lower, upper) = separated(seed)
+        fit = cd.fit_logistic(U, y, prior=cd.Uniform(width), constraints=(C, lower, upper))
+        values, slack = C @ fit.coef, 1e-9 * width
+        assert np.all((lower - slack <= values) & (values <= upper + slack))
+        assert -fit.log_likelihood <= np.logaddexp(0, -np.abs(U @ truth)).sum()
+
+
+@pytest.mark.parametrize("columns", [6, 60])
+@pytest.mark.parametrize("prior", [cd.Gaussian(), cd.Huber(1.0, 2.0), cd.LogBarrier(0.01), cd.Uniform()])
+def test_equations_that_the_prior_already_meets(prior, columns):
+    A = np.random.default_rng(0).standard_normal((3, columns))
+    assert not cd.fit_exact(A, np.zeros(3), prior, bounds=(0, None)).coef.any()
+
+
+@pytest.mark.parametrize("rows", [25, 100])
+@pytest.mark.parametrize("prior", [cd.Gaussian(2.0, loc=0.3), cd.Huber(1.0, 4.0), cd.LogBarrier(5.0)])
+def test_more_equations_than_unknowns_on_their_bounds(prior, rows):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        A, x = rng.standard_normal((rows, rows // 2)), rng.standard_normal(rows // 2)
+        A[:, -1] = A[:, 0]
+        bounds = np.minimum(x, 0), None
+        fit = cd.fit_exact(A, A @ x, prior, bounds=bounds)
+        np.testing.assert_allclose(fit.coef[1:-1], x[1:-1], atol=1e-8)
+        total, lower = x[0] + x[-1], bounds[0]  # the twins share it as equally as their bounds allow
+        first = np.clip(total / 2, lower[0], total - lower[-1])
+        np.testing.assert_allclose(fit.coef[[0, -1]], [first, total - first], atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [5, 30])
+def test_the_least_norm_takes_one_factorization(rows):
+    rng = np.random.default_rng(rows)
+    A, y, scale = rng.standard_normal((rows, 40)), rng.standard_normal(rows), rng.uniform(0.1, 10, 40)
+    fit = cd.fit_exact(A * 1e-9, y, cd.Gaussian(scale * 1e9, loc=2e9))
+    expected = 2 + scale * (np.linalg.pinv(A * scale) @ (y - 2 * A.sum(axis=1)))
+    np.testing.assert_allclose(fit.coef * 1e-9, expected, rtol=1e-9)
+    assert (fit.report.iterations, fit.report.factorizations) == (0, 1)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_the_narrowest_solution_of_many_unknowns(store, unit):
+    rng = np.random.default_rng(1)
+    A, y, C = rng.standard_normal((20, 60)), 5 * rng.standard_normal(20), rng.standard_normal((2, 60))
+    lower = np.where(np.arange(60) < 10, 0.1, np.where(np.arange(60) < 20, 0.3, -np.inf))
+    limits = {"bounds": (lower * unit, None), "constraints": (C, None, -unit)}
+    fit = cd.fit_exact(store(A), y * unit, cd.Uniform(loc=0.1 * unit), **limits)
+    ones = np.ones((60, 1))
+    best = linprog(
+        np.eye(61)[-1],
+        np.block([[np.eye(60), -ones], [-np.eye(60), -ones], [C, np.zeros((2, 1))]]),
+        np.repeat([0.1, -0.1, -1], [60, 60, 2]),
+        np.column_stack([A, np.zeros(20)]),
+        y,
+        [*((low, None) for low in lower), (0, None)],
+    ).fun
+    assert fit.prior.scale == pytest.approx(best * unit, rel=1e-9)
+    np.testing.assert_allclose(A @ fit.coef, y * unit, atol=1e-10 * unit)
+    with pytest.raises(cd.InfeasibleError, match="prior"):
+        cd.fit_exact(store(A), y * unit, cd.Uniform(0.99 * best * unit, loc=0.1 * unit), **limits)
+
+
+@pytest.mark.parametrize("columns", [20, 150])
+@pytest.mark.parametrize("noise", [cd.Laplace(0.05), cd.Deadzone(0.5, 0.05)])
+def test_kinks_far_steeper_than_the_prior(noise, columns):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        A, y = rng.standard_normal((4, columns)) * 10 ** rng.uniform(-1, 2, columns), 10 * rng.random(4)
+        prior = cd.Gaussian(500.0, loc=1e-3)
+        assert_optimal_linear(cd.fit_linear(A, y, noise, prior=prior), A, y, noise, prior=prior)
+
+
+@pytest.mark.parametrize("levels", [8, 100])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_the_median_of_each_of_many_groups(store, levels):
+    rng = np.random.default_rng(levels)
+    y = rng.standard_cauchy((levels, 31))
+    fit = cd.fit_linear(
+        store(np.repeat(np.eye(levels), 31, axis=0)), y.ravel(), cd.Laplace(), bounds=(-0.1, None)
+    )
+    np.testing.assert_allclose(fit.coef, np.maximum(np.median(y, axis=1), -0.1), atol=1e-12)
+
+
+def test_the_report_is_of_the_point_returned():
+    """The interior-point method aims past the tolerance, and its last iterates may be worse than its best."""
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        A, y = rng.integers(0, 2, (10, 150)), rng.poisson(4, 10)
+        fit = cd.fit_linear(A, y, cd.Quantile(0.1, 30.0), prior=cd.Gaussian(400.0), bounds=(0, None))
+        assert max(fit.report.gap, fit.report.dual_residual) < 1e-8
