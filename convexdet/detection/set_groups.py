@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from convexdet.distributions._region import Region
     from convexdet.distributions._support import IndexArray
 
-FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
+_FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
 _BUDGET = 1.0  # times the outcomes: the groups of all rounds together
 _PIECES = 8  # into which a group of neighbours is split
 _FIRST_GROUPS = 8  # of neighbours, for each hypothesis
@@ -125,5 +125,5 @@ class _Box:
         """The groups in which a member would gain by moving mass from some outcomes to others."""
         gain = (losses + multipliers[cone.rows] @ self.whole.dense[cone.sources]) * (self.shares > 0)
         return np.asarray(
-            np.logical_or.reduceat([gain > FLAT, gain < -FLAT], self.starts, axis=1).all(axis=0)
+            np.logical_or.reduceat([gain > _FLAT, gain < -_FLAT], self.starts, axis=1).all(axis=0)
         )

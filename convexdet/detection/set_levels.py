@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexdet.detection.set_game import TIE
-from convexdet.detection.set_groups import FLAT, Grouping
+from convexdet.detection.set_groups import Grouping
 from convexdet.distributions._knowledge import Band
 from convexdet.distributions._region import Region
 
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from convexdet.distributions._model import Model
     from convexdet.distributions._support import IndexArray
 
+_PIECES = 4  # of a group that is split evenly
 _OPEN = 2.0  # an upper limit that cannot bind, and is finite
+_FLAT = 1e-10  # a smaller gain is zero: the multipliers of a light outcome's rows are no more accurate
 _NEGLIGIBLE = 1e-11  # of the worst error: what all outcomes together may add to it unnoticed
 
 
@@ -76,16 +78,17 @@ class Levels(Grouping):
         sums = [risk.cone.rows[0] for risk in self.game.risks]
         gain = (1 - saddle.T + self.game.solution.row_duals[sums, None])[:, self.labels]
         lower, upper = saddle.weights[:, None] * self.lower, saddle.weights[:, None] * self.upper
-        return np.where(gain > FLAT, upper, lower), np.where(gain < -FLAT, lower, upper)
+        return np.where(gain > _FLAT, upper, lower), np.where(gain < -_FLAT, lower, upper)
 
     def _split(self, is_doubtful: NDArray[np.bool_], keys: IndexArray, margins: FloatArray) -> None:
-        """Part these groups by key and by whether the margin is above 1, or failing that in halves."""
+        """Part these groups by key and by whether the margin is above 1; evenly too, if that does little."""
         chosen = np.flatnonzero(is_doubtful[self.labels])
         chosen = chosen[np.lexsort([margins[chosen], keys[chosen], self.labels[chosen]])]
         labels = self.labels[chosen]
         is_new = np.diff([margins[chosen] > 1, keys[chosen], labels], prepend=-1).any(axis=0)
-        whole = np.flatnonzero(np.bincount(labels, is_new) == 1)
-        is_new[(labels.searchsorted(whole) + labels.searchsorted(whole, "right")) // 2] = True
+        plain = np.flatnonzero(np.isin(np.bincount(labels, is_new), (1, 2)))
+        first, end = labels.searchsorted(plain), labels.searchsorted(plain, "right")
+        is_new[first + (end - first) * np.arange(_PIECES)[:, None] // _PIECES] = True
         self.labels = self.labels.copy()
         self.labels[chosen] = len(is_doubtful) + is_new.cumsum()
         self.labels = (np.bincount(self.labels) > 0).cumsum()[self.labels] - 1
