@@ -30,11 +30,12 @@ cdef double NETWORK_FACTOR_STAKE = 6.0, NETWORK_SOLVE_STAKE = 14.0
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared, which says little of a few nodes
-# Any other costly factor gets a hedge, whose share of the whole shrinks as the cost grows.
-cdef double COSTLY = 1000.0, HEDGE = 8.0
+# Any other factor so costly that even a thinned one is dear gets a hedge, whose share of the whole
+# shrinks as the cost grows.
+cdef double COSTLY = 2e4, HEDGE = 8.0
 cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
-cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 5.0
+cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 24.0
 
 
 cdef Program in_best_storage(Program program):

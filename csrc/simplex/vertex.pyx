@@ -36,7 +36,8 @@ cdef enum:
     STALE = -1
     CLOCKED_WORK = 2000  # pivots that take less do not each look at the clock, which would slow them
     CLOCK_INTERVAL = 32
-    REVIEW_INTERVAL = 256  # pivots between forecasts of the work that is left
+    REVIEW_INTERVAL = 256  # pivots between forecasts of the work that is left,
+    REVIEWS = 16  # or this fraction of the rows, so that each interval holds its share of new factors
     MOST_REFINEMENTS = 3
     FEW_UPDATES = 8  # fresh factors are needed sooner only if rounding has caused a setback
     MOST_SETBACKS = 60
@@ -264,11 +265,14 @@ cdef bint is_hopeless(Vertex v) noexcept nogil:
     cdef Py_ssize_t j, candidates = 0
     if v.setbacks + v.repairs > MOST_SETBACKS or 0 < v.max_kernel < v.basis.order:
         return True
-    if v.pivots % REVIEW_INTERVAL != 0 or v.max_work == INFINITY:
+    cdef Py_ssize_t interval = max(REVIEW_INTERVAL, (v.size - v.columns) // REVIEWS)
+    if v.pivots == 1:
+        v.reviewed_work = v.basis.work  # the first factors say nothing of the pivots' rate
+    if v.max_work == INFINITY or v.pivots % interval != 0:
         return False
     for j in range(v.size):
         candidates += key_owner(v.key[j]) >= 0
-    cdef double rate = (v.basis.work - v.reviewed_work) / REVIEW_INTERVAL
+    cdef double rate = (v.basis.work - v.reviewed_work) / interval
     v.reviewed_work = v.basis.work
     return v.basis.work + rate * min(candidates, v.size - v.columns) > v.max_work
 
