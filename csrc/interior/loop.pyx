@@ -4,14 +4,16 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
+from convexdet._core.interior.equations cimport Direction
 from convexdet._core.interior.start cimport choose_start
-from convexdet._core.linalg.vectors cimport copy, max_abs, sum_abs
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, max_abs, sum_abs
 from convexdet._core.model.program cimport new_solution
 
 cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or to this if that is smaller
 cdef double PROGRESS = 0.9  # an iteration is idle unless some residual falls to this share of its record
 cdef int MOST_IDLE = 15, MOST_IDLE_NEAR_END = 4, MOST_ITERATIONS = 400
 cdef double NEAR_END = 1e-6  # of the error: past it, idling comes from rounding and does not pass
+cdef int MOST_FITS = 3  # in cleansing a ray; the second is nearly always the last that helps
 cdef double DIVERGED = 1e9  # how far one objective outgrows the other side's point before it counts as a ray
 
 
@@ -23,7 +25,8 @@ cdef class InteriorPoint:
         self.iterate = Iterate(program)
         self.equations = NewtonEquations(self.iterate, system)
         self.stepper = Stepper(self.equations)
-        self.iterations, self.best_error, self.diverged = -1, INFINITY, DIVERGED
+        self.iterations, self.dismissed, self.best_error = -1, -1, INFINITY
+        self.dual_diverged = self.primal_diverged = DIVERGED
         self.records[:] = [INFINITY, INFINITY, INFINITY]
 
     cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil:
@@ -61,6 +64,8 @@ cdef class InteriorPoint:
         cdef double[3] errors = [self.iterate.primal_error, self.iterate.dual_error, gap_error]
         cdef double[3] sizes = [self.iterate.primal_norm, self.iterate.dual_norm, self.iterate.gap]
         cdef double error = max(errors[0], errors[1], errors[2])
+        if self.iterations == self.dismissed:
+            return RUNNING
         if not self.iterate.gap + fabs(self.iterate.objective) < INFINITY:
             return NUMERICAL
         monitor.primal_residual, monitor.dual_residual, monitor.gap = errors[0], errors[1], errors[2]
@@ -90,9 +95,9 @@ cdef class InteriorPoint:
         cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
         cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm
         cdef Status status = RUNNING
-        if dual_objective > self.diverged * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
+        if dual_objective > self.dual_diverged * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
             status = INFEASIBLE
-        elif -self.iterate.objective > self.diverged * (
+        elif -self.iterate.objective > self.primal_diverged * (
             (1.0 + self.iterate.primal_norm) * (1.0 + sum_abs(m, self.iterate.point.y)) + fabs(dual_objective)
         ):
             status = UNBOUNDED
@@ -100,6 +105,27 @@ cdef class InteriorPoint:
             copy(n, self.iterate.point.value, solution.ray)
             copy(m, self.iterate.point.y, solution.ray + n)
         return status
+
+    cdef void cleanse_ray(self, Solution solution) noexcept nogil:
+        """Take from y its fit to the costs, by the last factor. The rest is a ray long before y itself is.
+
+        Further fits remove what regularization has left of A' y on columns without a bound to lean on.
+        """
+        cdef Py_ssize_t j, n = solution.columns, m = solution.rows
+        cdef Direction* fit = &self.stepper.trial
+        cdef double limit
+        clear(m, self.iterate.row_residual)
+        clear(n + m, fit.pull)
+        axpy(n, 1.0, self.iterate.program.cost, fit.pull)
+        for _ in range(MOST_FITS):
+            self.equations.solve_reduced(fit, self.iterate.row_residual)
+            axpy(m, 1.0, fit.change.y, solution.ray + n)
+            self.iterate.program.A.multiply_transposed(solution.ray + n, fit.pull)
+            for j in range(n):
+                limit = self.iterate.program.upper[j] if fit.pull[j] > 0.0 else self.iterate.program.lower[j]
+                fit.pull[j] = fit.pull[j] if fabs(limit) == INFINITY else 0.0
+            if max_abs(n, fit.pull) == 0.0:
+                return
 
     cdef Solution present_point(self):
         """The last point, which is not the best where the loop diverges."""

@@ -15,9 +15,9 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 # The simplex method makes a few passes over the matrix for each line of the shorter side. The interior-point
 # loop makes some 150 in all.
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
-# In a dense matrix only the basis's kernel counts. One that is nearly square can be larger, since the loop's
-# factorizations then weigh more.
-cdef double SIMPLEX_DENSE_ENTRIES = 8000.0, KERNEL_SHARE = 0.16
+cdef double SIMPLEX_DENSE_ENTRIES = 8000.0  # near a square shape, the loop's factorizations weigh more
+# In a dense matrix only the basis's kernel counts. It may reach this order, or share of the short side.
+cdef double LEAST_KERNEL = 80.0, KERNEL_SHARE = 0.16
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 # A factor's cost per entry, from which conjugate gradients come first: that is some hundred of their steps.
 cdef double ITERATIVE = 250.0
@@ -105,11 +105,12 @@ cdef Py_ssize_t kernel_budget(Program program) noexcept:
     Where few columns are used, or few rows bind, it stays small. Every equation and free column joins it.
     """
     cdef Py_ssize_t j, equations = 0, free = 0, n = program.columns
-    cdef Py_ssize_t budget = max(SIMPLEX_SHORT_SIDE, <Py_ssize_t>(KERNEL_SHARE * min(program.rows, n)))
     for j in range(program.size):
         equations += j >= n and program.lower[j] == program.upper[j]
         free += j < n and program.lower[j] == -INFINITY and program.upper[j] == INFINITY
-    return budget if max(equations, free) < budget else 0
+    if max(equations, free) >= SIMPLEX_SHORT_SIDE:
+        return 0
+    return <Py_ssize_t>max(LEAST_KERNEL, KERNEL_SHARE * min(program.rows, n))
 
 
 cdef double simplex_budget(Program program, Plan plan) except -1:

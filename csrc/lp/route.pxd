@@ -1,7 +1,7 @@
 cimport cython
 
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport Status
+from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
@@ -24,6 +24,7 @@ cdef class Route:
 
     cdef bint run_cheapest(self, bint vertex) except -1
     cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1
+    cdef Status advance(self, InteriorPoint interior, Solution solution, double tol) except RAISED
     cdef bint run_roughly(
         self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
     ) except -1

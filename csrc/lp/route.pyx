@@ -36,6 +36,10 @@ cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says
 cdef double DENSE_CROSSOVER_ERROR = 3e-3
 # Pivots from a point that is running away also find its ray sooner than the loop does.
 cdef double DENSE_DIVERGED = 10.0
+# A proof of infeasibility is tried once the dual objective is past what an x of the present size could reach.
+# A feasible program seldom gets there, and a try costs less than an iteration.
+cdef double SUSPECTED = 1.0
+cdef int MOST_SUSPICIONS = 20
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
 # Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
 cdef double FORGIVEN_VIOLATION = 10.0
@@ -74,8 +78,7 @@ cdef class Route:
         if isinstance(system, DenseSystem) and self.run_roughly(interior, system, solution, vertex):
             return True
         for _ in range(MOST_TIGHTENINGS + 1):
-            with nogil:
-                status = interior.run(solution, self.monitor, tol)
+            status = self.advance(interior, solution, tol)
             if vertex and (status == OPTIMAL or status == NUMERICAL):
                 break
             if self.judge(solution):
@@ -95,17 +98,33 @@ cdef class Route:
             return True
         return not self.is_answered and self.judge(solution)
 
+    cdef Status advance(self, InteriorPoint interior, Solution solution, double tol) except RAISED:
+        """Run the loop past those suspicions of infeasibility that the verifier rejects."""
+        cdef Status status
+        interior.dual_diverged = SUSPECTED
+        for _ in range(MOST_SUSPICIONS):
+            with nogil:
+                status = interior.run(solution, self.monitor, tol)
+            if status != INFEASIBLE:
+                break
+            interior.cleanse_ray(solution)
+            if self.judge(solution):
+                break
+            interior.dismissed = interior.iterations
+        return status
+
     cdef bint run_roughly(
         self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
     ) except -1:
         """The first iterations on a dense matrix, and the pivots that are cheaper than the last ones."""
-        cdef double diverged = interior.diverged
+        cdef double diverged = interior.primal_diverged
         cdef Status status
         system.start_roughly()
-        interior.diverged = DENSE_DIVERGED
-        with nogil:
-            status = interior.run(solution, self.monitor, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
-        system.is_rough, interior.diverged = False, diverged
+        interior.primal_diverged = DENSE_DIVERGED
+        status = self.advance(interior, solution, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
+        system.is_rough, interior.primal_diverged = False, diverged
+        if self.is_answered:
+            return True
         if status == INFEASIBLE or status == UNBOUNDED or status == OPTIMAL and vertex:
             return self.run_simplex(interior.present_point()) or self.is_answered
         return False

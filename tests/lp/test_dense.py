@@ -86,3 +86,17 @@ def test_free_variables_take_few_pivots():
     result = lp.solve()
     assert_proved(lp, result)
     assert result.report.iterations <= 3 * 30
+
+
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_infeasibility_is_proved_in_a_few_iterations(as_sparse):
+    """The columns are free, so that A' y must vanish."""
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(400, 120)) * (rng.random((400, 120)) < (0.05 if as_sparse else 1))
+    free = np.full(120, np.inf)
+    problem = Problem(-A.T @ rng.random(400), A, np.full(400, -np.inf), rng.random(400), -free, free)
+    problem = problem.with_row(problem.c, -np.inf, 1.1 * problem.model().solve().fun)
+    result = problem.model(as_sparse).solve()
+    assert result.status is cd.Status.INFEASIBLE
+    assert_proved(problem, result)
+    assert result.report.factorizations <= 14
