@@ -107,7 +107,7 @@ cdef class InteriorPoint:
         return status
 
     cdef void cleanse_ray(self, Solution solution) noexcept nogil:
-        """Take from y its fit to the costs, by the last factor. The rest is a ray long before y itself is.
+        """Take from y its fit to the costs, by the last factor. The rest is a ray long before y is.
 
         Further fits remove what regularization has left of A' y on columns without a bound to lean on.
         """

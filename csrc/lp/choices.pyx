@@ -29,7 +29,7 @@ cdef double ITERATIVE = 250.0
 cdef double NETWORK_FACTOR_STAKE = 6.0, NETWORK_SOLVE_STAKE = 14.0
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
-cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared, which says little of a few nodes
+cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared; it says little of few nodes
 # Any other factor so costly that even a thinned one is dear gets a hedge, whose share of the whole
 # shrinks as the cost grows.
 cdef double COSTLY = 2e4, HEDGE = 8.0

@@ -17,9 +17,12 @@ cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True, 
 
     Without ``geometric``, small entries are taken to be small by nature, and not by a choice of units.
     """
-    program = for_one_solve(program)
-    cdef Solution solution = solve_stored(program, monitor, vertex, False, geometric)
-    return reconciled(solution, program, monitor, vertex) if solution.status == INFEASIBLE else solution
+    cdef Program stored = for_one_solve(program)
+    cdef Solution solution = solve_stored(stored, monitor, vertex, False, geometric)
+    if solution.status == NUMERICAL and stored is not program and isinstance(program.A, SparseMatrix):
+        stored = program  # presolve may yet help
+        solution = solve_stored(stored, monitor, vertex, False, geometric)
+    return reconciled(solution, stored, monitor, vertex) if solution.status == INFEASIBLE else solution
 
 
 cpdef Solution find_feasible(Program program, Monitor monitor):
@@ -54,8 +57,10 @@ cdef Solution solve_stored(
     Program program, Monitor monitor, bint vertex, bint only_simplex, bint geometric=True
 ):
     """Presolve and geometric scaling nearly always help; where the answer fails its check, go without."""
-    # Substitution mixes the equations, which would leave traces of bystanders in a certificate.
-    cdef bint presolve = not (is_full_network(program) if isinstance(program.A, SparseMatrix) else only_simplex)
+    # A dense presolve mixes the equations, which would leave traces of bystanders in a certificate.
+    cdef bint presolve = not is_full_network(program) and (
+        isinstance(program.A, SparseMatrix) or not only_simplex
+    )
     cdef Route route = follow(new_route(program, monitor, geometric, presolve), vertex, only_simplex)
     cdef bint was_presolved = route.presolved is not None
     route.clean_up()
