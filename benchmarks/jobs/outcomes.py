@@ -133,6 +133,7 @@ JOBS = [
         [STATSMODELS, NEWTON],
         logistic_loss,
     ),
+    Job("logistic", "10,000×300", labelled(regressors, 10_000, 300), logistic(), [NEWTON], logistic_loss),
     lasso_logistic("ℓ₁ logistic", standardized, 20_000, 100, 100),
     lasso_logistic("ℓ₁ logistic", standardized, 500, 5000, 10),
     lasso_logistic("sparse ℓ₁ logistic", documents, 20_000, 20_000, 1),

@@ -15,12 +15,12 @@ from benchmarks.regression import (
 )
 
 
-def noisy(generator, rows, columns):
+def noisy(generator, rows, columns, share=0.02):
     def make(rng):
         A, signal = generator(rng, rows, columns)
         y = signal + rng.standard_normal(rows)
         # The lasso's weight is a share of the least that would keep every coefficient at zero.
-        return {"A": A, "y": y, "weight": 0.02 * np.abs(A.T @ (y - y.mean())).max()}
+        return {"A": A, "y": y, "weight": share * np.abs(A.T @ (y - y.mean())).max()}
 
     return make
 
@@ -103,7 +103,7 @@ def scikit_lasso(tol, precompute):
     )
 
 
-def lasso(name, generator, rows, columns):
+def lasso(name, generator, rows, columns, share=0.02):
     def solve(data):
         return cd.fit_linear(
             data.A, data.y, cd.Gaussian(1.0), prior=cd.Laplace(1 / data.weight), intercept=True
@@ -112,7 +112,7 @@ def lasso(name, generator, rows, columns):
     return Job(
         name,
         f"{rows:,}×{columns:,}",
-        noisy(generator, rows, columns),
+        noisy(generator, rows, columns, share),
         Call(solve, ours),
         [scikit_lasso(tol, gram) for gram in {False, rows > 10 * columns} for tol in (1e-4, 1e-6)],
         lambda data, answer: squares(data, answer) + data.weight * np.abs(answer[1:]).sum(),
@@ -141,6 +141,73 @@ def ridge(name, generator, rows, columns):
     )
 
 
+def weighted(rows, columns):
+    def make(rng):
+        return noisy(regressors, rows, columns)(rng) | {"weights": rng.uniform(0.5, 2, rows)}
+
+    def lstsq(data):
+        root = np.sqrt(data.weights)
+        return np.linalg.lstsq(data.A * root[:, None], data.y * root, rcond=None)[0]
+
+    return Job(
+        "weighted least squares",
+        f"{rows:,}×{columns:,}",
+        make,
+        Call(lambda data: cd.fit_linear(data.A, data.y, weights=data.weights), ours),
+        [peer("NumPy lstsq", "numpy", lstsq, no_intercept)],
+        lambda data, answer: data.weights @ residuals(data, answer) ** 2,
+    )
+
+
+def correlated(rows, columns):
+    def make(rng):
+        lags = np.abs(np.subtract.outer(np.arange(rows), np.arange(rows)))
+        return noisy(regressors, rows, columns)(rng) | {"cov": 0.8**lags}
+
+    def gls(data):
+        from statsmodels.api import GLS
+
+        return GLS(data.y, data.A, data.cov).fit().params
+
+    return Job(
+        "least squares, correlated noise",
+        f"{rows:,}×{columns:,}",
+        make,
+        Call(lambda data: cd.fit_linear(data.A, data.y, cd.Gaussian(cov=data.cov)), ours),
+        [peer("statsmodels", "statsmodels.api", gls, no_intercept)],
+        lambda data, answer: residuals(data, answer) @ np.linalg.solve(data.cov, residuals(data, answer)),
+    )
+
+
+def stored_qr(data):
+    from scipy.linalg import solve_triangular
+
+    Q, R = np.linalg.qr(data.A)
+    return lambda: solve_triangular(R, data.y @ Q)
+
+
+def prepared(name, make, shape, peers, **known):
+    return Job(
+        f"prepared {name}",
+        shape,
+        make,
+        Call(
+            lambda both: both[0].fit(both[1]), ours, lambda data: (cd.prepare_linear(data.A, **known), data.y)
+        ),
+        peers,
+        squares,
+    )
+
+
+def soft_l1(data):
+    from scipy.optimize import least_squares
+
+    start = np.zeros(data.A.shape[1])
+    return least_squares(lambda x: data.A @ x - data.y, start, lambda x: data.A, loss="soft_l1").x
+
+
+HYPERBOLA = cd.Penalty(lambda v: np.hypot(1, v), lambda v: v / np.hypot(1, v), lambda v: np.hypot(1, v) ** -3)
+STORED_QR = peer("SciPy, stored QR", "scipy.linalg", lambda solve: solve(), no_intercept, stored_qr)
 NNLS = peer("SciPy nnls", "scipy.optimize", nnls, no_intercept)
 JOBS = [
     plain(50, 3),
@@ -153,6 +220,21 @@ JOBS = [
         Call(lambda data: cd.fit_linear(data.A, data.y, intercept=True).stderr),
         [peer("statsmodels", "statsmodels.api", with_errors)],
         lambda data, errors: errors,
+    ),
+    weighted(2000, 20),
+    correlated(500, 20),
+    prepared("least squares", noisy(regressors, 100, 4), "100×4", [STORED_QR]),
+    prepared("least squares", noisy(regressors, 20_000, 20), "20,000×20", [STORED_QR]),
+    prepared(
+        "nonnegative least squares", noisy(standardized, 2000, 300), "2,000×300", [NNLS], bounds=(0, None)
+    ),
+    Job(
+        "Penalty noise",
+        "2,000×20",
+        noisy(regressors, 2000, 20),
+        Call(lambda data: cd.fit_linear(data.A, data.y, HYPERBOLA), ours),
+        [peer("SciPy least_squares", "scipy.optimize", soft_l1, no_intercept)],
+        lambda data, answer: np.hypot(1, residuals(data, answer)).sum(),
     ),
     bounded("nonnegative least squares", 200, 30, 0, np.inf, [NNLS]),
     bounded("nonnegative least squares", 2000, 300, 0, np.inf, [NNLS]),
@@ -168,6 +250,8 @@ JOBS = [
     lasso("lasso", standardized, 20_000, 100),
     lasso("lasso", standardized, 2000, 1000),
     lasso("lasso", standardized, 300, 5000),
+    lasso("weak lasso", standardized, 5000, 200, 1e-4),
+    lasso("weak lasso", standardized, 200, 2000, 1e-3),
     lasso("sparse lasso", documents, 20_000, 20_000),
     ridge("ridge", standardized, 20_000, 100),
     ridge("ridge", standardized, 300, 5000),

@@ -19,6 +19,7 @@ cdef class FactoredModel(Model):
     cdef Pivots pivots
     cdef Outdated outdated  # or None
     cdef bint is_outdated
+    cdef double looseness  # of the springs that keep the triangle regular among hinges
     cdef Pieces* pieces  # NULL unless each hinge is on one coefficient
     cdef bint is_stale, has_smooth_prior, pins_dependent
     cdef Py_ssize_t verified_count  # how many dependent columns are known to be so

@@ -30,6 +30,8 @@ cdef double NULL_SHARE = 1e-12
 # The spring on a dependent coefficient: so stiff that it stays or, where hinges may need it, so soft that it
 # hardly slows their steps.
 cdef double PINNED = 1e30, LOOSE = 1e-5
+# If the decrement falls by less than this factor the springs are in the way, and are loosened by it.
+cdef double SLOW = 0.5, LOOSEST = 1e-9
 # A step that gains under this share of the objective seldom makes a rate negative, so it is checked only
 # afterwards.
 cdef double SHORT_STEP = 0.05
@@ -103,7 +105,7 @@ cdef class FactoredModel(Model):
         self.pivots.may_be_singular = self.triangle.dependent_count > 0
         mirror(0, n, self.sweep.gram, n)
         copy(n, point, target)
-        cdef Quadratic quadratic = Quadratic(n, n, self.sweep.gram, self.stiffness, self.sweep.gradient)
+        cdef Quadratic quadratic = Quadratic(n, n, NULL, self.sweep.gram, self.stiffness, self.sweep.gradient)
         cdef Status status = self.pivots.minimize(quadratic, self.pieces, target, monitor)
         self.decrement = fall(n, self.pieces, point, target, self.sweep.gradient)
         for j in range(n):
@@ -116,7 +118,10 @@ cdef class FactoredModel(Model):
         cdef Status status = self.active.minimize(point, self.sweep.gradient, target, monitor)
         copy(n, target, self.work)
         axpy(n, -1.0, point, self.work)
+        cdef double earlier = self.decrement
         self.decrement = self.triangle.energy(self.work) + self.hinges.slackness(point)
+        if self.sweep.careful and SLOW * earlier < self.decrement < earlier:
+            self.looseness = max(SLOW * self.looseness, LOOSEST)
         copy(n, self.sweep.gradient, self.work)
         self.hinges.add_multipliers(self.work)
         self.dual_residual = max_abs(n, self.work)
@@ -149,7 +154,7 @@ cdef class FactoredModel(Model):
                 return False
         if self.triangle.dependent_count:
             self.lend_norms()
-            self.triangle.hold_dependent(PINNED if self.pins_dependent else LOOSE, not self.sweep.careful)
+            self.triangle.hold_dependent(PINNED if self.pins_dependent else self.looseness, not self.sweep.careful)
         if self.active is not None:
             self.active.reset()
         if self.outdated is not None:
@@ -178,7 +183,7 @@ cdef class FactoredModel(Model):
         for k in range(self.hinges.count):
             hinge = self.hinges.items[k]
             if hinge.normal == NULL and point[hinge.variable] == hinge.position:
-                self.work[hinge.variable] = LOOSE * self.norm[hinge.variable]
+                self.work[hinge.variable] = self.looseness * self.norm[hinge.variable]
         self.triangle.append_diagonal(self.work)
 
     cdef bint is_out_of_range(self) except -1 nogil:
@@ -251,7 +256,7 @@ cdef FactoredModel new_factored_model(
     model.triangle = new_triangle(hinges.width, hinges.memory)
     model.work = hinges.memory.doubles(sweep.design.pitch)
     model.norm, model.is_stale, model.pins_dependent = model.triangle.norm, True, hinges.count == 0
-    model.is_exact = True
+    model.is_exact, model.looseness = True, LOOSE
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)
     elif not (sweep.careful or sweep.term.is_quadratic):

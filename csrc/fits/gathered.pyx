@@ -11,7 +11,7 @@ from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport NUMERICAL, RAISED, RUNNING, Status
 from convexdet._core.fits.design cimport Block
-from convexdet._core.fits.pieces cimport Pieces, fall
+from convexdet._core.fits.pieces cimport fall
 from convexdet._core.fits.pivots cimport Pivots, Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT
 from convexdet._core.fits.triangle cimport mirror
@@ -33,11 +33,6 @@ cdef class GatheredModel(WorkingModel):
     cdef signed char* has_slot
     cdef double* gram
     cdef double* block
-    # These have an entry for each slot.
-    cdef Pieces* own_pieces
-    cdef double* own_stiffness
-    cdef double* own_gradient
-    cdef double* x
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
         cdef Py_ssize_t k
@@ -60,17 +55,13 @@ cdef class GatheredModel(WorkingModel):
         self.add_products(self.give_slots())
         for k in range(self.filled):
             j = self.column[k]
-            self.own_pieces[k], self.own_stiffness[k] = self.pieces[j], self.stiffness[j]
-            self.x[k], self.own_gradient[k] = point[j], self.sweep.gradient[j]
             self.norm[j] = sqrt(self.gram[k * self.capacity + k] + self.stiffness[j])
         cdef Quadratic quadratic = Quadratic(
-            self.filled, self.capacity, self.gram, self.own_stiffness, self.own_gradient
+            self.filled, self.capacity, self.column, self.gram, self.stiffness, self.sweep.gradient
         )
-        cdef Status status = self.pivots.minimize(quadratic, self.own_pieces, self.x, monitor)
-        monitor.factorizations += 1
         copy(w, point, target)
-        for k in range(self.filled):
-            target[self.column[k]] = self.x[k]
+        cdef Status status = self.pivots.minimize(quadratic, self.pieces, target, monitor)
+        monitor.factorizations += 1
         self.decrement = fall(w, self.pieces, point, target, self.sweep.gradient)
         return status
 
@@ -111,9 +102,6 @@ cdef class GatheredModel(WorkingModel):
             copy(known, self.gram + k * self.capacity, gram + k * capacity)
         self.gram, self.capacity = gram, capacity
         self.block = self.hinges.memory.doubles(min(BLOCK_ROWS, self.sweep.design.rows) * capacity)
-        self.own_pieces = <Pieces*>self.hinges.memory.allocate(capacity, sizeof(Pieces))
-        self.x = self.hinges.memory.doubles(3 * capacity)
-        self.own_stiffness, self.own_gradient = self.x + capacity, self.x + 2 * capacity
         return self.pivots.reserve(capacity, self.hinges.memory)
 
     cdef void add_products(self, Py_ssize_t known) noexcept nogil:

@@ -16,4 +16,4 @@ cdef struct Traits:
 
 
 cdef bint suits(Method method, Matrix A, Traits traits) noexcept
-cdef double most_coordinate_work(Matrix A) noexcept
+cdef double most_coordinate_work(Matrix A, Traits traits) noexcept

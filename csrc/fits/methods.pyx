@@ -7,6 +7,7 @@ cdef Py_ssize_t FEW_COLUMNS = 100  # up to here a factor of the Hessian costs li
 cdef Py_ssize_t MOST_FACTORED_COLUMNS = 2000
 cdef double MOST_DENSE_CONSTRAINTS = 2e7  # entries
 cdef double LEAST_PASSES = 300  # over the data, that the method of coordinates may always take
+cdef double FACTORED_SHARE = 0.2  # of the general program's time
 cdef double USUAL_PASSES = 30  # that conjugate gradients take
 
 
@@ -37,8 +38,9 @@ cdef bint has_cheap_factor(Compressed A) noexcept:
     return size * size / (2 * A.rows) + columns * columns * (10 + columns / 100) <= USUAL_PASSES * size
 
 
-cdef double most_coordinate_work(Matrix A) noexcept:
-    """In entries read: about the cost of the next method, whose products run some ten times faster."""
+cdef double most_coordinate_work(Matrix A, Traits traits) noexcept:
+    """In entries read: about the cost of the next method, whose products run many times faster."""
     cdef double size = (<Compressed>A).nonzeros if isinstance(A, Compressed) else <double>A.rows * A.columns
     cdef double side = min(A.rows, A.columns)
-    return LEAST_PASSES * (size + A.rows + A.columns) + side * (size + side * side)
+    cdef double share = FACTORED_SHARE if suits(FACTORED, A, traits) else 1.0
+    return LEAST_PASSES * (size + A.rows + A.columns) + share * side * (size + side * side)

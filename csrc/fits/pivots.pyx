@@ -26,7 +26,9 @@ from convexdet._core.linalg.cholesky cimport cholesky, cholesky_solve, solve_upp
 from convexdet._core.linalg.vectors cimport axpy, copy, dot_abs
 
 cdef double ROUNDING = 4 * DBL_EPSILON
-cdef double SOFTNESS = 1e-11  # the share of the diagonal, above its rounding, that gives dependent members a factor
+# The share of the diagonal that is added to give dependent members a factor. It slows the steps along
+# eigenvalues that are smaller, so it grows only if it must.
+cdef double LEAST_SOFTNESS = 2e-14, MOST_SOFTNESS = 1e-10, SOFTENING = 16.0
 cdef Py_ssize_t ROUNDS_PER_VARIABLE = 3, SPARE_ROUNDS = 50  # more means that rounding makes them cycle
 cdef double URGENT = 0.7  # of the largest urge: the least that releases a variable, once leaps have failed
 # A new factor of m members costs about as much as m / 24 sweeps, or as many deletions from the old one.
@@ -38,41 +40,73 @@ cdef class Pivots:
     cdef int reserve(self, Py_ssize_t capacity, Arena memory) except -1 nogil:
         self.capacity, self.R = capacity, memory.doubles(capacity * capacity)
         self.members = <Member*>memory.allocate(capacity, sizeof(Member))
+        self.pieces = <Pieces*>memory.allocate(capacity, sizeof(Pieces))
         self.is_member, self.saved = memory.flags(capacity), memory.doubles(2 * capacity)
-        self.norm, self.gradient = memory.doubles(capacity), memory.doubles(capacity)
-        self.step = memory.doubles(capacity)
+        self.norm, self.stiffness = memory.doubles(capacity), memory.doubles(capacity)
+        self.gradient, self.noise = memory.doubles(capacity), memory.doubles(capacity)
+        self.x, self.newton = memory.doubles(capacity), memory.doubles(capacity)
         return 0
 
     cdef Status minimize(
-        self, Quadratic quadratic, const Pieces* pieces, double* x, Monitor monitor
+        self, Quadratic quadratic, const Pieces* pieces, double* point, Monitor monitor
     ) except RAISED nogil:
-        """Move x from the start, which is within its bounds, to the least point. RUNNING means success."""
-        cdef Py_ssize_t j
-        cdef Status status = RUNNING
-        self.quadratic, self.pieces, self.x, self.count = quadratic, pieces, x, 0
-        copy(quadratic.size, quadratic.gradient, self.gradient)
-        for j in range(quadratic.size):
-            self.norm[j] = sqrt(quadratic.gram[j * quadratic.pitch + j] + quadratic.stiffness[j])
-            self.is_member[j] = False
-        self.is_settled = False
+        """Move the point, where the gradient was taken, to the least one. RUNNING means success."""
+        cdef Status status
+        self.quadratic = quadratic
+        self.begin(pieces, point)
         for _ in range(SPARE_ROUNDS + ROUNDS_PER_VARIABLE * quadratic.size):
             status = self.walk() if self.is_timid else self.leap()
+            if status == OPTIMAL:
+                self.finish(pieces, point)
+                return RUNNING
             if status != RUNNING:
-                return RUNNING if status == OPTIMAL else status
+                return status
             if monitor.poll():
                 return LIMIT
         return NUMERICAL
 
+    cdef inline Py_ssize_t coefficient(self, Py_ssize_t j) noexcept nogil:
+        return j if self.quadratic.chosen == NULL else self.quadratic.chosen[j]
+
+    cdef void begin(self, const Pieces* pieces, const double* point) noexcept nogil:
+        cdef Py_ssize_t j, k, own
+        self.count, self.is_settled = 0, False
+        self.softness = LEAST_SOFTNESS if self.may_be_singular else 0.0
+        for j in range(self.quadratic.size):
+            own = self.coefficient(j)
+            self.pieces[j], self.x[j], self.is_member[j] = pieces[own], 0.0, False
+            for k in range(pieces[own].edges):
+                self.pieces[j].edge[k] -= point[own]
+            self.gradient[j], self.stiffness[j] = self.quadratic.gradient[own], self.quadratic.stiffness[own]
+            self.noise[j] = ROUNDING * fabs(self.gradient[j])
+            self.norm[j] = sqrt(self.quadratic.gram[j * self.quadratic.pitch + j] + self.stiffness[j])
+
+    cdef void finish(self, const Pieces* pieces, double* point) noexcept nogil:
+        """Take the step. A coefficient at an end of its piece but for the point's rounding goes exactly there."""
+        cdef Py_ssize_t j, own
+        cdef int piece
+        cdef double below, above, blur = self.blur
+        for j in range(self.quadratic.size):
+            blur += ROUNDING * self.norm[j] * fabs(point[self.coefficient(j)])
+        for j in range(self.quadratic.size):
+            own, piece = self.coefficient(j), piece_of(self.pieces + j, self.x[j])
+            below = self.x[j] - piece_start(self.pieces + j, piece)
+            above = piece_end(self.pieces + j, piece) - self.x[j]
+            if above == 0.0 or 0.0 < min(below, above) * self.norm[j] <= blur:
+                point[own] = piece_end(pieces + own, piece) if above < below else piece_start(pieces + own, piece)
+            else:
+                point[own] += self.x[j]
+
     cdef inline void move(self, Py_ssize_t j, double place) noexcept nogil:
         cdef double amount = place - self.x[j]
         axpy(self.quadratic.size, amount, self.quadratic.gram + j * self.quadratic.pitch, self.gradient)
-        self.gradient[j] += amount * self.quadratic.stiffness[j]
+        self.gradient[j] += amount * self.stiffness[j]
         self.x[j] = place
 
     cdef inline double urge(self, Py_ssize_t j) noexcept nogil:
         """The slope down which a variable can go, beyond its rounding and in units of its norm."""
         cdef double slope = fabs(least_slope(self.pieces + j, self.x[j], self.gradient[j]))
-        slope -= ROUNDING * fabs(self.quadratic.gradient[j])
+        slope -= self.noise[j]
         return slope / self.norm[j] - self.blur if slope > 0.0 else 0.0
 
     cdef Py_ssize_t sweep(self, double share) noexcept nogil:
@@ -108,7 +142,6 @@ cdef class Pivots:
     cdef bint extend_factor(self, Py_ssize_t kept) noexcept nogil:
         """Add the columns of the members after the first ``kept``."""
         cdef Py_ssize_t i, k, j, ld = self.capacity, added = self.count - kept
-        cdef double softness = SOFTNESS if self.may_be_singular else 0.0
         cdef const double* row
         cdef double* border = self.R + kept
         cdef double* corner = border + kept * ld
@@ -118,11 +151,14 @@ cdef class Pivots:
             for k in range(max(i, kept), self.count):
                 self.R[i * ld + k] = row[self.members[k].variable]
             if i >= kept:
-                self.R[i * ld + i] = (1.0 + softness) * (row[j] + self.quadratic.stiffness[j])
+                self.R[i * ld + i] = (1.0 + self.softness) * (row[j] + self.stiffness[j])
         if kept and added:
             solve_upper_transposed_block(kept, added, self.R, ld, border, ld)
             gemm(True, False, added, added, kept, -1.0, border, ld, NULL, border, ld, corner, ld, True)
-        return cholesky(added, corner, ld)
+        if cholesky(added, corner, ld):
+            return True
+        self.softness *= SOFTENING
+        return 0.0 < self.softness <= MOST_SOFTNESS and self.extend_factor(0)
 
     cdef bint dismiss(self) noexcept nogil:
         """Remove the members that are at an end of their piece."""
@@ -146,18 +182,18 @@ cdef class Pivots:
         cdef Py_ssize_t k
         cdef double x, length = 1.0
         for k in range(self.count):
-            self.step[k] = -self.gradient[self.members[k].variable] - self.members[k].slope
-        cholesky_solve(self.count, self.R, self.capacity, self.step)
+            self.newton[k] = -self.gradient[self.members[k].variable] - self.members[k].slope
+        cholesky_solve(self.count, self.R, self.capacity, self.newton)
         for k in range(self.count):
             x = self.x[self.members[k].variable]
-            if not self.members[k].low <= x + self.step[k] <= self.members[k].high:
-                length = min(length, (self.confined(k, 1.0) - x) / self.step[k])
+            if not self.members[k].low <= x + self.newton[k] <= self.members[k].high:
+                length = min(length, (self.confined(k, 1.0) - x) / self.newton[k])
         return length
 
     cdef inline double confined(self, Py_ssize_t k, double length) noexcept nogil:
         """Where a member goes along its step. It stops at the end of its piece, or within rounding of it."""
         cdef Member member = self.members[k]
-        cdef double change = length * self.step[k], wanted = self.x[member.variable] + change
+        cdef double change = length * self.newton[k], wanted = self.x[member.variable] + change
         cdef double reach = self.blur / self.norm[member.variable] + ROUNDING * fabs(change)
         if change < 0.0:
             return member.low if wanted <= member.low + reach else wanted

@@ -39,6 +39,7 @@ cdef class Posterior(Objective):
     cdef double* direction
     cdef double* work
     cdef double total, trial_total  # the objective at the point, and at the last trial
+    cdef double first_total
     cdef double step, slope  # the last step tried; the smooth terms' slope along the direction
     # What a decrement is compared with; the decrement that rounding alone would give.
     cdef double scale, noise
@@ -51,6 +52,7 @@ cdef class Posterior(Objective):
     cdef double evaluate(self, const double* point, bint renew) except? -1 nogil
     cdef bint is_quadratic(self) noexcept nogil
     cdef bint has_stalled_within(self, double tol) noexcept nogil
+    cdef bint is_perfect_within(self, double tol) noexcept nogil
     cdef void measure(self, Monitor monitor) noexcept nogil
     cdef bint needs_new_hessian(self) noexcept nogil
 

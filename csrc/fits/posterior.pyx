@@ -25,6 +25,8 @@ cdef double DAMPING_FACTOR = 8.0, DAMPING_PER_DECREMENT = 30.0, LEAST_DAMPING = 
 cdef double SETTLED = 1e-5, KEPT_HESSIAN_GAIN = 1e-3
 # A quadratic goes this much further: steps cost little, and all digits are expected.
 cdef double REFINED = 1e-10
+# Among dependent columns rounding can hold the decrement this far above what is wanted.
+cdef double STAGNANT = 1e3
 # Where a likelihood has no maximizer each step moves some predictor by about one; other fits soon stop doing
 # so.
 cdef double LONG_MOVEMENT = 0.1
@@ -55,7 +57,7 @@ cdef class Posterior(Objective):
     cdef bint begin(self, double damping, bint renew) except -1 nogil:
         """Evaluate ``point``, and say whether it lies in the domain of the smooth terms."""
         self.sweep.damping, self.sweep.unit = damping, self.mass / self.sweep.design.rows
-        self.total = self.evaluate(self.point, renew)
+        self.total = self.first_total = self.evaluate(self.point, renew)
         self.is_feasible = (
             self.model.admits_rows(self.point) and self.model.hinges.violation(self.point, True) <= 0.0
         )
@@ -68,9 +70,10 @@ cdef class Posterior(Objective):
         cdef Status status = minimize(self, monitor, tol * tol, most_steps)
         if status == OPTIMAL and self.long_steps and breaks_constraint(self.model.hinges, self.point):
             status = NUMERICAL  # where the curvature has all but vanished, a step's rounding can be any size
-        if self.may_diverge and self.long_steps and (
-            status == NUMERICAL or status == OPTIMAL and self.sweep.movement > LONG_MOVEMENT
-        ):
+        cdef bint is_doubtful = self.sweep.movement > LONG_MOVEMENT or (
+            not self.model.is_exact and self.long_steps > MOST_LONG_STEPS // 2  # its last may have missed the way
+        )
+        if self.may_diverge and self.long_steps and (status == NUMERICAL or status == OPTIMAL and is_doubtful):
             return UNBOUNDED
         return status
 
@@ -121,11 +124,16 @@ cdef class Posterior(Objective):
         return self.has_landed and (
             self.decrement <= (REFINED * wanted if self.is_quadratic() and self.model.is_exact else wanted)
             or max(self.decrement, self.last_decrement) <= self.negligible
+            or 0.5 * self.last_decrement < self.decrement <= STAGNANT * wanted
         )
 
     cdef bint has_stalled_within(self, double tol) noexcept nogil:
         """After a run that rounding has stopped: whether the objective at least is as accurate as asked."""
         return self.is_feasible and self.total < INFINITY and self.decrement <= tol * self.scale + self.noise
+
+    cdef bint is_perfect_within(self, double tol) noexcept nogil:
+        """No term is negative, so a sum that all but vanishes is least, though no noise is left to set a scale."""
+        return self.is_feasible and self.total <= tol * tol * min(self.first_total, self.mass)
 
     cdef bint needs_new_hessian(self) noexcept nogil:
         if self.is_quadratic():

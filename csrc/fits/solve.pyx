@@ -35,7 +35,7 @@ import numpy as np
 
 cdef object empty = np.empty
 
-cdef int MOST_STEPS = 300
+cdef int MOST_STEPS = 300, MOST_POLISHING_STEPS = 30
 # A sample has at least this many rows for each column and this many blocks, and at least this share of the
 # data.
 cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4
@@ -75,6 +75,7 @@ cdef class SmoothFit:
     cdef object ones, hinges, mode, target, counts, predictor
     cdef Term prior, noise
     cdef double mass
+    cdef int most_steps
     cdef Traits traits
     cdef Design design
     cdef Sweep sweep
@@ -108,7 +109,7 @@ cdef class SmoothFit:
         cdef int method
         self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
         self.traits.is_quadratic = noise.is_quadratic and (self.prior is None or self.prior.is_quadratic)
-        self.predictor = empty(self.A.rows)
+        self.predictor, self.most_steps = empty(self.A.rows), MOST_POLISHING_STEPS if polishes else MOST_STEPS
         if polishes and suits(FACTORED, self.A, self.traits):
             method = FACTORED
         else:
@@ -170,6 +171,8 @@ cdef class SmoothFit:
             status = self.run(start, None, True, monitor)
         if status == NUMERICAL and self.trusts_decrement() and self.posterior.has_stalled_within(monitor.tol):
             return OPTIMAL
+        if status == NUMERICAL and self.counts is None and self.posterior.is_perfect_within(monitor.tol):
+            return OPTIMAL  # under a count of zero, a negative mean would have a negative term
         return status
 
     cdef tuple answer(self, Status status):
@@ -206,7 +209,8 @@ cdef class SmoothFit:
         if method == GATHERED:
             model = new_gathered_model(self.sweep, hinges, counts != NULL)
         elif method == COORDINATES:
-            model = new_coordinate_model(self.sweep, hinges, counts != NULL, most_coordinate_work(self.A))
+            most_work = most_coordinate_work(self.A, self.traits)
+            model = new_coordinate_model(self.sweep, hinges, counts != NULL, most_work)
         else:
             model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
         self.posterior = new_posterior(model, self.prior, self.mass)
@@ -238,7 +242,7 @@ cdef class SmoothFit:
             self.sweep.stride, self.posterior.may_diverge = 1, self.may_diverge
             if not self.enter_domain(damping, renew):
                 return NUMERICAL
-            return self.posterior.run(monitor, monitor.tol, MOST_STEPS)
+            return self.posterior.run(monitor, monitor.tol, self.most_steps)
 
     cdef int place_origin(self, object start) except -1:
         cdef Py_ssize_t j, anchor = self.design.anchor

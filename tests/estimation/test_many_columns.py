@@ -1,0 +1,116 @@
+"""The Newton steps for hundreds of columns: pivots, working sets, outdated factors and sparse rows."""
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+
+import convexdet as cd
+from tests.estimation.checks import regressors
+
+pytestmark = pytest.mark.filterwarnings("ignore::convexdet.DependentColumnsWarning")
+
+
+def assert_balanced(pull, coef, weight):
+    """The lasso's conditions: the data's pull is the weight off zero, and no more than that on it."""
+    balanced = np.where(coef, weight * np.sign(coef), np.clip(pull, -weight, weight))
+    np.testing.assert_allclose(pull, balanced, atol=1e-5 * weight)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("share", [0.2, 1e-2, 1e-4])
+@pytest.mark.parametrize("shape", [(200, 60), (400, 250), (50, 400)])
+def test_a_lasso_on_correlated_columns_takes_few_steps(shape, share, unit):
+    rng = np.random.default_rng(0)
+    A = regressors(rng, *shape, correlation=0.95)
+    y = A[:, :10] @ rng.standard_normal(10) + rng.standard_normal(len(A))
+    weight = share * unit * np.abs((y - y.mean()) @ A).max()
+    fit = cd.fit_linear(A * unit, y, cd.Gaussian(1.0), prior=cd.Laplace(1 / weight), intercept=True)
+    assert_balanced(unit * (y - fit.predict(A * unit)) @ A, fit.coef, weight)
+    assert fit.report.iterations <= 12
+
+
+@pytest.mark.parametrize("columns", [20, 150])
+def test_a_perfect_nonnegative_fit_has_exact_zeros(columns):
+    rng = np.random.default_rng(1)
+    A, truth = regressors(rng, 400, columns), rng.choice([0.0, 0.0, 1.5], columns)
+    coef = cd.fit_linear(A, A @ truth, bounds=(0, None)).coef
+    np.testing.assert_allclose(coef, truth, rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(12, 15), (600, 200)])
+@pytest.mark.parametrize("seed", range(3))
+def test_nonnegative_coefficients_that_are_huge_and_cancel(shape, seed):
+    rng = np.random.default_rng(seed)
+    A = rng.standard_normal((shape[0], 3)) @ rng.standard_normal((3, shape[1]))
+    A, y = A + 1e-6 * rng.standard_normal(shape), rng.standard_normal(shape[0])
+    coef = cd.fit_linear(A, y, bounds=(0, None)).coef
+    found, rounding = np.linalg.norm(y - A @ coef), 1e-14 * np.linalg.norm(np.abs(A) @ coef)
+    assert found == pytest.approx(optimize.nnls(A, y, maxiter=10**4)[1], rel=1e-8, abs=rounding)
+
+
+def test_bounded_fits_name_a_dependent_column_but_not_a_rare_one():
+    rng = np.random.default_rng(2)
+    A, y = regressors(rng, 500, 120), rng.standard_normal(500)
+    A[:, 7] = np.arange(500) == 1
+    A[:, 90] = A[:, 3] - A[:, 7]
+    with pytest.warns(cd.DependentColumnsWarning, match="^column 90 is"):
+        cd.fit_linear(A, y, bounds=(0, None))
+
+
+@pytest.mark.parametrize("prior", [None, cd.Gaussian(0.5)], ids=repr)
+def test_one_factor_serves_all_the_steps(prior):
+    rng = np.random.default_rng(3)
+    U = regressors(rng, 2000, 200)
+    fit = cd.fit_logistic(U, rng.logistic(size=2000) < U[:, 0], prior=prior)
+    np.testing.assert_allclose(fit.residuals @ U, 0 if prior is None else 4 * fit.coef, atol=1e-5)
+    assert fit.report.factorizations <= 2 and fit.report.iterations <= 8
+
+
+def test_an_outdated_factor_does_not_hide_a_separation():
+    rng = np.random.default_rng(4)
+    U, labels = regressors(rng, 1200, 150), rng.random(1200) < 0.5
+    U[:, 77] = np.arange(1200) == np.argmax(labels)
+    with pytest.raises(cd.UnboundedError, match="column 77"):
+        cd.fit_logistic(U, labels)
+
+
+def test_a_full_set_of_categories_needs_no_careful_pass():
+    rng = np.random.default_rng(5)
+    shares = 1 / np.arange(1, 41) ** 2
+    U = np.eye(40)[rng.choice(40, 20_000, p=shares / shares.sum())]
+    y = rng.standard_normal(20_000)
+    with pytest.warns(cd.DependentColumnsWarning, match="^column 39 is"):
+        fit = cd.fit_linear(U, y, intercept=True, weights=np.full(20_000, 0.1))
+    np.testing.assert_allclose(fit.predict(np.eye(40)), y @ U / U.sum(axis=0), atol=1e-12)
+    assert fit.report.factorizations == 1
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array, sparse.coo_array])
+@pytest.mark.parametrize("shape", [(60, 900), (900, 150), (400, 380)])
+@pytest.mark.parametrize("offset", [None, 1.7e9])
+def test_sparse_ridge_solves_the_normal_equations(form, shape, offset):
+    rng = np.random.default_rng(6)
+    A, y = rng.standard_normal(shape) * (rng.random(shape) < 0.03), rng.standard_normal(shape[0])
+    if offset:
+        A[:, 5] = offset + rng.integers(9, size=len(A))
+    fit = cd.fit_linear(form(A), y, cd.Gaussian(1.0), prior=cd.Gaussian(2.0), intercept=True)
+    X = A - A[0] - (A - A[0]).mean(axis=0)
+    np.testing.assert_allclose(
+        fit.coef, X.T @ np.linalg.solve(X @ X.T + np.eye(len(X)) / 4, y - y.mean()), atol=1e-7
+    )
+
+
+def test_wide_rows_that_are_nearly_dependent():
+    rng = np.random.default_rng(7)
+    A, y = regressors(rng, 200, 30, correlation=1 - 1e-8).T, rng.standard_normal(30)
+    least_norm = np.linalg.pinv(A) @ y
+    np.testing.assert_allclose(cd.fit_linear(A, y).coef, least_norm, atol=1e-9 * np.abs(least_norm).max())
+
+
+def test_a_barrier_that_least_squares_would_cross():
+    rng = np.random.default_rng(8)
+    A = regressors(rng, 1000, 8)
+    y = A.sum(axis=1) + rng.uniform(-1, 1, 1000) + 3
+    assert np.abs(cd.fit_linear(A, y - 3).residuals).max() > 1.001
+    v = (cd.fit_linear(A, y, cd.LogBarrier(1.001, loc=3.0)).residuals - 3) / 1.001
+    np.testing.assert_allclose(v / (1 - v**2) @ A, 0, atol=1e-4)
