@@ -34,7 +34,7 @@ def maximize(
     if not model.is_free:
         require_scale(model.prior)
         check_limits(model)
-    if model.prior is not None and likelihood.may_diverge:  # only the intercept can, if all pull one way
+    if model.has_traded_prior and likelihood.may_diverge:  # only the intercept can, if all pull one way
         is_one_sided = model.intercept and abs(signs().sum()) == model.A.shape[0]
         likelihood = likelihood._replace(may_diverge=bool(is_one_sided))
     has_floor = likelihood.part.lower == 0.0  # a positive count needs a mean that is above it
