@@ -15,7 +15,8 @@ _TIE = 1e-11  # log ratios this close are equal: a constant ratio must not flick
 _PARTS = 8  # of a cell that is split
 _MOST_NODES = 200_000
 _PROBES = 1024  # a call of a SciPy density costs about as much for this many points as for one
-_FARTHEST = 1e300
+_NEAR_SECANT = np.outer([-1, 1], [3e-2, 1e-4, 1e-8]).ravel()  # in shares of a bracket
+_FARTHEST, _TINY = 1e300, 1e-300
 
 
 class Model:
@@ -95,16 +96,21 @@ class LikelihoodRatio:
         return self._values[0] > levels, crossings
 
     def _locate(self, cells: Any, levels: FloatArray) -> FloatArray:
-        """The crossing in each cell, by repeated section, which also finds a jump of a density."""
-        left, right = self._nodes[cells], self._nodes[cells + 1]
-        starts_above, rows = (self._values[cells] > levels)[:, None], np.arange(len(cells))
-        parts = int(np.clip(_PROBES // max(len(cells), 1), 2, 64))
-        for _ in range(int(np.ceil(np.log(1 / np.finfo(float).eps) / np.log(parts)))):
-            points = np.column_stack([left, _points_between(left, right, parts), right])
-            values = self(points[:, 1:-1].ravel()).reshape(len(cells), parts - 1)
-            before = np.cumprod((values > levels[:, None]) == starts_above, axis=1).sum(axis=1)
-            left, right = points[rows, before], points[rows, before + 1]
-        return np.asarray(right)
+        """The crossing in each cell. Even probes find a jump of a density, and others follow the secant."""
+        rows, parts = np.arange(len(cells))[:, None], int(np.clip(_PROBES // max(len(cells), 1), 2, 64))
+        ends = self._nodes[cells[:, None] + [0, 1]]
+        excess = self._values[cells[:, None] + [0, 1]] - levels[:, None]
+        finest = np.finfo(float).eps * abs(ends).max(axis=1, initial=0.0)
+        is_open = np.ones(len(cells), bool)
+        while len(k := np.flatnonzero(is_open)):
+            points = _probes(ends[k], excess[k], parts)
+            inner = self(points[:, 1:-1].ravel()).reshape(len(k), -1) - levels[k, None]
+            values = np.column_stack([excess[k, 0], inner, excess[k, 1]])
+            after = ((values > 0) != (values[:, :1] > 0)).argmax(axis=1)[:, None]
+            bracket = rows[: len(k)], np.hstack([after - 1, after])
+            ends[k], excess[k] = points[bracket], values[bracket]
+            is_open = ends[:, 1] - ends[:, 0] > np.maximum(finest, _TINY)
+        return np.asarray(ends[:, 1])
 
     def _reach(self, side: int) -> FloatArray:
         """Points ever farther out on one side, up to where neither model has any probability left."""
@@ -136,6 +142,17 @@ class LikelihoodRatio:
         direction = np.where(np.abs(rises) > _TIE, np.sign(rises), 0)
         turns = direction[:-1] * direction[1:] < 0
         return np.append(turns, False) | np.append(False, turns)
+
+
+def _probes(ends: FloatArray, excess: FloatArray, parts: int) -> FloatArray:
+    """For each bracket, sorted points from end to end."""
+    with np.errstate(all="ignore"):
+        secant = np.nan_to_num(excess[:, :1] / (excess[:, :1] - excess[:, 1:]), nan=0.5)
+    shares = np.empty((len(ends), parts + 1 + len(_NEAR_SECANT)))
+    shares[:, : parts + 1], shares[:, parts + 1 :] = np.arange(parts + 1) / parts, secant + _NEAR_SECANT
+    points = ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * np.sort(shares.clip(0.0, 1.0))
+    points[:, -1] = ends[:, 1]
+    return np.minimum(points, ends[:, 1:])
 
 
 def _points_between(left: FloatArray, right: FloatArray, parts: int) -> FloatArray:
