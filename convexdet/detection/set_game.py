@@ -53,11 +53,16 @@ class Risk(NamedTuple):
 
 
 class Game:
-    """The program for the sets' models on n outcomes. Without a goal, it only tests the limits."""
+    """The program for the sets' models on n outcomes. Without a goal, it only tests the limits.
+
+    A limit's λ is measured in units of its relative bound to the power ``-rarity``.
+    """
 
     solution: Solution
 
-    def __init__(self, sets: list[Model], n: int, goal: Goal | None, limits: Iterable[Limit]) -> None:
+    def __init__(
+        self, sets: list[Model], n: int, goal: Goal | None, limits: Iterable[Limit], rarity: float = 0.0
+    ) -> None:
         m, self.sets, self.model = len(sets), sets, Model()
         self._outcomes = self.model.add_columns(np.zeros(n), -np.inf)
         self._decisions = self.model.add_rows(m * n, 0.0).reshape(m, n)
@@ -65,7 +70,7 @@ class Game:
         self.risks: list[Risk] = []
         if goal is not None:
             self._add_objective(goal)
-        bounds = dict(map(self._add_limit, limits))
+        bounds = dict(self._add_limit(limit, rarity) for limit in limits)
         self.limit_columns, self.cost = list(bounds), np.zeros(len(self.model.lower))
         self.cost[self._outcomes], self.cost[self.limit_columns] = -1.0, list(bounds.values())
 
@@ -169,9 +174,10 @@ class Game:
             for loss in losses if self._shares[share] else ():
                 self.model.put(self._sums[share], self._add_risk(j, loss[:, j] / self._unit), 1.0)
 
-    def _add_limit(self, limit: Limit) -> tuple[int, float]:
+    def _add_limit(self, limit: Limit, rarity: float) -> tuple[int, float]:
         """Returns the column of its λ, and that column's cost."""
         unit = power_of_two(abs(limit.loss).max())
+        unit *= power_of_two(max(limit.bound / unit, _SPECK) ** rarity)
         return self._add_risk(limit.hypothesis, limit.loss / unit), limit.bound / unit
 
 

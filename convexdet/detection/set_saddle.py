@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # On fewer outcomes, the whole game is as quick as these groups.
 _LEAST_FOR_CUTS, _LEAST_FOR_LEVELS, _LEAST_FOR_NEIGHBOURS = 100, 250, 400
+# A limit's λ lies anywhere from 1 to 1 / bound, and a barrier can stall where it is far from its unit.
+_RARITIES = (0.5, 0.0, 0.25)
 _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding would hide that
 
 
@@ -41,12 +43,15 @@ def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
                 return saddle
             if groups.is_exact:
                 return saddle._replace(T=_least_total(groups.game, monitor)[:, groups.labels])
-    game = _whole_game(regions, goal, goal.limits)
-    if game.solve(monitor):
+    is_curved = any(region.model.curves for region in regions)
+    for rarity in _RARITIES if is_curved and goal.limits else (0.0,):
+        game = _whole_game(regions, goal, goal.limits, rarity)
+        if not game.solve(monitor):
+            continue
         saddle = game.saddle()
         with having_reached(saddle.T):
             outcomes = np.arange(saddle.T.shape[1])
-            if game.model.curves or _has_least_total(regions, game, saddle.T, outcomes, monitor):
+            if is_curved or _has_least_total(regions, game, saddle.T, outcomes, monitor):
                 return saddle
             return saddle._replace(T=_least_total(game, monitor))
     if (settled := [settle(region, monitor) for region in regions]) != regions:
@@ -75,8 +80,10 @@ def _grouping(regions: list[Region], goal: Goal) -> Grouping | None:
     return Neighbours(regions) if n >= _LEAST_FOR_NEIGHBOURS and all(map(Neighbours.suits, regions)) else None
 
 
-def _whole_game(regions: list[Region], goal: Goal | None, limits: Iterable[Limit]) -> Game:
-    return Game([region.tight_model for region in regions], len(regions[0].support), goal, limits)
+def _whole_game(
+    regions: list[Region], goal: Goal | None, limits: Iterable[Limit], rarity: float = 0.0
+) -> Game:
+    return Game([region.tight_model for region in regions], len(regions[0].support), goal, limits, rarity)
 
 
 def _least_total(game: Game, monitor: Monitor) -> FloatArray:

@@ -27,7 +27,7 @@ def with_zeros(rng, n):
     return p / p.sum()
 
 
-@pytest.mark.parametrize("false_alarm", [1e-6, 1e-7])
+@pytest.mark.parametrize("false_alarm", [1e-6, 1e-8])
 @pytest.mark.parametrize("n", [3, 5, 12])
 @pytest.mark.parametrize("draw", [with_zeros, lambda rng, n: rng.dirichlet(np.full(n, 0.5))])
 def test_rare_false_alarms_over_a_kl_ball_are_proved(draw, n, false_alarm):
