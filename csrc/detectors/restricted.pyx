@@ -11,7 +11,7 @@ tolerance.
 cimport cython
 from libc.math cimport INFINITY, sqrt
 
-from convexdet._core.base.status cimport INFEASIBLE, LIMIT, OPTIMAL
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL
 from convexdet._core.interior.loop cimport solve_interior
 from convexdet._core.linalg.vectors cimport axpy, copy, dot, max_abs, scale
 from convexdet._core.model.program cimport copy_solution, new_program, new_solution, with_matrix
@@ -20,6 +20,7 @@ from convexdet._core.systems.blocks cimport BlockSystem, new_block_matrix
 
 cdef double SIMPLEX_TOL = 1e-11, INTERIOR_TOL = 1e-9  # under the default tol with room for sums of columns
 # A row whose entries are all too small to pivot on can be missed by this much, with no step to mend it.
+# Between nearly identical hypotheses, smaller reduced costs lead to bases that have no digits.
 cdef double LENIENT_TOL = 2e-9
 cdef double SHARPEST_TOL = 1e-15  # for reduced costs, where oversize choices still look attractive
 cdef double NEGLIGIBLE = 1e-17  # a choice that moves no row by more is lost in the rounding of its sum
@@ -73,7 +74,7 @@ cdef class Restricted:
         simplex.program.shown_cost = self.program.shown_cost
         cdef Solution solution = find_vertex(self, simplex, monitor), sharper
         if solution.status != OPTIMAL and solution.status != INFEASIBLE:
-            return solution.status
+            return LIMIT if solution.status == LIMIT else NUMERICAL  # the program is bounded
         if not read_multipliers(self, solution, multiplier) and solution.status == OPTIMAL:
             sharper, simplex.optimality_tol = copy_solution(solution), SHARPEST_TOL
             with nogil:
@@ -158,7 +159,7 @@ cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):
     cdef Solution solution = new_solution(self.program)
     cdef Status status = INFEASIBLE
     simplex.feasibility_tol = LENIENT_TOL if self.risks.is_lenient else SIMPLEX_TOL
-    simplex.optimality_tol = SIMPLEX_TOL
+    simplex.optimality_tol = simplex.feasibility_tol
     if self.A.rows - self.A.coupling_rows > MOST_SIMPLEX_BLOCKS:
         status = solve_interior(self.program, BlockSystem(self.A), solution, monitor, INTERIOR_TOL)
     with nogil:

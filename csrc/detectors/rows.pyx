@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.arrays cimport new_array
 from convexdet._core.base.monitor cimport Monitor
-from convexdet._core.base.status cimport NUMERICAL, OPTIMAL, RAISED, Status
+from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RAISED, Status
 from convexdet._core.detectors.design cimport Design, new_design
 from convexdet._core.detectors.lottery cimport spread
 from convexdet._core.detectors.statement cimport Statement
@@ -31,7 +31,7 @@ def solve_design(Statement statement not None, Monitor monitor not None, bint fi
     cdef Answer answer = Answer.__new__(Answer)
     cdef Design design = new_design(statement, False)
     answer.status = solve_rows(design, monitor)
-    if answer.status == NUMERICAL:
+    if answer.status == NUMERICAL or answer.status == INFEASIBLE and design.risks.is_on_face:  # never empty
         design = new_design(statement, True)
         answer.status = solve_rows(design, monitor)
     answer.T, answer.scenario_D = design.T, design.risks.scenario_D()

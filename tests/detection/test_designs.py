@@ -271,3 +271,12 @@ def test_outcomes_that_tell_the_same_are_solved_as_one(count):
     assert detector.T.min() >= 0 and detector.T.sum(axis=0) == pytest.approx(1, abs=1e-15)
     assert np.count_nonzero(detector.T) - 3000 <= np.count_nonzero(expected.T) - 6
     assert detector.report.iterations <= 2 * expected.report.iterations
+
+
+@pytest.mark.parametrize("m", [4, 5])
+def test_nearly_identical_hypotheses_are_guessed(m):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        base = rng.random((40, 1))
+        models = [problems.normalized(base * (1 + 3e-8 * rng.random((40, m)))) for _ in range(4)]
+        assert cd.robust_detector(models).worst_error == pytest.approx(1 - 1 / m, abs=3e-8)
