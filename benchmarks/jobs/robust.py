@@ -98,7 +98,7 @@ def smooth_function(rng):
 
 
 def multipliers_as_fit(result, data):
-    return -np.array(result.y[:-1])
+    return np.array(result.y[:-1])
 
 
 def quantile(tau, rows, columns):
@@ -173,7 +173,6 @@ JOBS = [
         fit(cd.Uniform()),
         [piqp(chebyshev_dual, multipliers_as_fit, duals=True)],
         lambda data, answer: np.abs(residuals(data, answer)).max(),
-        scale=1e-2,
     ),
     quantile(0.5, 3000, 20),
     quantile(0.5, 200, 50),

@@ -26,7 +26,7 @@ _new = tuple.__new__  # makes a named tuple in a third of the time
 _NUMERICAL = int(Status.NUMERICAL)
 _FEW_COLUMNS = 60  # up to here the dense dual program is the quickest, whatever the data
 _SPARSE = 0.1  # the share of nonzeros under which a sparse program is quicker, with more columns,
-_VERY_TALL = 500  # unless there are this many rows to each, most of which the dense one freezes
+_VERY_TALL = 5  # unless the rows are this many times their square: the dense one then freezes nearly all
 _WORTH_SCIPY = 3e7  # rows times columns squared; a smaller fit does not repay the import
 _PROBED_ROWS = 32
 # The swapped fit takes a step for each row. It is the first choice up to the one count of rows and columns
@@ -69,7 +69,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
 def _suits_dense_dual(model: Model) -> bool:
     """That program has a row for each coefficient, and whitening fills it."""
     A, (rows, columns) = model.A, model.A.shape
-    if columns <= _FEW_COLUMNS or rows >= _VERY_TALL * columns:
+    if columns <= _FEW_COLUMNS or rows >= _VERY_TALL * columns**2:
         return True
     if model.is_wide:
         return False
