@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._core.fits.whiten import least_norm
+from convexdet._core.fits.solve import SmoothFit
+from convexdet._core.fits.whiten import least_norm, row_root, whiten
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
-from convexdet.estimation._densities import Gaussian
+from convexdet.estimation._densities import SQUARE, Gaussian, Huber
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _LEAST_NORM = Gaussian()
 _FEW_COLUMNS = 40  # up to here a system in all the coefficients costs less than setting up a program
+_LEAST_PIVOT = 1e-6  # of the rows' Gram matrix, for the rows that it whitens to keep ten digits
 _ON_KINK = 1e-13  # of the largest coefficient: the rounding of a vertex
 _MOST_DENSE_COLUMNS = 1000  # past it that system is too slow even as a last resort
 
@@ -124,8 +127,9 @@ def _solve(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
     assert prior is not None
     reduction = decorrelated(model, prior) if isinstance(prior, Gaussian) and prior.cov is not None else None
     inner = model if reduction is None else reduction.model
-    estimate = _closed_form(inner, y, monitor)
-    routes = [_as_residuals, _as_program] if p <= _FEW_COLUMNS else [_as_program, _as_residuals]
+    estimate = _shortcut(inner, y, monitor)
+    is_small = p <= _FEW_COLUMNS and not prior._is_flat
+    routes = [_as_residuals, _as_program] if is_small else [_as_program, _as_residuals]
     for route in routes[: 1 + (p <= _MOST_DENSE_COLUMNS)] if estimate is None else ():
         estimate = route(inner, y, monitor)
         if estimate.status == Status.INFEASIBLE:
@@ -136,17 +140,19 @@ def _solve(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
     return estimate if reduction is None else reduction.expand(estimate)._replace(dependent=())
 
 
-def _closed_form(model: Model, y: FloatArray, monitor: Monitor) -> Estimate | None:
-    """The solution of least norm; or the prior's own choice, at which every multiplier would vanish."""
+def _shortcut(model: Model, y: FloatArray, monitor: Monitor) -> Estimate | None:
+    """The solution of least norm or Huber penalty; or the prior's own choice, where no multiplier is needed."""
     prior, A = model.prior, model.A
-    if isinstance(prior, Gaussian) and model.limits is None and is_dense(A):
+    if isinstance(prior, Gaussian | Huber) and model.limits is None and type(A) is np.ndarray:
         unit, loc = prior._unit, prior.loc
-        if type(unit) is float and type(loc) is float and not loc:
-            coef = least_norm(A, y, monitor)
+        is_standard = prior.scale is None and type(loc) is float and not loc
+        rows, target = (A, y) if is_standard else (A * unit, y - A @ np.full(A.shape[1], loc))
+        if isinstance(prior, Huber):
+            coef = _with_tails(rows, target, prior.delta, monitor)
         else:
-            coef = least_norm(A * unit, y - A @ model.origin(), monitor)
-            coef = None if coef is None else loc + unit * coef
+            coef = least_norm(rows, target, monitor)
         if coef is not None:
+            coef = coef if is_standard else loc + unit * coef
             return Estimate(Status.OPTIMAL, coef, 0.0, y - A @ coef, ())
     coef, limits = model.origin(), model.all_limits
     if (A @ coef != y).any():
@@ -154,6 +160,18 @@ def _closed_form(model: Model, y: FloatArray, monitor: Monitor) -> Estimate | No
     values = limits.C @ coef
     is_allowed = np.all((limits.row_lower <= values) & (values <= limits.row_upper))
     return Estimate(Status.OPTIMAL, coef, 0.0, np.zeros(len(y)), ()) if is_allowed else None
+
+
+def _with_tails(A: FloatArray, y: FloatArray, delta: float, monitor: Monitor) -> FloatArray | None:
+    """Huber's penalty is the least of |x - s|² / 2 + delta |s|₁. Then x - s has least norm, and s is a lasso."""
+    root = row_root(A, _LEAST_PIVOT) if len(A) <= A.shape[1] else None
+    if root is None:
+        return None
+    hinges = ((0.0, -delta, delta),), -inf, inf, None, None, None
+    lasso = SmoothFit(whiten(root, A), False, None, None, hinges, len(A))
+    found = lasso.solve(SQUARE, whiten(root, y), None, None, None, False, monitor)
+    rest = None if found is None or found[0] else least_norm(A, y - A @ found[1], monitor)
+    return None if found is None or rest is None else found[1] + rest
 
 
 def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:

@@ -30,25 +30,18 @@ def narrowest_solution(model: Model, y: FloatArray, monitor: Monitor) -> Estimat
     assert prior is not None
     center, unit = np.zeros(p) + prior.loc, prior._unit
     blocks = [[scaled(model.A, columns=unit), (model.A @ center - y)[:, None]]]
-    lower, upper = -np.ones(p), np.ones(p)
-    for sign, box, bound, limit in (
-        (1, lower, limits.lower, limits.row_lower),
-        (-1, upper, limits.upper, limits.row_upper),
-    ):
-        box[bound == center] = 0.0  # which needs no row
+    lower, upper, cost = np.full(p + 1, -1.0), np.ones(p + 1), np.zeros(p + 1)
+    lower[p], upper[p], cost[p] = 0.0, inf, -1.0
+    sides = (1, lower, limits.lower, limits.row_lower), (-1, upper, limits.upper, limits.row_upper)
+    for sign, box, bound, limit in sides if model.limits is not None else ():
+        box[:p][bound == center] = 0.0  # which needs no row
         j, k = np.flatnonzero(np.isfinite(bound) & (bound != center)), np.flatnonzero(np.isfinite(limit))
         for rows, values in ((unit_columns(p, j, model.A).T, bound[j]), (limits.C[k], limit[k])):
             blocks.append([scaled(rows, sign, unit), sign * (rows @ center - values)[:, None]])
     matrix = stack(blocks)
-    most = np.append(np.zeros(n), np.full(matrix.shape[0] - n, inf))
-    program = make_program(
-        np.append(np.zeros(p), -1.0),
-        matrix,
-        np.zeros(len(most)),
-        most,
-        np.append(lower, 0),
-        np.append(upper, inf),
-    )
+    least, most = np.zeros((2, matrix.shape[0]))
+    most[n:] = inf
+    program = make_program(cost, matrix, least, most, lower, upper)
     solution = solve_linear(program, monitor)
     status, w, s = solution.code, solution.x[:p], solution.x[p]
     if status == Status.OPTIMAL and (s <= 0 or (prior.scale is not None and s < 1 - monitor.tol)):
@@ -61,5 +54,5 @@ def narrowest_solution(model: Model, y: FloatArray, monitor: Monitor) -> Estimat
     coef = np.where(coef <= limits.lower + reach, limits.lower, coef)
     coef = np.where(coef >= limits.upper - reach, limits.upper, coef)
     residuals = y - model.A @ coef
-    monitor.gap, monitor.primal_residual = monitor.gap * width**2, float(np.max(np.abs(residuals)))
+    monitor.gap, monitor.primal_residual = monitor.gap * width**2, float(abs(residuals).max())
     return Estimate(Status.NUMERICAL if status == Status.UNBOUNDED else status, coef, 0.0, residuals, ())

@@ -15,6 +15,7 @@ cdef class DualProgram:
     cdef Py_ssize_t count
     cdef bint others_frozen
     cdef double slope_unit, weight_unit  # of the variables, and of the weights of a minimax fit
+    cdef double misfit  # the largest residual whose slope is not that of the side on which it lies
     cdef double* X  # the rows, centred and transposed
     cdef double* residual  # theirs, at the estimate
     cdef double* step

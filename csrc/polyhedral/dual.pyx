@@ -23,7 +23,7 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed_block,
 )
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
-from convexdet._core.linalg.simd cimport Target, larger, smaller, vectorized
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale, sum_abs
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, new_program, new_solution
@@ -65,7 +65,7 @@ cdef class DualProgram:
             if optimize(self, monitor) != OPTIMAL:
                 return self.solution.status
             take_step(self, unit, self.solution.dual + self.program.columns)
-            error = largest_misfit(self.program, self.solution.value)
+            error = self.misfit = largest_misfit(self.program, self.solution.value)
             if error == 0.0 or 0.5 * last_error < error < HORIZON * self.problem.rounding():
                 return OPTIMAL  # no step removes the greater rounding of rows of high leverage
             last_error = error
@@ -78,9 +78,9 @@ cdef class DualProgram:
         cdef Py_ssize_t j, first_extra = self.problem.hinge_count * self.count
         cdef double* slope = self.solution.value
         cdef double bound, unit
+        clip(program.columns, program.lower, program.upper, slope)
         monitor.gap = monitor.primal_residual = 0.0
-        for j in range(program.columns):
-            slope[j] = smaller(larger(slope[j], program.lower[j]), program.upper[j])
+        for j in range(program.columns if self.misfit else 0):
             bound = program.lower[j] if program.cost[j] > 0.0 else program.upper[j]
             if fabs(bound) < INFINITY:
                 monitor.gap += self.slope_unit * program.cost[j] * (slope[j] - bound)
@@ -141,7 +141,7 @@ cdef DualProgram new_dual(
     cdef Py_ssize_t rank = whitening.rank, hinges = count * problem.hinge_count + whitening.extras
     cdef DenseMatrix G = new_dense(rank + problem.is_minimax, hinges)
     dual.problem, dual.program, dual.rows, dual.count = problem, new_program(G), rows, count
-    dual.solution, dual.others_frozen = new_solution(dual.program), others_frozen
+    dual.solution, dual.others_frozen, dual.misfit = new_solution(dual.program), others_frozen, INFINITY
     dual.X = dual.program.memory.doubles(rank * count)
     dual.residual, dual.step = dual.program.memory.doubles(count), dual.program.memory.doubles(whitening.size)
     with nogil:
@@ -287,7 +287,6 @@ cdef void take_step(DualProgram dual, double unit, const double* multipliers) no
 
 
 cdef double largest_misfit(Program program, const double* slope) noexcept:
-    """The largest residual whose slope is not that of the side on which it lies."""
     cdef Py_ssize_t j
     cdef double largest = 0.0
     for j in range(program.columns):
@@ -312,6 +311,12 @@ cdef double largest_gradient(DualProgram dual, const double* slope) except -1:
     if whitening.design.anchor >= 0:
         axpy(size, kept[whitening.design.anchor], whitening.design.center, kept)
     return max_abs(size, kept)
+
+
+cdef vectorized clip(Py_ssize_t size, Source lower, Source upper, Target x) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        x[j] = smaller(larger(x[j], lower[j]), upper[j])
 
 
 cdef void clip_costs(DualProgram dual, double limit) noexcept:

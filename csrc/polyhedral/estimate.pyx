@@ -15,7 +15,7 @@ from convexdet._core.polyhedral.problem cimport HingeProblem
 
 cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
 cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
-cdef int MOST_WIDENINGS = 3, MOST_STEPS = 25
+cdef int MOST_WIDENINGS = 5, MOST_STEPS = 25
 cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole
 cdef double STALLED = 0.9  # a band that keeps this share of its rows and of its width is made of ties
 
@@ -59,12 +59,12 @@ cdef Py_ssize_t draw(
 ) noexcept nogil:
     """Move a systematic sample to the front, each row's chance growing with its weight and leverage."""
     cdef Py_ssize_t k, count = 0
-    cdef double chance, rate = 0.0, due = 0.5
+    cdef double chance, rate = 0.0, due = 0.5, most = max(problem.design.rows / sample, 1)
     for k in range(size):
-        rate += importance(problem, band[k])
+        rate += importance(problem, band[k], most)
     rate = sample / rate
     for k in range(size):
-        chance = min(rate * importance(problem, band[k]), 1.0)
+        chance = min(rate * importance(problem, band[k], most), 1.0)
         due += chance
         if due >= count + 1 and count <= sample:
             band[count], multiplicity[count] = band[k], 1.0 / chance
@@ -72,8 +72,9 @@ cdef Py_ssize_t draw(
     return count
 
 
-cdef inline double importance(HingeProblem problem, Py_ssize_t row) noexcept nogil:
-    return problem.reach[row] ** 2 * (1.0 if problem.weights == NULL else problem.weights[row])
+cdef inline double importance(HingeProblem problem, Py_ssize_t row, double most) noexcept nogil:
+    """At ``most`` a row is sure to be drawn, and more would only take the others' places."""
+    return min(problem.reach[row] ** 2, most) * (1.0 if problem.weights == NULL else problem.weights[row])
 
 
 cdef void narrow_band(DualProgram dual, double* work) noexcept:

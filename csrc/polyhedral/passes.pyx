@@ -11,8 +11,7 @@ from convexdet._core.linalg.vectors cimport clear, multiply_entries
 from convexdet._core.polyhedral.problem cimport Hinge, right_share, slope_at
 from convexdet._core.terms.term cimport Term
 
-cdef double USUAL_LEVERAGE = 3.0  # times the mean; rows under it have a reach of one
-cdef double RARE_ROWS = 30.0  # a column that is nonzero on fewer rows gives them no greater reach
+cdef double MOST_LEVERAGE = 1e100  # times the mean; it stands for any that has overflowed
 
 
 @cython.final
@@ -34,17 +33,17 @@ cdef class Passes:
         return self.sweep.evaluate(self.problem.coef, GRADIENT)
 
     cdef int measure_reach(self) except -1:
-        """A stand-in for the root of each row's leverage, to single out outliers and rare categories."""
+        """About the root of each row's leverage over the mean, or one: it marks outliers and rare categories."""
         cdef Design design = self.problem.design
         cdef Sweep sweep = new_sweep(SquaredDesign(design), self.sweep.term, False, False, NULL)
         cdef double* weight = design.memory.doubles(design.width)
         cdef const double* spread = self.problem.whitening.spread
         cdef Py_ssize_t j
         for j in range(design.lead, design.width):
-            weight[j] = 1.0 / (USUAL_LEVERAGE * design.A.columns * spread[j] ** 2) if spread[j] else 0.0
+            weight[j] = 1.0 / (design.A.columns * spread[j] ** 2) if spread[j] else 0.0
         with nogil:
             sweep.predict(weight, self.problem.reach)
-            finish_reach(design.rows, design.rows / (RARE_ROWS * design.width), self.problem.reach)
+            finish_reach(design.rows, MOST_LEVERAGE, self.problem.reach)
         return 0
 
 

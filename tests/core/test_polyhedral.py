@@ -165,6 +165,17 @@ def test_extreme_quantiles_split_the_rows(tau):
     assert fit.report.factorizations < 10  # one for each program solved
 
 
+def test_many_rare_categories_take_few_programs():
+    rng = np.random.default_rng(9)
+    shares = 1 / np.arange(1, 41) ** 2
+    groups = np.append(np.arange(40), rng.choice(40, 20_000, p=shares / shares.sum()))
+    y = groups + rng.standard_t(2, len(groups))
+    fit = cd.fit_linear(np.eye(40)[groups], y, cd.Laplace())
+    medians = np.array([np.median(y[groups == group]) for group in range(40)])
+    assert abs(fit.residuals).sum() == pytest.approx(abs(y - medians[groups]).sum(), rel=1e-12)
+    assert fit.report.factorizations < 12
+
+
 @pytest.mark.parametrize("n", [40, 1500])
 def test_a_prior_chooses_among_dependent_columns(n):
     A, y, weights = make("dependent", n, np.random.default_rng(7))
