@@ -82,8 +82,10 @@ def as_matrix(value: Any, name: str, *, keep_rows: bool = False) -> AnyMatrix:
 
 def as_number(value: Any, name: str, *, infinite: bool = False) -> float:
     """One real number."""
-    if type(value) is float and value - value == 0.0:
+    if type(value) is float and (value - value == 0.0 or (infinite and value == value)):
         return value
+    if type(value) is int and value.bit_length() < sys.float_info.max_exp:
+        return float(value)
     array = as_array(value, name, infinite=infinite)
     if array.size != 1:
         raise ValueError(f"{name} must be one number, but has shape {array.shape}")
@@ -92,7 +94,7 @@ def as_number(value: Any, name: str, *, infinite: bool = False) -> float:
 
 def as_broadcast(value: Any, name: str, size: int, *, infinite: bool = False) -> FloatArray:
     """A vector of ``size`` entries, from one number or from that many."""
-    if np.ndim(value) == 0:
+    if type(value) in (float, int) or np.ndim(value) == 0:
         return np.full(size, as_number(value, name, infinite=infinite))
     return as_vector(value, name, size, infinite=infinite)
 
@@ -122,7 +124,7 @@ def as_limits(
     high = as_broadcast(open_where_none(upper, np.inf), names[1], size, infinite=True)
     require(low < np.inf, low, names[0], "be below +inf")
     require(high > -np.inf, high, names[1], "be above -inf")
-    for k in np.flatnonzero(low > high)[:1]:
+    for k in (low > high).nonzero()[0][:1]:
         raise ValueError(f"{names[0]}[{k}] = {low[k]} is above {names[1]}[{k}] = {high[k]}")
     return low, high
 

@@ -1,6 +1,5 @@
 """A fit together with its standard errors, or its summary."""
 
-import numpy as np
 from scipy.special import expit
 
 import convexdet as cd

@@ -13,6 +13,7 @@ from convexdet._core.terms import catalogue
 from convexdet._core.terms.term import Scaled, Term
 from convexdet._inputs import FloatArray, as_dense_matrix, as_number, require
 from convexdet.estimation._density import Density, Numbers, Part, as_positive
+from convexdet.estimation._matrices import median
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -299,7 +300,7 @@ def _as_covariance(cov: ArrayLike) -> FloatArray:
 def _median(values: FloatArray, weights: FloatArray | None) -> float:
     """With whole weights, the median of the values repeated."""
     if weights is None:
-        return float(np.median(values))
+        return median(values)
     order = np.argsort(values)
     below = np.cumsum(weights[order])
     middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]

@@ -17,7 +17,7 @@ from convexdet.estimation._densities import SQUARE, Gaussian, Huber
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
-from convexdet.estimation._matrices import dense, is_dense
+from convexdet.estimation._matrices import dense
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
 from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
@@ -190,7 +190,7 @@ def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
     for position, _, _ in prior._kinks:
         kink = np.minimum(np.maximum(position - target, limits.lower), limits.upper)
         coef = np.where(abs(coef - kink) <= _ON_KINK * abs(coef).max(), kink, coef)
-    values, slack = limits.C @ coef, monitor.tol * (abs(limits.C) @ abs(coef))
+    values, slack = limits.C @ coef, monitor.tol * (abs(limits.C) @ (abs(coef) + abs(target)))
     if not status and (np.maximum(limits.row_lower - values, values - limits.row_upper) > slack).any():
         status = Status.NUMERICAL  # this route knows no unit for a coefficient but the prior's
     return Estimate(status, coef, 0.0, y - values[: len(y)], ())

@@ -16,7 +16,16 @@ from convexdet._core.model.program import make_program
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
 from convexdet.estimation._density import PERFECT, Numbers, Part
-from convexdet.estimation._matrices import is_dense, largest, power_of_two, scaled, stack, unit_columns
+from convexdet.estimation._matrices import (
+    is_dense,
+    largest,
+    mean,
+    median,
+    power_of_two,
+    scaled,
+    stack,
+    unit_columns,
+)
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
@@ -46,9 +55,9 @@ class Form:
         A, self.center = model.centered()
         ones = np.ones(n) if model.ones is None else model.ones
         start = A @ self.origin - target
-        if level is None:
-            level = _starting_level(start, ones, data)
-        self.level = level * model.intercept
+        self.level = 0.0
+        if model.intercept:
+            self.level = _starting_level(start, ones, data) if level is None else level
         start += self.level * ones
         self._choose_units(A, data, start, ones, _row_sizes(model, A, data))
         self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)
@@ -69,11 +78,11 @@ class Form:
 
     def _choose_units(self, A: Any, data: Part, start: FloatArray, ones: FloatArray, rows: Numbers) -> None:
         """Of the residuals, the coefficients, the intercept and, as a ``weight``, the objective."""
-        model, prior, spread = self.model, self.model.column_part, np.mean(data.spread / rows)
+        model, prior, spread = self.model, self.model.column_part, mean(data.spread / rows)
         if np.ndim(rows):
             A, start, ones = scaled(A, 1 / rows), start / rows, ones / rows
         has_slopes = data.term is not None or bool(data.kinks)
-        typical = (data is not PERFECT and np.median(np.abs(start))) or np.max(np.abs(start)) or spread
+        typical = (data is not PERFECT and median(np.abs(start))) or abs(start).max() or spread
         common = float(power_of_two(max(typical, spread) if data.term else typical))
         sizes = largest(A, 0, blank=0.0)
         self.row_unit, self.unit = common * rows, common / power_of_two(sizes)
@@ -84,7 +93,7 @@ class Form:
         elif data is PERFECT and len(start) < len(sizes):  # the strongest columns, one to a row, do the work
             most = np.sort(self.unit / prior.spread)[len(start) - 1]
             self.unit = np.minimum(self.unit, power_of_two(most * prior.spread))
-        self.level_unit = common / float(power_of_two(np.max(np.abs(ones))))
+        self.level_unit = common / float(power_of_two(abs(ones).max()))
         if has_slopes and not (model.is_wide and model.has_traded_prior):
             self.weight = len(start) / (_rise(data, self.row_unit) * model.mass)
         else:  # the data can be met, and the prior is what remains
@@ -99,7 +108,7 @@ class Form:
     def solve_minimax(self, monitor: Monitor) -> Estimate:
         """Minimize the largest residual over its spread. The form's data must hold each row at its target."""
         n, middle, radii = self.model.A.shape[0], self.rows.lower, self.data.spread / self.row_unit
-        widths = np.broadcast_to(radii / np.mean(radii), n)[:, None]
+        widths = np.broadcast_to(radii / mean(radii), n)[:, None]
         data, C = self.matrix[:n], self.matrix[n:]
         program = make_program(
             np.append(np.zeros(len(self.lower)), 1.0),
@@ -110,7 +119,7 @@ class Form:
             np.append(self.upper, inf),
         )
         solution = solve_linear(program, monitor)
-        self.data, self.weight = Part(), float(np.mean(radii))  # the objective is the width
+        self.data, self.weight = Part(), mean(radii)  # the objective is the width
         return self._estimate(solution.code, solution.x[:-1], _ON_VERTEX, monitor)
 
     def _solve_convex(self, monitor: Monitor) -> tuple[int, FloatArray]:
@@ -210,20 +219,20 @@ class Form:
     def _snapped(self, x: FloatArray, nearness: float) -> FloatArray:
         """The coefficients, each exactly on a kink or a bound that it is near."""
         prior, coef = self.model.column_part, self.origin + self.unit * x[: len(self.unit)]
-        reach = nearness * np.max(np.abs(x), initial=1.0) * self.unit
+        reach = nearness * abs(x).max(initial=1.0) * self.unit
         bounds = prior if prior.term is None else self.model.all_limits
         for position in (*(kink[0] for kink in prior.kinks), bounds.lower, bounds.upper):
             coef = np.where(np.abs(coef - position) <= reach, position, coef)
-        return np.clip(coef, prior.lower, prior.upper)
+        return np.minimum(np.maximum(coef, prior.lower), prior.upper)
 
     def _report(self, coef: FloatArray, residuals: FloatArray, monitor: Monitor) -> None:
         """Put the monitor's figures in the caller's units. The dual residual becomes a bound."""
         limits, values = self.model.all_limits, self.model.all_limits.C @ coef
         breaches = [limits.row_lower - values, values - limits.row_upper]
         breaches += [self.data.lower + residuals, -residuals - self.data.upper]
-        monitor.primal_residual = max(float(np.max(breach, initial=0.0)) for breach in breaches)
+        monitor.primal_residual = float(np.concatenate(breaches).max(initial=0.0))
         monitor.gap /= self.weight
-        monitor.dual_residual /= self.weight * float(np.min(self.unit, initial=self.level_unit))
+        monitor.dual_residual /= self.weight * float(self.unit.min(initial=self.level_unit))
 
 
 def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
@@ -233,7 +242,7 @@ def _starting_level(start: FloatArray, ones: FloatArray, data: Part) -> float:
         return float(np.max(data.lower - start + data.spread))
     if has_ceiling and not has_floor:
         return float(np.min(data.upper - start - data.spread))
-    return -float(np.median(start * ones) / np.mean(ones * ones))
+    return -median(start * ones) / mean(ones * ones)
 
 
 def _row_sizes(model: Model, A: Any, data: Part) -> Numbers:
@@ -261,7 +270,7 @@ def _lend_units(model: Model, origin: FloatArray, unit: FloatArray) -> FloatArra
 
 def _rise(part: Part, unit: Numbers) -> float:
     """About how much one of the functions rises over one unit."""
-    steps = min(float(np.mean(unit / part.spread)), _MOST_STEPS) if np.size(unit) else 1.0
+    steps = min(mean(unit / part.spread), _MOST_STEPS) if np.size(unit) else 1.0
     return steps**2 if part.term is not None and (part.term.is_quadratic or steps < 1) else steps
 
 
@@ -294,5 +303,5 @@ def _pieces(part: Part) -> tuple[Any, list[tuple[Any, ...]]]:
 
 def _joined(groups: list[tuple[Any, ...]]) -> tuple[Any, ...]:
     """Four arrays from groups (variables, position, left, right), whose last three may be single numbers."""
-    fields = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
-    return tuple(np.concatenate(field) for field in fields)
+    fields = [(variables, *(np.full(len(variables), each) for each in rest)) for variables, *rest in groups]
+    return tuple(map(np.concatenate, zip(*fields, strict=True)))

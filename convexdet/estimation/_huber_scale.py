@@ -11,6 +11,7 @@ from convexdet._errors import Status
 from convexdet.estimation._densities import Laplace
 from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import rounding
+from convexdet.estimation._matrices import median
 from convexdet.estimation._smooth import likelihood_of, stacked
 
 if TYPE_CHECKING:
@@ -38,13 +39,11 @@ def fit_with_scale(
     if estimate.status:
         return estimate, scale
     floor, low, high, previous = 0.0, 0.0, inf, None
-    vanishing = _VANISHED * max(scale, float(np.median(np.abs(target))))
+    vanishing = _VANISHED * max(scale, median(np.abs(target)))
     for _ in range(_MOST_ROUNDS):
         if scale <= vanishing:
-            estimate = solve_kinked(
-                model, Laplace(), target, monitor
-            )  # what Huber's fit tends to with its scale
-            floor, vanishing = float(np.median(rounding(model, target, estimate))), -inf
+            estimate = solve_kinked(model, Laplace(), target, monitor)  # the limit of Huber's fit
+            floor, vanishing = median(rounding(model, target, estimate)), -inf
             scale, high, previous = noise._estimate_scale(estimate.residuals, model.weights), inf, None
             if scale <= floor or estimate.status:
                 return estimate, 0.0

@@ -12,7 +12,7 @@ from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._dependence import dependent_columns
-from convexdet.estimation._matrices import is_dense
+from convexdet.estimation._matrices import is_dense, median
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 from convexdet.estimation._routes import solve_general
@@ -91,13 +91,12 @@ def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, m
 def _solve_without_outliers(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
     """Past the last kink a residual's size does not matter, but a huge one would swamp the objective."""
     part = noise._part(len(target), 0.0, -1.0, model.row_weights)
-    middle = np.median(target) if model.intercept else 0.0
-    reach = _OUTLYING * (
-        np.median(np.abs(target - middle)) + max((abs(kink[0]) for kink in noise._kinks), default=inf)
-    )
-    excess = target - np.clip(target, middle - reach, middle + reach)
-    if reach and excess.any():
-        estimate = solve_general(model, part, np.clip(target, middle - reach, middle + reach), monitor)
+    middle = median(target) if model.intercept else 0.0
+    distance = np.abs(target - middle)
+    reach = _OUTLYING * (median(distance) + max((abs(kink[0]) for kink in noise._kinks), default=inf))
+    if 0 < reach < distance.max():
+        tamed = np.clip(target, middle - reach, middle + reach)
+        estimate, excess = solve_general(model, part, tamed, monitor), target - tamed
         if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
             return estimate._replace(residuals=estimate.residuals + excess)
     return solve_general(model, part, target, monitor)

@@ -18,7 +18,7 @@ from convexdet._inputs import (
     require_same_order,
 )
 from convexdet._result import read_only
-from convexdet.estimation._matrices import stack
+from convexdet.estimation._matrices import is_dense, stack
 
 _NUMBERS = (int, float)
 _NO_ROWS = np.empty(0)
@@ -36,11 +36,9 @@ class Limits(NamedTuple):
 
     def with_rows(self, C: AnyMatrix, lower: FloatArray, upper: FloatArray) -> Limits:
         """These limits, after further constraints."""
-        return self._replace(
-            C=stack([[C], [self.C]]),
-            row_lower=np.concatenate([lower, self.row_lower]),
-            row_upper=np.concatenate([upper, self.row_upper]),
-        )
+        lower, upper = np.concatenate([lower, self.row_lower]), np.concatenate([upper, self.row_upper])
+        C = stack([[C], [self.C]]) if len(self.row_lower) or not is_dense(C) else C.copy()
+        return Limits(self.lower, self.upper, C, lower, upper)
 
     def first_active(self, coef: FloatArray) -> tuple[str, int] | None:
         """The keyword and index of a limit that ``coef`` is on."""

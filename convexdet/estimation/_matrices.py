@@ -45,11 +45,11 @@ def unit_columns(size: int, rows: Any, like: AnyMatrix) -> Any:
 
 def scaled(A: Any, rows: Any = 1.0, columns: Any = 1.0) -> Any:
     """diag(rows) A diag(columns), as a new matrix."""
-    rows, columns = np.broadcast_to(rows, A.shape[0]), np.broadcast_to(columns, A.shape[1])
     if is_dense(A):
         result = A * columns
-        result *= rows[:, None]
+        result *= rows[:, None] if type(rows) is np.ndarray and rows.ndim else rows
         return result
+    rows, columns = np.broadcast_to(rows, A.shape[0]), np.broadcast_to(columns, A.shape[1])
     result = A.tocsc(copy=True)
     result.data *= rows[result.indices] * np.repeat(columns, np.diff(result.indptr))
     return result
@@ -81,3 +81,15 @@ def largest(A: Any, axis: int, blank: float = 1.0) -> FloatArray:
 def power_of_two(size: Any) -> Any:
     """A power of two near each positive size: a unit whose use rounds nothing."""
     return np.ldexp(0.5, np.frexp(size)[1])
+
+
+def median(values: FloatArray) -> float:
+    """NumPy's own takes ten times as long on a short vector, as does its mean."""
+    half = len(values) // 2
+    ordered = np.partition(values, half)
+    return float(ordered[half] if len(values) % 2 else 0.5 * ordered[:half].max() + 0.5 * ordered[half])
+
+
+def mean(values: Any) -> float:
+    """Of a vector, or of one number."""
+    return float(values.sum() / values.size if type(values) is np.ndarray else values)

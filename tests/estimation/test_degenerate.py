@@ -110,3 +110,14 @@ def test_the_report_is_of_the_point_returned():
         A, y = rng.integers(0, 2, (10, 150)), rng.poisson(4, 10)
         fit = cd.fit_linear(A, y, cd.Quantile(0.1, 30.0), prior=cd.Gaussian(400.0), bounds=(0, None))
         assert max(fit.report.gap, fit.report.dual_residual) < 1e-8
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("scale", [1e-4, 0.1, 100.0])
+def test_the_least_huber_penalty(scale, unit):
+    rng = np.random.default_rng(2)
+    A, y, scales = rng.standard_normal((12, 50)), rng.standard_normal(12), scale * rng.uniform(1, 2, 50)
+    fit = cd.fit_exact(A / unit, y, cd.Huber(1.0, scales * unit, loc=0.01 * unit))
+    np.testing.assert_allclose(A @ fit.coef / unit, y, atol=1e-12)
+    slopes = np.clip((fit.coef / unit - 0.01) / scales, -1, 1) / scales
+    np.testing.assert_allclose(np.linalg.pinv(A) @ A @ slopes, slopes, atol=1e-8 / scale)

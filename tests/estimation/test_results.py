@@ -248,7 +248,8 @@ def test_no_counts_at_all_give_no_errors():
 def test_the_general_program_reports_in_the_callers_units(unit):
     def stopped(unit):
         with pytest.raises(cd.ConvergenceError) as caught:
-            cd.fit_exact(A[:2], Y[:2] * unit, cd.Huber(scale=unit), max_iter=1)
+            wide = np.tile(A[:2], 20)
+            cd.fit_exact(wide, Y[:2] * unit, cd.Huber(scale=unit), bounds=(-9 * unit, None), max_iter=1)
         return caught.value.partial
 
     plain, scaled = stopped(1.0), stopped(unit)
