@@ -56,7 +56,7 @@ def conjugate(density):
 
 
 def piqp_on_dual(noise, prior):
-    """The dual has one equality for each coefficient, whose multipliers are the fit. Stating it is not timed."""
+    """The dual has an equality for each coefficient, whose multiplier it is. Stating it is not timed."""
 
     def setup(data):
         ones, p = np.ones((len(data.y), 1)), data.A.shape[1]

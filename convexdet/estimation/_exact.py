@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._inference import Errors
 
 _LEAST_NORM = Gaussian()
+_NORMS = (Gaussian, Huber)
 _FEW_COLUMNS = 40  # up to here a system in all the coefficients costs less than setting up a program
 _LEAST_PIVOT = 1e-6  # of the rows' Gram matrix, for the rows that it whitens to keep ten digits
 _ON_KINK = 1e-13  # of the largest coefficient: the rounding of a vertex
@@ -112,7 +113,7 @@ def fit_exact(
     if not (model.prior._scale_is_factor or model.prior._is_flat):
         require_scale(model.prior)
     check_limits(_known(model))
-    return ExactFit._from(model, y, _solve(model, y, monitor), monitor)
+    return ExactFit._from(model, y, _solve(model, model.prior, y, monitor), monitor)
 
 
 def _known(model: Model) -> Model:
@@ -121,49 +122,52 @@ def _known(model: Model) -> Model:
     return model.but(prior=None) if prior is not None and prior._is_flat and prior._lacks_scale else model
 
 
-def _solve(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
-    """Each of the two general routes fails on some degenerate equations that the other solves."""
-    prior, p = model.prior, model.A.shape[1]
-    assert prior is not None
-    reduction = decorrelated(model, prior) if isinstance(prior, Gaussian) and prior.cov is not None else None
-    inner = model if reduction is None else reduction.model
-    estimate = _shortcut(inner, y, monitor)
-    is_small = p <= _FEW_COLUMNS and not prior._is_flat
-    routes = [_as_residuals, _as_program] if is_small else [_as_program, _as_residuals]
-    for route in routes[: 1 + (p <= _MOST_DENSE_COLUMNS)] if estimate is None else ():
-        estimate = route(inner, y, monitor)
-        if estimate.status == Status.INFEASIBLE:
-            raise_conflict(_known(model), "y", y, y)
-        if estimate.status in (Status.OPTIMAL, Status.LIMIT):
-            break
-    assert estimate is not None
+def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
+    inner, reduction = model, None
+    if isinstance(prior, Gaussian) and prior.cov is not None:
+        reduction = decorrelated(model, prior)
+        inner, prior = reduction.model, reduction.model.prior or prior
+    coef = _without_limits(inner, prior, y, monitor)
+    if coef is None and _is_met_by_prior(inner, y):
+        coef = inner.origin()
+    if coef is not None:
+        estimate = Estimate(Status.OPTIMAL, coef, 0.0, y - inner.A @ coef, ())
+    else:
+        # Each of these routes fails on some degenerate equations that the other solves.
+        p = model.A.shape[1]
+        routes = [_as_program, _as_residuals] if p <= _MOST_DENSE_COLUMNS else [_as_program]
+        for route in routes[::-1] if p <= _FEW_COLUMNS and not prior._is_flat else routes:
+            estimate = route(inner, prior, y, monitor)
+            if estimate.status == Status.INFEASIBLE:
+                raise_conflict(_known(model), "y", y, y)
+            if estimate.status in (Status.OPTIMAL, Status.LIMIT):
+                break
     return estimate if reduction is None else reduction.expand(estimate)._replace(dependent=())
 
 
-def _shortcut(model: Model, y: FloatArray, monitor: Monitor) -> Estimate | None:
-    """The solution of least norm or Huber penalty; or the prior's own choice, where no multiplier is needed."""
-    prior, A = model.prior, model.A
-    if isinstance(prior, Gaussian | Huber) and model.limits is None and type(A) is np.ndarray:
-        unit, loc = prior._unit, prior.loc
-        is_standard = prior.scale is None and type(loc) is float and not loc
-        rows, target = (A, y) if is_standard else (A * unit, y - A @ np.full(A.shape[1], loc))
-        if isinstance(prior, Huber):
-            coef = _with_tails(rows, target, prior.delta, monitor)
-        else:
-            coef = least_norm(rows, target, monitor)
-        if coef is not None:
-            coef = coef if is_standard else loc + unit * coef
-            return Estimate(Status.OPTIMAL, coef, 0.0, y - A @ coef, ())
+def _is_met_by_prior(model: Model, y: FloatArray) -> bool:
+    """Every multiplier would then vanish, which an interior point approaches only slowly."""
     coef, limits = model.origin(), model.all_limits
-    if (A @ coef != y).any():
+    if (model.A @ coef != y).any():
+        return False
+    values: Any = limits.C @ coef
+    return bool(np.all((limits.row_lower <= values) & (values <= limits.row_upper)))
+
+
+def _without_limits(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> FloatArray | None:
+    """The solution of least norm or least Huber penalty, if the rows are dense and clearly independent."""
+    A, unit, loc = model.A, prior._unit, prior.loc
+    if not isinstance(prior, _NORMS) or model.limits is not None or type(A) is not np.ndarray:
         return None
-    values = limits.C @ coef
-    is_allowed = np.all((limits.row_lower <= values) & (values <= limits.row_upper))
-    return Estimate(Status.OPTIMAL, coef, 0.0, np.zeros(len(y)), ()) if is_allowed else None
+    is_standard = prior.scale is None and type(loc) is float and not loc
+    if not is_standard:
+        A, y = A * unit, y - A @ np.full(A.shape[1], loc)
+    x = _with_tails(A, y, prior.delta, monitor) if isinstance(prior, Huber) else least_norm(A, y, monitor)
+    return x if x is None or is_standard else loc + unit * x
 
 
 def _with_tails(A: FloatArray, y: FloatArray, delta: float, monitor: Monitor) -> FloatArray | None:
-    """Huber's penalty is the least of |x - s|² / 2 + delta |s|₁. Then x - s has least norm, and s is a lasso."""
+    """Huber's penalty is the least of |x - s|² / 2 + delta |s|₁: x - s has least norm, and s is a lasso."""
     root = row_root(A, _LEAST_PIVOT) if len(A) <= A.shape[1] else None
     if root is None:
         return None
@@ -174,10 +178,9 @@ def _with_tails(A: FloatArray, y: FloatArray, delta: float, monitor: Monitor) ->
     return None if found is None or rest is None else found[1] + rest
 
 
-def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+def _as_residuals(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
     """The coefficients are the residuals of a linear fit, whose noise is the prior."""
-    prior, p = model.prior, model.A.shape[1]
-    assert prior is not None
+    p = model.A.shape[1]
     limits = model.limits_with_prior if prior._is_flat and prior.scale is not None else model.all_limits
     diagonal, target = Model(-np.eye(p), False), np.zeros(p) - prior.loc
     diagonal.limits = limits = limits.with_rows(dense(model.A), y, y)
@@ -190,16 +193,16 @@ def _as_residuals(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
     for position, _, _ in prior._kinks:
         kink = np.minimum(np.maximum(position - target, limits.lower), limits.upper)
         coef = np.where(abs(coef - kink) <= _ON_KINK * abs(coef).max(), kink, coef)
-    values, slack = limits.C @ coef, monitor.tol * (abs(limits.C) @ (abs(coef) + abs(target)))
+    C = dense(limits.C)
+    values, slack = C @ coef, monitor.tol * (abs(C) @ (abs(coef) + abs(target)))
     if not status and (np.maximum(limits.row_lower - values, values - limits.row_upper) > slack).any():
         status = Status.NUMERICAL  # this route knows no unit for a coefficient but the prior's
     return Estimate(status, coef, 0.0, y - values[: len(y)], ())
 
 
-def _as_program(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
-    assert model.prior is not None
-    if not model.prior._is_flat:
+def _as_program(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
+    if not prior._is_flat:
         return solve_general(model, PERFECT, y, monitor)
     from convexdet.estimation._narrowest import narrowest_solution
 
-    return narrowest_solution(model, y, monitor)
+    return narrowest_solution(model, prior, y, monitor)

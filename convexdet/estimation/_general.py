@@ -1,7 +1,7 @@
 """Any fit as one scaled `Program`, for the interior-point and simplex methods.
 
-This route takes what the specialised ones do not: kinked noise with a smooth prior, kinked noise on sparse or
-wide data, perfect measurements, and any fit in which Newton's method finds no start.
+This route takes what the specialised ones do not: kinked noise with a smooth prior or with many sparse or
+wide columns, most perfect measurements, and any fit in which Newton's method finds no start.
 """
 
 from __future__ import annotations
@@ -199,7 +199,7 @@ class Form:
         program = make_program(position, normals, np.zeros(width), np.zeros(width), left, right)
         solution = solve_linear(program, monitor)
         monitor.dual_residual = monitor.primal_residual
-        swapped = {Status.UNBOUNDED: Status.INFEASIBLE, Status.INFEASIBLE: Status.NUMERICAL}
+        swapped: dict[int, int] = {Status.UNBOUNDED: Status.INFEASIBLE, Status.INFEASIBLE: Status.NUMERICAL}
         return swapped.get(solution.code, solution.code), solution.row_duals
 
     def _estimate(self, status: int, x: FloatArray, nearness: float, monitor: Monitor) -> Estimate:
@@ -223,7 +223,7 @@ class Form:
         bounds = prior if prior.term is None else self.model.all_limits
         for position in (*(kink[0] for kink in prior.kinks), bounds.lower, bounds.upper):
             coef = np.where(np.abs(coef - position) <= reach, position, coef)
-        return np.minimum(np.maximum(coef, prior.lower), prior.upper)
+        return np.asarray(np.minimum(np.maximum(coef, prior.lower), prior.upper))
 
     def _report(self, coef: FloatArray, residuals: FloatArray, monitor: Monitor) -> None:
         """Put the monitor's figures in the caller's units. The dual residual becomes a bound."""
@@ -250,7 +250,7 @@ def _row_sizes(model: Model, A: Any, data: Part) -> Numbers:
     if data is not PERFECT and (model.intercept or not np.ndim(data.spread)):
         return 1.0
     if data is not PERFECT and data.term is None and not data.kinks:  # limits, whose widths are the units
-        return power_of_two(data.spread)
+        return np.asarray(power_of_two(data.spread))
     columns = 1 / largest(A, 0) if model.prior is None else model.column_part.spread
     sizes: FloatArray = power_of_two(largest(scaled(A, columns=columns), 1))
     return sizes

@@ -20,14 +20,14 @@ from convexdet.estimation._model import Estimate, Model
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
+    from convexdet.estimation._density import Density
 
 _ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
 
 
-def narrowest_solution(model: Model, y: FloatArray, monitor: Monitor) -> Estimate:
+def narrowest_solution(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
     """For a uniform prior, whose centre is no solution itself."""
-    prior, limits, (n, p) = model.prior, model.all_limits, model.A.shape
-    assert prior is not None
+    limits, (n, p) = model.all_limits, model.A.shape
     center, unit = np.zeros(p) + prior.loc, prior._unit
     blocks = [[scaled(model.A, columns=unit), (model.A @ center - y)[:, None]]]
     lower, upper, cost = np.full(p + 1, -1.0), np.ones(p + 1), np.zeros(p + 1)

@@ -89,8 +89,8 @@ cdef inline double finite_part(const Hinge* hinge, double t, double tilt) noexce
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory):
     """From None, or (kinks, lower, upper, C, row_lower, row_upper, *row_kinks).
 
-    A kink is (position, left, right) for all the coefficients, and a row kink for as many of the first rows of
-    C as it has positions. Those and the bounds are floats or arrays, and C may be sparse or None.
+    A kink is (position, left, right) for all the coefficients, and a row kink for as many of the first rows
+    of C as it has positions. Those and the bounds are floats or arrays, and C may be sparse or None.
     """
     cdef Hinges hinges = Hinges.__new__(Hinges)
     hinges.memory, hinges.width = memory, width

@@ -61,7 +61,7 @@ cdef Py_ssize_t factor(Py_ssize_t n, double* matrix, double least_pivot) except 
 
 
 def least_norm(A, y, Monitor monitor not None):
-    """The x of least norm with A x = y, or None if the rows are too nearly dependent for their Gram matrix."""
+    """The x of least norm with A x = y, or None if the rows are too nearly dependent for a Gram matrix."""
     cdef Py_ssize_t i, n = A.shape[0], p = A.shape[1]
     if n > p:
         return None

@@ -33,7 +33,7 @@ cdef class Passes:
         return self.sweep.evaluate(self.problem.coef, GRADIENT)
 
     cdef int measure_reach(self) except -1:
-        """About the root of each row's leverage over the mean, or one: it marks outliers and rare categories."""
+        """About the root of each row's leverage over the mean, to mark outliers and rare categories."""
         cdef Design design = self.problem.design
         cdef Sweep sweep = new_sweep(SquaredDesign(design), self.sweep.term, False, False, NULL)
         cdef double* weight = design.memory.doubles(design.width)
