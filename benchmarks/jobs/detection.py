@@ -26,6 +26,14 @@ def overlapping(rng, n, m, scenarios=1):
     return {"models": list(models), "P": models[0]}
 
 
+def uniform_families(rng, n, m, scenarios):
+    """Binned uniform densities, under which most outcomes tell the same as their neighbours."""
+    starts = np.arange(m) / 2 + rng.normal(0, 0.1, (scenarios, 1, m))
+    cdfs = np.clip((np.linspace(-1, m, n + 1)[:, None] - starts) / rng.uniform(1.8, 2.2, starts.shape), 0, 1)
+    models = normalized(np.diff(cdfs, axis=1))
+    return {"models": list(models), "P": models[0]}
+
+
 def lecture(rng):
     P = np.array([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]])
     return {"models": [P], "P": P}
@@ -123,11 +131,11 @@ def minimax_job(shape, make, **settings):
     )
 
 
-def robust_job(n, m, scenarios, **settings):
+def robust_job(n, m, scenarios, family=overlapping, note="", **settings):
     return lp_job(
         "robust detector",
-        f"{n:,}×{m}, {scenarios} scenarios",
-        partial(overlapping, n=n, m=m, scenarios=scenarios),
+        f"{n:,}×{m}, {scenarios} scenarios{note}",
+        partial(family, n=n, m=m, scenarios=scenarios),
         lambda data: cd.robust_detector(data.models),
         minimax_lp,
         lambda data, T: errors(data, T).max(),
@@ -181,6 +189,39 @@ def bayes_job(n, m):
     )
 
 
+def measurements(rng, bins, size):
+    detector, edges = cd.ml_detector(overlapping(rng, bins, 4)["P"]), np.linspace(-3, 3, bins - 1)
+    return {
+        "x": rng.normal(size=size),
+        "edges": edges,
+        "detector": detector.binned(edges),
+        "table": detector.T.argmax(axis=0),
+    }
+
+
+def binning_jobs(bins, size):
+    for name, ours, theirs in [
+        (
+            "deciding measurements",
+            lambda d: d.detector.decide(d.x),
+            lambda d: d.table[d.edges.searchsorted(d.x)],
+        ),
+        (
+            "counting in bins",
+            lambda d: cd.bin_counts(d.x, d.edges),
+            lambda d: np.diff(np.sort(d.x).searchsorted(d.edges, "right"), prepend=0, append=size),
+        ),
+    ]:
+        yield Job(
+            name,
+            f"{size:,} in {bins:,} bins",
+            partial(measurements, bins=bins, size=size),
+            Call(ours),
+            [peer("NumPy", "numpy", theirs)],
+            lambda data, counts: 1.0 * counts,
+        )
+
+
 JOBS = [
     minimax_job("4×2", lecture, simplex_first=True, goal=4, headline=True),
     minimax_job(
@@ -197,6 +238,7 @@ JOBS = [
     minimax_job("20,000×2", partial(overlapping, n=20_000, m=2)),
     robust_job(30, 3, 5, simplex_first=True),
     robust_job(300, 3, 200),
+    robust_job(2000, 4, 20, uniform_families, " of uniform densities"),
     limited_job(20, 4),
     limited_job(5000, 5),
     lp_job(
@@ -219,6 +261,7 @@ JOBS = [
     ),
     roc_job(100),
     roc_job(1_000_000),
+    *binning_jobs(200, 1_000_000),
     bayes_job(100, 4),
     bayes_job(1_000_000, 4),
 ]

@@ -1,6 +1,7 @@
 """Queries of a set of distributions, and detectors over such sets. Building the sets is timed too."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -8,7 +9,7 @@ from scipy.special import betaincinv, entr, xlogy
 
 import convexdet as cd
 from benchmarks.job import Call, Job, peer
-from benchmarks.lp_peers import LP, highs_model
+from benchmarks.lp_peers import LP, highs, highs_model, piqp
 
 FEASIBLE = 1e-6
 SAMPLES = 100_000
@@ -149,6 +150,54 @@ def cdf_bounds(points, limits):
     )
 
 
+def both_ends(solver, f):
+    """A peer that solves the linear programs for the least and the most of E f."""
+
+    def end(sign):
+        def formulate(data):
+            A = np.vstack([np.ones(len(data.x)), data.F])
+            return LP(sign * f(data), A, np.append(1, data.lower), np.append(1, data.upper))
+
+        return solver(formulate)
+
+    ends = end(1.0), end(-1.0)
+    return peer(
+        ends[0].name,
+        ends[0].needs,
+        lambda prepared: [each.solve(part) for each, part in zip(ends, prepared, strict=True)],
+        lambda results, data: [f(data) @ ends[0].answer(result, data) for result in results],
+        lambda data: [each.setup(data) for each in ends],
+    )
+
+
+def bound_job(points, limits, f):
+    solvers = partial(highs, presolve="off"), piqp
+    return Job(
+        "bounds on a probability",
+        f"{points:,} points, {limits} limits",
+        partial(moments, points=points, limits=limits),
+        Call(lambda data: known(data).bound(f(data))),
+        [both_ends(solver, f) for solver in solvers],
+        lambda data, bounds: np.array(bounds),
+        scale=1.0,
+    )
+
+
+def sample_job(points, draws):
+    def make(rng):
+        data = SimpleNamespace(**moments(rng, points, 4))
+        return {"x": data.x, "found": known(data).max_entropy()}
+
+    return Job(
+        "sampling a distribution",
+        f"{draws:,} draws, {points:,} points",
+        make,
+        Call(lambda data: data.found.sample(draws, 0)),
+        [peer("NumPy", "numpy", lambda data: np.random.default_rng(0).choice(data.x, draws, p=data.found.p))],
+        lambda data, sample: sample,
+    )
+
+
 def other_queries(points, limits):
     def job(name, ask, objective, stated, more=lambda cp, data, p: []):
         return query(name, points, limits, ask, objective, [by_cvxpy(stated, more)], scale=1.0)
@@ -169,12 +218,7 @@ def other_queries(points, limits):
         lambda cp, data, p: -cp.sum(cp.entr(p)),
         lambda cp, data, p: [p >= 0.8 * data.truth, p <= 1.2 * data.truth],
     )
-    yield job(
-        "bound on a probability",
-        lambda s, data: s.bound(tail(data)),
-        lambda data, p: tail(data) @ p,
-        lambda cp, data, p: tail(data) @ p,
-    )
+    yield bound_job(points, limits, tail)
     yield job(
         "bound in a KL ball",
         lambda s, data: s.with_max_kl(data.truth, 0.01).bound(tail(data)),
@@ -201,8 +245,12 @@ def _moment_cone(cp, x, p, q, mass):
     return [F @ q >= lower * mass, F @ q <= upper * mass]
 
 
+def _counts(p):
+    return np.random.default_rng(0).multinomial(SAMPLES, p)
+
+
 def _cdf_cone(cp, x, p, q, mass):
-    below, tail = (SAMPLES * p).round().cumsum(), 0.025 / (len(p) - 1)
+    below, tail = _counts(p).cumsum(), 0.025 / (len(p) - 1)
     below, total = below[:-1], below[-1]
     lower = np.nan_to_num(betaincinv(below, total - below + 1, tail)) * (below > 0)
     upper = 1 - np.nan_to_num(betaincinv(total - below, below + 1, tail)) * (below < total)
@@ -237,7 +285,7 @@ NEIGHBOURHOODS = {
         lambda cp, x, p, q, mass: [cp.sum(cp.pos(q - p * mass)) <= 0.03 * mass],
     ),
     "moments": (lambda s, p: s.with_linear(*_moment_limits(s.support, p)), _moment_cone),
-    "samples": (lambda s, p: s.with_samples((SAMPLES * p).round()), _cdf_cone),
+    "samples": (lambda s, p: s.with_samples(_counts(p)), _cdf_cone),
     "KL balls": (
         lambda s, p: s.with_max_kl(p, 0.01),
         lambda cp, x, p, q, mass: [cp.sum(cp.rel_entr(q, p * mass)) <= 0.01 * mass],
@@ -280,5 +328,6 @@ JOBS = [
     cdf_bounds(1000, 12),
     *other_queries(100, 4),
     *other_queries(5000, 12),
+    sample_job(1000, 100_000),
     *(robust(kind, count) for kind in NEIGHBOURHOODS for count in (2, 4)),
 ]
