@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from convexdet._core.base.arrays import is_clean, transposed
+from convexdet._core.base.arrays import extent, is_clean, transposed
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -102,9 +102,10 @@ def as_broadcast(value: Any, name: str, size: int, *, infinite: bool = False) ->
 def as_weights(value: Any, name: str, size: int | None = None) -> FloatArray:
     """A vector of nonnegative numbers, not all zero."""
     vector = as_vector(value, name, size)
-    if len(vector) and vector[vector.argmin()] < 0:  # on a few entries, several times quicker than min
+    least, most, _ = extent(vector)
+    if least < 0:
         require(vector >= 0, vector, name, "not be negative")
-    if not len(vector) or not vector[vector.argmax()]:
+    if most <= 0:
         raise ValueError(f"{name} must not be all zero")
     return vector
 

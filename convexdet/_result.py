@@ -4,6 +4,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from convexdet._core.base.arrays import set_fields
 from convexdet._inputs import FloatArray
 
 
@@ -17,13 +18,10 @@ class Result:
     _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that repr prints
 
     def __init__(self, **fields: Any) -> None:
-        self.__setstate__(fields)
+        set_fields(self, fields)
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        for value in fields.values():
-            if type(value) is np.ndarray:
-                value.setflags(False)  # type: ignore[call-arg]  # by position it is quicker
-        self.__dict__.update(fields)
+        set_fields(self, fields)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} is immutable")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.bins import draw_open, find_bins, look_up
 from convexdet._core.detectors.scan import rule_of
 from convexdet._inputs import FloatArray, as_array, first_breach
@@ -240,9 +241,7 @@ class Detector(Result):
 
 def new_detector(**fields: Any) -> Detector:
     """A detector from fields that a design has worked out, and that nothing else refers to."""
-    detector = Detector.__new__(Detector)
-    detector.__setstate__(fields)
-    return detector
+    return set_fields(object.__new__(Detector), fields)
 
 
 def worst_entries(scenario_D: FloatArray) -> FloatArray:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
+from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.bins import find_bins
 from convexdet._inputs import FloatArray
 from convexdet._options import Report
@@ -84,12 +85,7 @@ class _Pair(tuple[Any, Any]):
     report: Report
 
     def __new__(cls, lower: Any, upper: Any, fields: dict[str, Any]) -> Self:
-        pair = super().__new__(cls, (lower, upper))
-        for value in (lower, upper, *fields.values()):
-            if type(value) is np.ndarray:
-                value.setflags(write=False)
-        pair.__dict__.update(fields, lower=lower, upper=upper)
-        return pair
+        return set_fields(super().__new__(cls, (lower, upper)), {**fields, "lower": lower, "upper": upper})
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, Any, dict[str, Any]]]:
         return type(self), (self[0], self[1], self.__dict__)

@@ -76,6 +76,16 @@ cdef object new_int_array(const int* values, Py_ssize_t size):
     return array
 
 
+def set_fields(result, dict fields not None):
+    """Give an immutable object these attributes, with their arrays made read-only, and return it."""
+    bind_numpy()
+    for value in fields.values():
+        if type(value) is ndarray:
+            value.setflags(False)
+    (<dict>result.__dict__).update(fields)
+    return result
+
+
 cdef enum:
     SCAN_PARTS = 4
 
