@@ -15,6 +15,7 @@ from convexdet._inputs import (
     FloatArray,
     as_array,
     as_dense_matrix,
+    as_floats,
     as_vector,
     column_names,
     require,
@@ -43,6 +44,8 @@ def as_table(P: Any, name: str = "P") -> FloatArray:
 
 
 def _converted(P: Any, name: str) -> FloatArray:
+    if type(P) is np.ndarray and P.ndim == 2:
+        return as_floats(P, name)
     if is_sets(P) or is_sets([P]):
         raise ValueError(
             f"{name} must be a matrix; give robust_detector, neyman_pearson or design_detector "

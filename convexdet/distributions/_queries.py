@@ -123,6 +123,10 @@ def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBound
 
 def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor) -> FloatArray:
     """The least of cost' p, as each point of ``order`` but the last gets 1 added to its cost in turn."""
+    if region.doubled:
+        region.minimize(cost, monitor)  # an empty set is reported in its own terms
+        copies = np.column_stack([order, order + len(order)]).ravel()
+        return _sweep(region.doubled, np.tile(cost, 2), copies, monitor)[1::2]
     least = np.empty(len(order) - 1)
     model, solved = region.models[0], 0
     if not model.curves and abs(model.dense).max() <= _STEEPEST:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -11,10 +12,18 @@ from convexdet._core.entropy.box import cheapest_in_box, clipped_and_scaled
 from convexdet._core.entropy.cdf_band import cheapest_in_band
 from convexdet._core.entropy.dual import close_forbidden
 from convexdet._core.entropy.expectations import as_cost, state_expectations
-from convexdet._errors import Status, not_converged
+from convexdet._errors import SolverError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
-from convexdet.distributions._knowledge import Band, CdfBand, Contamination, Knowledge, Row, TotalVariation
+from convexdet.distributions._knowledge import (
+    Band,
+    CdfBand,
+    Contamination,
+    Expectations,
+    Knowledge,
+    Row,
+    TotalVariation,
+)
 from convexdet.distributions._model import Model
 from convexdet.distributions._results import Distribution
 
@@ -87,6 +96,9 @@ class Region:
         """The member with the least cost' p + term(p), for costs of about 1."""
         if term is None and (cheapest := self._without_solver(cost)) is not None:
             return cheapest
+        if term is None and self.doubled:
+            with suppress(SolverError):  # the errors below speak of this region
+                return np.add(*self.doubled.minimize(np.tile(cost, 2), monitor).reshape(2, -1))
         if self.tight_model.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:
@@ -129,6 +141,21 @@ class Region:
             not np.count_nonzero(lower > upper) and lower.sum() - _ROUNDING <= 1 <= upper.sum() + _ROUNDING
         )
         return (lower, upper) if is_met else None
+
+    @cached_property
+    def doubled(self) -> Region | None:
+        """A total-variation ball with expectations, on two copies of the support whose masses add up to p.
+
+        The first keeps at most the nominal mass, and the second gets what moves. No point needs a row then.
+        """
+        others = [piece for piece in self.knowledge if not isinstance(piece, Expectations)]
+        if len(others) != 1 or not isinstance(ball := others[0], TotalVariation):
+            return None
+        n = len(self.support)
+        rows = [(np.tile(values, 2), lower, upper) for values, lower, upper in self.rows()]
+        rows.append((np.repeat([0.0, 1.0], n), -np.inf, ball.radius))
+        kept = Band("", 0.0, np.append(ball.nominal, np.full(n, np.inf)))
+        return Region(np.zeros(2 * n), (Expectations("", tuple(rows)), kept))
 
     def _without_solver(self, cost: FloatArray) -> FloatArray | None:
         """The cheapest member of a band around the CDF, of a total-variation ball, or of a box."""

@@ -13,6 +13,7 @@ from tests.support import PUBLIC_DATA, needs_public_data
 X = np.linspace(-1, 1, 20)
 MIXES = [[kind] for kind in FLAT + CURVED] + [
     [kinds.mean, kinds.band, kinds.max_kl, kinds.min_variance],
+    [kinds.mean, kinds.total_variation, kinds.probability],
     [kinds.samples, kinds.total_variation, kinds.min_entropy, kinds.conditional],
 ]
 
