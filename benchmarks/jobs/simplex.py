@@ -12,7 +12,7 @@ from benchmarks.lp_peers import LP, highs, highs_model, violation
 STEPS = 100
 
 
-def drifting(rows, columns, density=1.0):
+def drifting(rows, columns, density=1.0, fixed_costs=False):
     """A plan whose prices and resources wander by a few percent a step, and so end near where they began."""
 
     def make(rng):
@@ -23,9 +23,10 @@ def drifting(rows, columns, density=1.0):
         def wander(size):
             return 1 + 0.2 * np.sin(turn + rng.uniform(0, 7, size)) + 0.02 * rng.normal(size=(STEPS, size))
 
+        costs = -(A / A.max(axis=1, keepdims=True)).sum(axis=0) * wander(columns)
         return {
             "A": A if density == 1 else sparse.csc_array(A),
-            "costs": -(A / A.max(axis=1, keepdims=True)).sum(axis=0) * wander(columns),
+            "costs": np.tile(costs[0], (STEPS, 1)) if fixed_costs else costs,
             "limits": A @ rng.random(columns) * wander(rows),
         }
 
@@ -103,6 +104,7 @@ JOBS = [
     RESOLVES,
     replace(RESOLVES, shape="100×200", make=drifting(100, 200), goal=2),
     replace(RESOLVES, shape="500×1,500, sparse", make=drifting(500, 1500, 0.006), goal=2),
+    replace(RESOLVES, shape="500×1,500, sparse, limits only", make=drifting(500, 1500, 0.006, True), goal=2),
     Job(
         "assignment with tied costs",
         "300×300",

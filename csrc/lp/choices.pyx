@@ -17,7 +17,8 @@ cdef double SPARSE_SETUP_ENTRIES = 2000.0  # presolve and analysis, in dense ent
 cdef Py_ssize_t SIMPLEX_SHORT_SIDE = 50
 cdef double SIMPLEX_DENSE_ENTRIES = 8000.0  # near a square shape, the loop's factorizations weigh more
 # In a dense matrix only the basis's kernel counts. It may reach this order, or share of the short side.
-cdef double LEAST_KERNEL = 80.0, KERNEL_SHARE = 0.16
+cdef double LEAST_BUDGET = 80.0, BUDGET_SHARE = 0.16
+cdef Py_ssize_t FULL_KERNEL = 38  # one that is this large from the first pivots on makes the loop quicker
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 # A factor's cost per entry, from which conjugate gradients come first: that is some hundred of their steps.
 cdef double ITERATIVE = 250.0
@@ -82,8 +83,11 @@ cdef bint is_mostly_bounds(Program program) noexcept:
 
 
 cdef bint suits_simplex(Program program) noexcept:
-    if isinstance(program.A, DenseMatrix) and <double>program.rows * program.columns <= SIMPLEX_DENSE_ENTRIES:
-        return True
+    if isinstance(program.A, DenseMatrix):
+        if program.rows >= 2 * program.columns and least_kernel(program) >= FULL_KERNEL:
+            return False
+        if <double>program.rows * program.columns <= SIMPLEX_DENSE_ENTRIES:
+            return True
     return min(program.rows, program.columns) <= SIMPLEX_SHORT_SIDE or is_full_network(program)
 
 
@@ -102,15 +106,21 @@ cdef bint is_full_network(Program program) noexcept:
 cdef Py_ssize_t kernel_budget(Program program) noexcept:
     """The order up to which a dense kernel may grow before pivots give way to the loop; zero for no try.
 
-    Where few columns are used, or few rows bind, it stays small. Every equation and free column joins it.
+    Where few columns are used, or few rows bind, it stays small.
     """
-    cdef Py_ssize_t j, equations = 0, free = 0, n = program.columns
-    for j in range(program.size):
-        equations += j >= n and program.lower[j] == program.upper[j]
-        free += j < n and program.lower[j] == -INFINITY and program.upper[j] == INFINITY
-    if max(equations, free) >= SIMPLEX_SHORT_SIDE:
+    if least_kernel(program) >= FULL_KERNEL:
         return 0
-    return <Py_ssize_t>max(LEAST_KERNEL, KERNEL_SHARE * min(program.rows, n))
+    return <Py_ssize_t>max(LEAST_BUDGET, BUDGET_SHARE * min(program.rows, program.columns))
+
+
+cdef Py_ssize_t least_kernel(Program program) noexcept:
+    """Every equation joins the kernel, and so does every free column."""
+    cdef Py_ssize_t j, equations = 0, free = 0
+    for j in range(program.columns):
+        free += program.lower[j] == -INFINITY and program.upper[j] == INFINITY
+    for j in range(program.columns, program.size):
+        equations += program.lower[j] == program.upper[j]
+    return max(equations, free)
 
 
 cdef double simplex_budget(Program program, Plan plan) except -1:

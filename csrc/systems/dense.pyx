@@ -26,7 +26,7 @@ from convexdet._core.systems.rough_gram cimport new_rough_gram
 
 # Single precision has left too few digits in a pivot that is under this share of its diagonal entry.
 cdef double LEAST_ROUGH_PIVOT = 1e-5
-cdef Py_ssize_t LEAST_ROUGH_ORDER = 64  # below it the Gram matrix is too small a part of an iteration
+cdef Py_ssize_t LEAST_ROUGH_ORDER = 32  # below it the Gram matrix is too small a part of an iteration
 
 
 @cython.final
