@@ -29,6 +29,7 @@ cdef double RUINED = 500.0, ROUNDED = 1e-8
 cdef double ORDINARY = 1e3, NARROWING = 30.0, STIFFENING = 100.0, STIFFEST = 1e-8
 # A rough system's residuals may reach this many times the next mu, which is at least this share of the last.
 cdef double ROUGH_SHARE = 2.0, DEEPEST_FALL = 0.01
+cdef double TOLERABLE = 20.0  # times the goal: a direction that was given up this near to it is still taken
 
 
 @cython.final
@@ -143,7 +144,12 @@ cdef class NewtonEquations:
             self.recover_pairs(direction)
 
     cdef bint stiffen(self) noexcept nogil:
-        """If rounding has ruined the refined direction, regularize more from now on. Says whether it did."""
+        """If rounding has ruined the refined direction, regularize more from now on.
+
+        Says whether to factor again in place of a step, as it also must if the system gave up too soon.
+        """
+        if self.system.fell_short:
+            return not self.refinement.error <= TOLERABLE
         if self.refinement.error <= self.ruined:
             return False
         cdef double extent = min(self.widest, max(

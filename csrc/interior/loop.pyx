@@ -54,7 +54,7 @@ cdef class InteriorPoint:
             self.stepper.recenter()
             self.equations.loosen_goals(self.stepper.target_mu)
             self.equations.refine(&self.stepper.direction)
-            if not self.equations.system.fell_short and not self.equations.stiffen():
+            if not self.equations.stiffen():
                 self.stepper.take_step()
             self.iterations, monitor.factorizations = self.iterations + 1, monitor.factorizations + 1
 

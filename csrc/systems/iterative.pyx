@@ -28,7 +28,7 @@ cdef double CORRECTOR_STEPS = 4.0, LEAST_SOLVES = 5.0  # a corrector starts clos
 cdef double BROADENING = 1.1, DEEPENING = 0.5, FIRST_PROMINENCE = 0.5
 # Richness rises by RESPONSE for each doubling of the steps' cost beyond BALANCE times the factor's.
 cdef double RESPONSE = 0.7, BALANCE = 1.4, MOST_RISE = 2.0
-cdef double SPARE_STEPS = 200.0, PATIENCE = 3.0  # an iteration stops at these and so many factors' worth
+cdef double SPARE_STEPS = 200.0, PATIENCE = 2.0  # an iteration stops at these and so many factors' worth
 cdef int CAREFUL_SHORTFALLS = 2, MOST_SHORTFALLS = 3  # one may be the diagonal's; more hint at rounding
 cdef double TAKEOVER = 0.5  # of an iteration's cost with the whole factor, which threads share better
 

@@ -17,6 +17,7 @@ from convexdet._core.sparse.plan cimport Plan
 cdef double LIFT = 1e-15  # of the diagonal: rounding in the products hides any smaller eigenvalue
 # An order that takes the nodes first divides by their lumped diagonal, so that is at least this share of N's.
 cdef double LEAST_PIVOT = 1e-11
+cdef double CHIEF_SHARE = 0.15  # of a node's diagonal: a line that supplies it is kept, however light
 cdef double PRODUCT_ENTRY_COST = 3.0, STEP_LINE_COST = 4.0  # in the units of a plan's costs
 cdef double THINNING_ENTRY_COST = 10.0, ANALYSIS_EDGE_COST = 60.0
 cdef double FLOPS_PER_ENTRY = 32.0  # what a dense kernel does in the time of one entry of a product
@@ -140,6 +141,16 @@ cdef void multiply_part(void* context, Py_ssize_t part) noexcept nogil:
             out[lines.index[k]] += total * lines.value[k]
 
 
+cdef inline bint is_chief(NormalMatrix matrix, Py_ssize_t line) noexcept:
+    cdef const Lines* lines = matrix.lines
+    cdef Py_ssize_t k
+    cdef double weight = matrix.weight[line]
+    for k in range(lines.start[line], lines.start[line + 1]):
+        if weight * lines.value[k] * lines.value[k] > CHIEF_SHARE * matrix.diagonal[lines.index[k]]:
+            return True
+    return False
+
+
 cdef Py_ssize_t split_lines(NormalMatrix matrix, Py_ssize_t places, int* heavy, double* lumped) noexcept:
     """List and count the ``heavy`` lines, and form the diagonal of all that remains."""
     cdef Py_ssize_t line, count = 0, lines = matrix.lines.count, terms = lines + matrix.size
@@ -148,7 +159,7 @@ cdef Py_ssize_t split_lines(NormalMatrix matrix, Py_ssize_t places, int* heavy, 
     cdef double cut = kth_smallest(terms, matrix.work, terms - min(max(places, 1), terms))
     copy(matrix.size, matrix.own, lumped)
     for line in range(lines):
-        if matrix.peak[line] * matrix.weight[line] < cut:
+        if matrix.peak[line] * matrix.weight[line] < cut and not is_chief(matrix, line):
             add_squares(matrix.lines, line, matrix.weight[line], lumped)
         else:
             heavy[count] = line
