@@ -6,6 +6,7 @@ from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
 from convexdet._core.model.reduction cimport Reduction
+from convexdet._core.sparse.plan cimport Plan
 from convexdet._core.systems.dense cimport DenseSystem
 from convexdet._core.systems.system cimport NewtonSystem
 
@@ -23,7 +24,7 @@ cdef class Route:
     cdef bint is_graded  # the verifier's figures are those of `best`
 
     cdef bint run_cheapest(self, bint vertex) except -1
-    cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1
+    cdef bint run_interior(self, Plan plan, bint vertex) except -1
     cdef Status advance(self, InteriorPoint interior, Solution solution, double tol) except RAISED
     cdef bint run_roughly(
         self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex

@@ -27,7 +27,6 @@ from convexdet._core.lp.wide cimport basis_from_few_columns, is_wide
 from convexdet._core.model.program cimport copy_solution, new_solution
 from convexdet._core.presolve.presolve cimport Presolved
 from convexdet._core.simplex.solver cimport Simplex
-from convexdet._core.sparse.plan cimport Plan
 
 cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
@@ -68,9 +67,10 @@ cdef class Route:
             kernel = kernel_budget(self.working)
             if kernel > 0 and (self.run_simplex(None, INFINITY, kernel) or self.is_answered):
                 return True
-        return self.run_interior(newton_system(self.working, plan), vertex)
+        return self.run_interior(plan, vertex)
 
-    cdef bint run_interior(self, NewtonSystem system, bint vertex) except -1:
+    cdef bint run_interior(self, Plan plan, bint vertex) except -1:
+        cdef NewtonSystem system = newton_system(self.working, plan)
         cdef InteriorPoint interior = InteriorPoint(self.working, system)
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
@@ -88,13 +88,15 @@ cdef class Route:
             tol *= TIGHTENING
         if self.is_answered and not vertex:
             return True
-        if interior.best_error > CROSSOVER_ERROR and not self.is_answered:
+        cdef bint is_near = interior.best_error <= CROSSOVER_ERROR
+        if not is_near and not self.is_answered:
             if interior.records[0] > tol and self.seek_certificate(INFEASIBLE, system):
                 return True
             if interior.records[1] > tol and self.seek_certificate(UNBOUNDED, system):
                 return True
         solution.status = NUMERICAL
-        if self.run_simplex(copy_solution(solution) if interior.best_error <= CROSSOVER_ERROR else None):
+        interior = system = None  # the simplex method can reuse their memory
+        if self.run_simplex(copy_solution(solution) if is_near else None):
             return True
         return not self.is_answered and self.judge(solution)
 

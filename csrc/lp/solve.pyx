@@ -82,7 +82,7 @@ cdef Route follow(Route route, bint vertex, bint only_simplex):
     elif not only_simplex:
         route.run_cheapest(vertex)
     elif not route.run_simplex(None) and not route.is_answered:
-        route.run_interior(newton_system(route.working), vertex)
+        route.run_interior(None, vertex)
     return route
 
 
