@@ -8,6 +8,7 @@ from convexdet._core.lp.choices cimport for_one_solve, in_best_storage, is_full_
 from convexdet._core.lp.reconcile cimport give_way, share_needed
 from convexdet._core.lp.route cimport Route, new_route
 from convexdet._core.model.program cimport new_solution, with_matrix
+from convexdet._core.sparse.plan cimport Plan
 
 cdef int MOST_RECONCILIATIONS = 8  # each settles one contradiction, and costs a solve
 
@@ -38,7 +39,9 @@ cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=Non
     """
     program = in_best_storage(program)
     cdef Solution solution = new_solution(program) if start is None else start, feasible
-    cdef InteriorPoint interior = InteriorPoint(program, newton_system(program))
+    # A plan allows rough solves, whose errors are judged by mu: that needs the pairs that kinks bring.
+    cdef Plan plan = Plan(program.A) if program.kinks.count and isinstance(program.A, SparseMatrix) else None
+    cdef InteriorPoint interior = InteriorPoint(program, newton_system(program, plan))
     with nogil:
         interior.run(solution, monitor, beyond * monitor.tol)
     if solution.status == NUMERICAL and interior.best_error <= monitor.tol:
