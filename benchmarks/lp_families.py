@@ -135,6 +135,31 @@ def packing(rng, rows):
     return LP(-rng.uniform(0.5, 1.5, 2 * rows), A, -np.inf, rng.uniform(1, 2, rows))
 
 
+def decision_process(rng, rows, actions=4, discount=0.95):
+    """How often each action is taken in each state, where an action leads to five random states."""
+    moves = scattered(rng, rows, actions * rows, 5)
+    moves.data = rng.random(moves.nnz)
+    leaving = sparse.kron(sparse.eye(rows), np.ones((1, actions)), "csc")
+    return LP(-rng.random(actions * rows), leaving - discount * moves / moves.sum(axis=0), 1, 1)
+
+
+def vertex_cover(rng, rows):
+    """A row for each edge of a random graph. Its vertices are half-integral, and very degenerate."""
+    nodes = rows // 4
+    tails = rng.integers(nodes, size=rows)
+    edges = abs(incidence(tails, (tails + rng.integers(1, nodes, rows)) % nodes, nodes)).T
+    return LP(rng.integers(1, 100, nodes), edges, 1, np.inf, 0, 1)
+
+
+def side_constraints(rng, rows, budgets=10):
+    """A network with a few full rows."""
+    flow = grid_flow(rng, rows)
+    use = rng.random((budgets, len(flow.c)))
+    lower = np.append(flow.row_lower, np.full(budgets, -np.inf))
+    upper = np.append(flow.row_upper, 0.15 * use @ flow.upper)
+    return LP(flow.c, sparse.vstack([flow.A, use]), lower, upper, 0, flow.upper)
+
+
 FAMILIES = {  # with the rows of a middling instance
     grid_flow: 10_000,
     random_flow: 5_000,
@@ -147,4 +172,7 @@ FAMILIES = {  # with the rows of a middling instance
     potentials: 20_000,
     facility_location: 20_000,
     packing: 1_000,
+    decision_process: 1_000,
+    vertex_cover: 20_000,
+    side_constraints: 5_000,
 }

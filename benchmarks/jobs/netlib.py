@@ -6,7 +6,7 @@ import numpy as np
 
 import convexdet as cd
 from benchmarks.job import PUBLIC_DATA, Call, Job
-from benchmarks.lp_families import FAMILIES
+from benchmarks.lp_families import FAMILIES, set_cover
 from benchmarks.lp_peers import LP, highs, violation
 
 FEASIBLE = 1e-6
@@ -68,4 +68,5 @@ def family_job(family, rows):
 JOBS = [
     *(collection_job(name, vertex) for vertex in (False, True) for name in ("netlib", "kennington")),
     *(family_job(family, rows) for family, rows in FAMILIES.items()),
+    family_job(set_cover, 4_000),
 ]

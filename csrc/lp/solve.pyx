@@ -39,8 +39,9 @@ cpdef Solution solve_convex(Program program, Monitor monitor, Solution start=Non
     """
     program = in_best_storage(program)
     cdef Solution solution = new_solution(program) if start is None else start, feasible
-    # A plan allows rough solves, whose errors are judged by mu: that needs the pairs that kinks bring.
-    cdef Plan plan = Plan(program.A) if program.kinks.count and isinstance(program.A, SparseMatrix) else None
+    # A plan allows rough solves, which are judged by mu. That measures progress where the rows have kinks.
+    cdef bint is_kinked = program.kinks.count > 0 and program.row_term is None
+    cdef Plan plan = Plan(program.A) if is_kinked and isinstance(program.A, SparseMatrix) else None
     cdef InteriorPoint interior = InteriorPoint(program, newton_system(program, plan))
     with nogil:
         interior.run(solution, monitor, beyond * monitor.tol)

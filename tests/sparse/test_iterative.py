@@ -5,6 +5,7 @@ import pytest
 from convexdet._core.sparse.plan import Plan
 from convexdet._core.systems.iterative import IterativeSystem
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 from threadpoolctl import threadpool_limits
 
 import convexdet as cd
@@ -59,3 +60,14 @@ def test_unstructured_programs(family, vertex):
     assert_proved(model, result, vertex, tol=1e-6)
     with threadpool_limits(2):
         np.testing.assert_array_equal(model.solve(vertex).x, result.x)
+
+
+def test_a_sparse_fit_with_kinks_agrees_with_its_dual():
+    """For |y - A x| + x'x / 2, the residuals' slopes v give x = A' v and the bound y'v - x'x / 2."""
+    rng = np.random.default_rng(0)
+    A = scattered(rng, 3000, 900, 12).T
+    y = 5 * rng.standard_t(2, 900)
+    x = cd.fit_linear(A, y, cd.Laplace(1.0), prior=cd.Gaussian(1.0)).coef
+    slopes = np.clip(lsqr(A.T, x, atol=1e-12, btol=1e-12)[0], -1, 1)
+    bound = y @ slopes - np.sum((A.T @ slopes) ** 2) / 2
+    assert abs(y - A @ x).sum() + x @ x / 2 == pytest.approx(bound, rel=1e-7)

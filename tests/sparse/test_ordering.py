@@ -42,6 +42,15 @@ def test_a_full_line_goes_last(ordering):
     assert ordering(graph_of(arrow))[-1] == 7
 
 
+def test_hubs_that_would_be_scanned_at_most_pivots_go_last():
+    hubs, spokes = 20, 8000
+    star = sparse.coo_array(
+        (np.ones(spokes), (np.arange(spokes) % hubs, hubs + np.arange(spokes))), (8020, 8020)
+    )
+    ring = sparse.block_diag([np.zeros((hubs, hubs)), lattice(spokes, 1)])
+    assert set(minimum_degree(graph_of(star + star.T + ring))[-hubs:]) == set(range(hubs))
+
+
 def test_minimum_degree_fills_no_more_than_superlu():
     half = sparse.csc_array(np.random.default_rng(0).random((1000, 1000)) < 0.003, dtype=float)
     theirs = splu(sparse.csc_matrix(half + half.T + 100 * sparse.eye(1000)), "MMD_AT_PLUS_A").L.nnz

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import convexdet as cd
-from benchmarks.lp_families import FAMILIES, random_flow, staircase
+from benchmarks.lp_families import FAMILIES, facility_location, random_flow, staircase
 from tests.lp.checks import assert_proved
 
 EACH_FAMILY = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
@@ -55,6 +55,11 @@ def test_a_tangled_network_is_left_to_the_simplex_method():
     assert model.solve(vertex=False).basis is not None
     limited = model.solve(vertex=False, max_iter=30)
     assert (limited.status, limited.basis) == (cd.Status.OPTIMAL, None)
+
+
+def test_a_nearly_right_first_basis_is_pivoted_to_the_end():
+    model = cd.LinearProgram(*facility_location(np.random.default_rng(3), 20_000))
+    assert model.solve(vertex=False).basis is not None
 
 
 def test_the_log_shows_the_callers_objective_after_presolve():
