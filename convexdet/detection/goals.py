@@ -57,6 +57,12 @@ class Goal(NamedTuple):
     is_minimax: bool = False  # the largest error alone, which a least favourable prior proves
 
     @property
+    def counts_errors(self) -> bool:
+        """Whether each risk charges all wrong decisions alike, and no less than the right one."""
+        losses = [*enumerate(self.loss.T), *((limit.hypothesis, limit.loss) for limit in self.limits)]
+        return not self.is_absolute and all((np.delete(loss, j) == loss.max()).all() for j, loss in losses)
+
+    @property
     def losses(self) -> tuple[FloatArray, ...]:
         """Those of whose risks the largest counts."""
         return (self.loss, -self.loss) if self.is_absolute else (self.loss,)

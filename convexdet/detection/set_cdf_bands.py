@@ -20,7 +20,6 @@ from convexdet.distributions._region import Region
 
 if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
-    from convexdet.detection.goals import Goal
     from convexdet.distributions._model import Model
     from convexdet.distributions._support import IndexArray
 
@@ -72,12 +71,6 @@ class Cuts(Grouping):
         self.places = np.flatnonzero((np.diff(self.lower) + np.diff(self.upper))[:, :-1].any(axis=0)) + 1
         self._cut_at(*self._rank(np.ones(len(bands)))[1:])
 
-    @staticmethod
-    def suits(goal: Goal) -> bool:
-        """Whether each risk charges all wrong decisions alike, and no less than the right one."""
-        losses = [*enumerate(goal.loss.T), *((limit.hypothesis, limit.loss) for limit in goal.limits)]
-        return not goal.is_absolute and all((np.delete(loss, j) == loss.max()).all() for j, loss in losses)
-
     def models(self) -> list[Model]:
         groups = np.arange(len(self.cuts) + 1)
         return [
@@ -87,9 +80,7 @@ class Cuts(Grouping):
 
     def spread(self, saddle: Saddle) -> FloatArray | None:
         """Each weighted CDF is the lowest in its band that never rises faster than the best gain does."""
-        stakes, x = np.zeros(len(self.lower)), self.game.solution.x
-        for j, loss, cone in self.game.risks:
-            stakes[j] += (loss.max() - loss[j]) * max(x[cone.mass], 0.0)
+        stakes = saddle.weights
         gains, best, near = self._rank(stakes)
         if not np.isin(best, self.cuts).all():
             has_gained, self.value = saddle.value < self.value * (1 - TIE), saddle.value
@@ -99,7 +90,7 @@ class Cuts(Grouping):
         shortfall = np.maximum.accumulate((stakes[:, None] * self.lower - gains)[:, ::-1], axis=1)[:, ::-1]
         sums = np.maximum.accumulate(gains + shortfall, axis=1) / np.where(stakes, stakes, 1.0)[:, None]
         masses = np.empty((len(stakes), len(self.order)))
-        masses[:, self.order] = saddle.weights[:, None] * np.diff(sums.clip(self.lower, self.upper))
+        masses[:, self.order] = stakes[:, None] * np.diff(sums.clip(self.lower, self.upper))
         return masses
 
     def _rank(self, stakes: FloatArray) -> tuple[FloatArray, IndexArray, IndexArray]:

@@ -110,7 +110,7 @@ class _Exchange:
         saddle, amounts = self.game.saddle(), self.weights * self.game.solution.x[self.fixed :]
         masses = np.zeros(self.least.shape[::-1])
         for risk, amount in zip(self.game.risks, amounts, strict=True):
-            masses[:, risk.hypothesis] += np.bincount(self.outcomes, amount, len(masses))
+            masses[:, risk.hypothesis] += np.bincount(self.outcomes, np.ptp(risk.loss) * amount, len(masses))
         return saddle._replace(T=self.rule(), masses=masses)
 
     def rule(self) -> FloatArray:

@@ -39,7 +39,7 @@ class Saddle(NamedTuple):
     """A best detector, and the worst members against it."""
 
     T: FloatArray
-    weights: FloatArray  # of the hypotheses
+    weights: FloatArray  # of the hypotheses: each risk's λ times the range of its loss
     masses: FloatArray  # in columns, the worst members times their weights
     value: float | None = None  # the least objective that they allow, where a solver has claimed it
 
@@ -134,9 +134,10 @@ class Game:
         x, T = self.solution.x, self.solution.row_duals[self._decisions]
         T[T < _SPECK] = 0.0
         weights, masses = np.zeros(len(T)), np.zeros(T.shape[::-1])
-        for j, _, cone in self.risks:
-            weights[j] += max(x[cone.mass], 0.0)
-            masses[:, j] += (x[cone.mass] * cone.floor + x[cone.columns])[: len(masses)]
+        for j, loss, cone in self.risks:
+            stake = loss.max() - loss.min()
+            weights[j] += stake * max(x[cone.mass], 0.0)
+            masses[:, j] += stake * (x[cone.mass] * cone.floor + x[cone.columns])[: len(masses)]
         return Saddle(T / T.sum(axis=0), weights, masses, self._common - self._unit * self.solution.objective)
 
     def pins_both_errors(self) -> bool:

@@ -85,7 +85,7 @@ class Neighbours(Grouping):
         masses, costs, is_doubtful = np.zeros(T.shape), np.zeros(T.shape), np.zeros(len(self.starts), bool)
         for j, loss, cone in self.game.risks:
             mass = self.boxes[j].masses(cone, x)
-            masses[j] += mass
+            masses[j] += np.ptp(loss) * mass
             costs += loss[:, None] * mass
             is_doubtful |= self.boxes[j].is_uneven(cone, multipliers, loss @ T)
         least = costs.min(axis=0)

@@ -1,18 +1,18 @@
-"""Groups for the minimax detector over bands that overlap, of outcomes whose limits lie in the same order.
+"""Groups of outcomes whose limits lie in the same order, for errors over bands and total-variation balls.
 
-An outcome's *level* is its largest mass, which each hypothesis that is decided there has. Where bands
+An outcome's *level* is its largest mass, which each hypothesis that is decided there has. Where sets
 overlap, whole regions are tied: a hypothesis that gains nothing from either limit follows the others' level.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from convexdet.detection.set_game import TIE
 from convexdet.detection.set_groups import Grouping
-from convexdet.distributions._knowledge import Band
+from convexdet.distributions._knowledge import Band, Knowledge, TotalVariation
 from convexdet.distributions._region import Region
 
 if TYPE_CHECKING:
@@ -25,32 +25,32 @@ if TYPE_CHECKING:
 
 _PIECES = 4  # of a group that is split evenly
 _OPEN = 2.0  # an upper limit that cannot bind, and is finite
-_FLAT = 1e-10  # a smaller gain is zero: the multipliers of a light outcome's rows are no more accurate
-_NEGLIGIBLE = 1e-11  # of the worst error: what all outcomes together may add to it unnoticed
+_FLAT = 1e-10  # chances this close are equal: the multipliers of a light outcome's rows are no more accurate
+_NEGLIGIBLE = 1e-11  # of the weighted error: what all outcomes together may add to it unnoticed
 
 
 class Levels(Grouping):
     def __init__(self, regions: list[Region]) -> None:
-        self.lower = np.array([region.model.lower for region in regions])
-        self.upper = np.minimum([region.model.upper for region in regions], _OPEN)
-        room = self.upper - self.lower
-        guess = self.lower + room * _shares(1 - self.lower.sum(axis=1), room.sum(axis=1))[:, None]
+        self.regions = regions
+        self.sets = [_Band(region) if region.box else _Ball(region) for region in regions]
+        guess = np.array([each.centre for each in self.sets])
         self.labels = np.zeros(guess.shape[1], np.intp)
         self._split(np.ones(1, bool), *_margins(guess == guess.max(axis=0), guess, guess))
 
+    @staticmethod
+    def suits(region: Region) -> bool:
+        return isinstance(region.only, TotalVariation) or region.box is not None
+
     def models(self) -> list[Model]:
-        bands = zip(map(self._sums, self.lower), map(self._sums, self.upper), strict=True)
         points = np.zeros(self.labels.max() + 1)
-        return [
-            Region(points, (Band("", lower, np.where(upper < _OPEN, upper, np.inf)),)).model
-            for lower, upper in bands
-        ]
+        return [Region(points, (each.on_groups(self.labels),)).model for each in self.sets]
 
     def spread(self, saddle: Saddle) -> FloatArray | None:
+        unfelt = _NEGLIGIBLE * (saddle.weights.sum() - saddle.masses.max(axis=1).sum())
         is_taken, (floor, ceiling) = (saddle.T > 0)[:, self.labels], self._limits(saddle)
         low, high = floor.max(axis=0), np.where(is_taken, ceiling, np.inf).min(axis=0)
         width = np.maximum(high - low, 0.0)
-        shares, is_doubtful = _tied_shares(saddle, self._sums(low), self._sums(width))
+        shares, is_doubtful = _tied_shares(saddle, self._sums(low), self._sums(width), unfelt)
         level = low + shares[self.labels] * width
 
         masses = np.where(is_taken, np.minimum(level, ceiling), floor)
@@ -59,13 +59,13 @@ class Levels(Grouping):
         masses += room * _shares(missing, total)[:, None]
 
         keys, margins = _margins(is_taken, floor, ceiling)
-        is_felt = self.upper.max(axis=0) > _NEGLIGIBLE * saddle.value / len(low)
+        is_felt = np.max([each.upper for each in self.sets], axis=0) > unfelt / len(low)
         is_doubtful |= self._sums(is_felt & (margins <= 1 + TIE)) > 0
         is_doubtful &= np.bincount(self.labels) > 1
         if not is_doubtful.any():
-            is_full = (missing > (1 - TIE) * total) & (missing > _NEGLIGIBLE * saddle.value)
+            is_full = (missing > (1 - TIE) * total) & (missing > unfelt)
             if not is_full.any():
-                return masses
+                return masses if all(map(_holds, self.regions, masses, saddle.weights)) else None
             is_doubtful = self._sums(room[is_full].any(axis=0)) > 0
         self._split(is_doubtful, keys * len(floor) + floor.argmax(axis=0), margins)
         return None
@@ -75,10 +75,11 @@ class Levels(Grouping):
 
     def _limits(self, saddle: Saddle) -> tuple[FloatArray, FloatArray]:
         """Between which each mass is as bad as can be for the saddle's detector."""
-        sums = [risk.cone.rows[0] for risk in self.game.risks]
-        gain = (1 - saddle.T + self.game.solution.row_duals[sums, None])[:, self.labels]
-        lower, upper = saddle.weights[:, None] * self.lower, saddle.weights[:, None] * self.upper
-        return np.where(gain > _FLAT, upper, lower), np.where(gain < -_FLAT, lower, upper)
+        limits = np.empty((2, len(self.sets), len(self.labels)))
+        for j, (each, weight) in enumerate(zip(self.sets, saddle.weights, strict=True)):
+            limits[:, j] = each.worst_masses(1 - saddle.T[j, self.labels])
+            limits[:, j] *= weight
+        return limits[0], limits[1]
 
     def _split(self, is_doubtful: NDArray[np.bool_], keys: IndexArray, margins: FloatArray) -> None:
         """Part these groups by key and by whether the margin is above 1; evenly too, if that does little."""
@@ -94,7 +95,53 @@ class Levels(Grouping):
         self.labels = (np.bincount(self.labels) > 0).cumsum()[self.labels] - 1
 
 
-def _tied_shares(saddle: Saddle, low: FloatArray, width: FloatArray) -> tuple[FloatArray, NDArray[np.bool_]]:
+class _Band:
+    def __init__(self, region: Region) -> None:
+        self.lower, self.upper = region.model.lower, np.minimum(region.model.upper, _OPEN)
+        self.room, self.spare = self.upper - self.lower, 1 - self.lower.sum()
+        self.centre = self.lower + self.room * _shares(self.spare, self.room.sum())
+
+    def on_groups(self, labels: IndexArray) -> Knowledge:
+        upper = np.bincount(labels, self.upper)
+        return Band("", np.bincount(labels, self.lower), np.where(upper < _OPEN, upper, np.inf))
+
+    def worst_masses(self, error: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The least and the most that a worst member has at each outcome. It fills the likeliest errors."""
+        last = -_last_level(-error, self.room, self.spare)
+        return np.where(error > last + _FLAT, self.upper, self.lower), np.where(
+            error < last - _FLAT, self.lower, self.upper
+        )
+
+
+class _Ball:
+    def __init__(self, region: Region) -> None:
+        ball = cast("TotalVariation", region.only)
+        self.centre, self.radius, self.upper = ball.nominal, ball.radius, np.full(len(ball.nominal), _OPEN)
+
+    def on_groups(self, labels: IndexArray) -> Knowledge:
+        return TotalVariation("", np.bincount(labels, self.centre), self.radius)
+
+    def worst_masses(self, error: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Mass moves from the least likely errors to the likeliest."""
+        last = _last_level(error, self.centre, self.radius)
+        kept = self.centre * (error >= last - _FLAT)
+        return self.centre * (error > last + _FLAT), np.where(error < error.max() - _FLAT, kept, self.upper)
+
+
+def _holds(region: Region, masses: FloatArray, weight: float) -> bool:
+    """A ball that can empty every right decision has room to spare, which the spread may overdraw."""
+    return not weight or (abs(masses.sum() / weight - 1) <= TIE and region.contains(masses / weight, TIE))
+
+
+def _last_level(values: FloatArray, rooms: FloatArray, amount: float) -> float:
+    """The value at which the rooms, taken from the least value up, come to the amount."""
+    levels, which = np.unique(values, return_inverse=True)
+    return float(levels[np.bincount(which, rooms).cumsum()[:-1].searchsorted(amount)])
+
+
+def _tied_shares(
+    saddle: Saddle, low: FloatArray, width: FloatArray, unfelt: float
+) -> tuple[FloatArray, NDArray[np.bool_]]:
     """How far up its range each group's level lies, and where that is at an end, or past it.
 
     Groups that take the same decisions can trade mass, so they get one share.
@@ -102,7 +149,7 @@ def _tied_shares(saddle: Saddle, low: FloatArray, width: FloatArray) -> tuple[Fl
     kinds = np.unique(saddle.T > 0, axis=1, return_inverse=True)[1].ravel()
     above = saddle.masses.max(axis=1) - low
     shares = _shares(np.bincount(kinds, above), np.bincount(kinds, width))[kinds]
-    is_felt = width > _NEGLIGIBLE * saddle.value
+    is_felt = width > unfelt
     is_at_end = is_felt & (
         (shares <= TIE) & (above <= TIE * width) | (shares >= 1 - TIE) & (above >= (1 - TIE) * width)
     )
@@ -127,4 +174,4 @@ def _margins(
 
 
 def _shares(amounts: FloatArray, rooms: FloatArray) -> FloatArray:
-    return np.asarray(amounts.clip(0.0, rooms) / np.where(rooms > 0, rooms, 1.0))
+    return np.asarray(np.clip(amounts, 0.0, rooms) / np.where(rooms > 0, rooms, 1.0))

@@ -235,6 +235,19 @@ def test_tied_designs_are_proved_without_the_whole_game(around, is_rough, monkey
     assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-11)
 
 
+@pytest.mark.parametrize("around", ["with_contamination", "with_total_variation"])
+def test_clipped_neyman_pearson_tests_are_proved_without_the_whole_game(around, monkeypatch):
+    monkeypatch.delattr("convexdet.detection.set_saddle._whole_game")
+    x = np.linspace(-1, 1, 1000)
+    sets = [getattr(cd.DistributionSet(x), around)(bump(x, centre, 0.3), 0.05) for centre in (-0.4, 0.4)]
+    for false_alarm in (0.01, 0.5):
+        detector = cd.neyman_pearson(sets, false_alarm)
+        P = detector.least_favorable_P
+        assert all(known.contains(p, 1e-10) for known, p in zip(sets, P.T, strict=True))
+        assert detector.D[1, 0] <= false_alarm * (1 + 1e-12)
+        assert detector.objective == pytest.approx(cd.neyman_pearson(P, false_alarm).objective, abs=1e-11)
+
+
 @pytest.mark.parametrize("prior", [None, [0.3, 0.7]])
 def test_units_and_offsets_of_the_loss_change_nothing(prior):
     sets, _ = hypotheses(kinds.band, 2)
