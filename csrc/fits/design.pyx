@@ -26,6 +26,7 @@ cdef extern from *:
 
 cdef enum:
     LINE = 8  # entries in a cache line
+    ROWS_AHEAD = 4  # the processor cannot foresee scattered reads, and is told of them this early
 
 cdef struct Row:
     Py_ssize_t count
@@ -47,15 +48,15 @@ cdef class Design:
         self, Block block, const Py_ssize_t* columns, Py_ssize_t count, Py_ssize_t pitch
     ) noexcept nogil:
         """As ``load``, for some columns of a dense design. The intercept's comes first, and is the anchor."""
-        cdef Py_ssize_t i, k
-        cdef const double* row
-        cdef double* out
-        for i in range(block.first, block.first + block.count):
-            row = (<DenseMatrix>self.A).entries + i * self.A.columns
-            out = block.entries + (i - block.first) * pitch
-            out[0] = self.ones[i] if self.ones != NULL else 1.0
-            for k in range(self.lead, count):
-                out[k] = row[columns[k] - self.lead] - self.center[columns[k]]
+        cdef Py_ssize_t i, k, at, p = self.A.columns, lead = self.lead
+        cdef const double* rows = (<DenseMatrix>self.A).entries + block.first * p
+        cdef const double* center = self.center
+        for i in range(block.count):
+            block.entries[i * pitch] = self.ones[block.first + i] if self.ones != NULL else 1.0
+            for k in range(lead, count):
+                at = i * p + columns[k] - lead
+                __builtin_prefetch(rows + at + ROWS_AHEAD * p, 0, 2)
+                block.entries[i * pitch + k] = rows[at] - center[columns[k]]
 
     cdef void prefetch(self, Block block, int third) noexcept nogil:
         """Start bringing a third of the next block from memory. Asking for it all at once would stall."""

@@ -9,6 +9,7 @@ from libc.math cimport sqrt
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
+from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.base.status cimport NUMERICAL, RAISED, RUNNING, Status
 from convexdet._core.fits.design cimport Block
 from convexdet._core.fits.pieces cimport fall
@@ -17,9 +18,11 @@ from convexdet._core.fits.sweep cimport GRADIENT
 from convexdet._core.fits.triangle cimport mirror
 from convexdet._core.fits.working cimport WorkingModel
 from convexdet._core.linalg.blas cimport gemm
-from convexdet._core.linalg.vectors cimport clear, copy
+from convexdet._core.linalg.vectors cimport axpy, clear, copy
 
-cdef Py_ssize_t BLOCK_ROWS = 256
+cdef Py_ssize_t BLOCK_ROWS = 128, MOST_SHARES = 4
+cdef Py_ssize_t ROWS_PER_SLOT = 3  # that repay a share its own sums; with fewer, the products divide the work
+cdef double GATHERING = 40  # an entry takes as long to gather as this many operations of a product
 # Past these a working set is no small part of the problem, and its Hessian dwarfs the data or the memory.
 cdef Py_ssize_t MOST_SLOTS_PER_ROW = 3, SPARE_SLOTS = 200, MOST_SLOTS = 6000
 
@@ -29,10 +32,12 @@ cdef class GatheredModel(WorkingModel):
     cdef Pivots pivots
     cdef double* curvature  # of each row, when the products were begun
     cdef Py_ssize_t filled, capacity
+    cdef Py_ssize_t known  # the slots that were filled before this step
     cdef Py_ssize_t* column  # in each slot
     cdef signed char* has_slot
+    cdef Py_ssize_t shares  # of the rows, each with a block and with sums of its own
     cdef double* gram
-    cdef double* block
+    cdef double* blocks
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
         cdef Py_ssize_t k
@@ -52,7 +57,9 @@ cdef class GatheredModel(WorkingModel):
             return NUMERICAL
         if self.filled > 2 * self.count + self.least_newcomers:
             self.free_idle_slots()
-        self.add_products(self.give_slots())
+        self.give_slots()
+        if self.filled > self.known:
+            self.add_products()
         for k in range(self.filled):
             j = self.column[k]
             self.norm[j] = sqrt(self.gram[k * self.capacity + k] + self.stiffness[j])
@@ -83,44 +90,60 @@ cdef class GatheredModel(WorkingModel):
             kept += self.has_slot[self.column[k]]
         self.filled = kept
 
-    cdef Py_ssize_t give_slots(self) except -1 nogil:
-        """To the intercept and the working set. Returns the number of slots that were filled before."""
-        cdef Py_ssize_t j, k, known = self.filled
+    cdef int give_slots(self) except -1 nogil:
+        """To the intercept and the working set."""
+        cdef Py_ssize_t j, k
+        self.known = self.filled
         for k in range(-self.sweep.design.lead, self.count):
             j = self.working[k] if k >= 0 else 0
             if not self.has_slot[j]:
                 self.column[self.filled], self.has_slot[j] = j, True
                 self.filled += 1
-        if self.filled > self.capacity:
-            self.grow(known)
-        return known
+        return self.grow() if self.filled > self.capacity else 0
 
-    cdef int grow(self, Py_ssize_t known) except -1 nogil:
+    cdef int grow(self) except -1 nogil:
         cdef Py_ssize_t k, capacity = min(3 * self.filled // 2, self.hinges.width) // 16 * 16 + 24
-        cdef double* gram = self.hinges.memory.doubles(capacity * capacity)
-        for k in range(known):
-            copy(known, self.gram + k * self.capacity, gram + k * capacity)
+        self.shares = 1
+        while self.shares < MOST_SHARES and 2 * self.shares * ROWS_PER_SLOT * capacity <= self.sweep.design.rows:
+            self.shares *= 2
+        cdef double* gram = self.hinges.memory.doubles(self.shares * capacity * capacity)
+        for k in range(self.known):
+            copy(self.known, self.gram + k * self.capacity, gram + k * capacity)
         self.gram, self.capacity = gram, capacity
-        self.block = self.hinges.memory.doubles(min(BLOCK_ROWS, self.sweep.design.rows) * capacity)
+        self.blocks = self.hinges.memory.doubles(self.shares * BLOCK_ROWS * capacity)
         return self.pivots.reserve(capacity, self.hinges.memory)
 
-    cdef void add_products(self, Py_ssize_t known) noexcept nogil:
-        """Of the columns after the first ``known`` with all of them."""
-        cdef Py_ssize_t k, rows, first = 0, added = self.filled - known, ld = self.capacity
-        cdef const double* new = self.block + known
+    cdef void add_products(self) noexcept nogil:
+        """Of the new columns with all of them."""
+        cdef Py_ssize_t k, share, added = self.filled - self.known, ld = self.capacity
+        cdef double* border = self.gram + self.known
+        cdef double work = <double>self.sweep.design.rows * self.filled * (added + GATHERING)
+        parallel_for(share_task, <void*>self, self.shares, work)
+        for share in range(1, self.shares):
+            for k in range(self.filled):
+                axpy(added, 1.0, border + (share * ld + k) * ld, border + k * ld)
+        mirror(self.known, self.filled, self.gram, ld)
+
+    cdef void sum_share(self, Py_ssize_t share) noexcept nogil:
+        cdef Py_ssize_t k, rows, old = self.known, added = self.filled - old, ld = self.capacity
+        cdef Py_ssize_t first = self.sweep.design.rows * share // self.shares
+        cdef Py_ssize_t end = self.sweep.design.rows * (share + 1) // self.shares
+        cdef double* block = self.blocks + share * BLOCK_ROWS * ld
+        cdef double* border = self.gram + share * ld * ld + old
+        cdef const double* new = block + old
         cdef const double* weights
-        cdef double* border = self.gram + known
-        if added == 0:
-            return
         for k in range(self.filled):
             clear(added, border + k * ld)
-        while first < self.sweep.design.rows:
-            rows, weights = min(BLOCK_ROWS, self.sweep.design.rows - first), self.curvature + first
-            self.sweep.design.gather(Block(first, rows, self.block), self.column, self.filled, ld)
-            gemm(True, False, known, added, rows, 1.0, self.block, ld, weights, new, ld, border, ld, False)
-            gemm(True, False, added, added, rows, 1.0, new, ld, weights, new, ld, border + known * ld, ld, True)
+        while first < end:
+            rows, weights = min(BLOCK_ROWS, end - first), self.curvature + first
+            self.sweep.design.gather(Block(first, rows, block), self.column, self.filled, ld)
+            gemm(True, False, old, added, rows, 1.0, block, ld, weights, new, ld, border, ld, False)
+            gemm(True, False, added, added, rows, 1.0, new, ld, weights, new, ld, border + old * ld, ld, True)
             first += rows
-        mirror(known, self.filled, self.gram, ld)
+
+
+cdef void share_task(void* model, Py_ssize_t share) noexcept nogil:
+    (<GatheredModel>model).sum_share(share)
 
 
 cdef Model new_gathered_model(Sweep sweep, Hinges hinges, bint is_nonnegative):

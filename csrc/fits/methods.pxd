@@ -10,7 +10,7 @@ cdef enum Method:  # of finding a Newton step; those that suit are tried in this
 
 cdef struct Traits:
     Py_ssize_t constraints
-    bint has_prior, has_hinges
+    bint has_prior, has_hinges, has_kinks
     bint is_quadratic
     bint is_repeated  # for many targets, which share the Hessian of a quadratic
 

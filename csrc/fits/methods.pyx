@@ -3,6 +3,7 @@
 from convexdet._core.fits.compressed cimport Compressed
 
 cdef Py_ssize_t FEW_COLUMNS = 100  # up to here a factor of the Hessian costs little more than a pass
+cdef Py_ssize_t FEW_KINKED_COLUMNS = 64  # under a kinked prior no factor is needed to find dependent ones
 # Past this each change of a dual active set is too slow, and so is a dense Hessian for sparse data.
 cdef Py_ssize_t MOST_FACTORED_COLUMNS = 2000
 cdef double MOST_DENSE_CONSTRAINTS = 2e7  # entries
@@ -19,8 +20,9 @@ cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
     )
     if method == FACTORED:
         return can_factor and <double>traits.constraints * A.columns <= MOST_DENSE_CONSTRAINTS
+    cdef Py_ssize_t few = FEW_KINKED_COLUMNS if traits.has_kinks and is_dense else FEW_COLUMNS
     if traits.constraints or can_factor and (
-        A.columns <= FEW_COLUMNS or traits.is_quadratic and traits.is_repeated
+        A.columns <= few or traits.is_quadratic and traits.is_repeated
     ):
         return False
     if method == GATHERED:

@@ -88,7 +88,10 @@ cdef class SmoothFit:
     ):
         self.A, self.intercept, self.ones = as_regressors(A), intercept, ones
         self.prior, self.hinges, self.mass, self.mode = prior, hinges, mass, mode
-        self.traits = Traits(constraint_count(hinges), prior is not None, hinges is not None, False, is_repeated)
+        self.traits = Traits(
+            constraint_count(hinges), prior is not None, hinges is not None,
+            hinges is not None and len(hinges[0]) > 0, False, is_repeated,
+        )
 
     def solve(
         self, Term noise, target, start, Term pilot, counts, bint may_diverge, Monitor monitor,
