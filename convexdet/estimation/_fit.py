@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from convexdet._core.base.arrays import is_clean
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray, as_array, as_number, column_names, is_sparse
 from convexdet._result import Result, read_only
@@ -119,7 +120,13 @@ class Fit(Result):
 
     def predict(self, X: ArrayLike) -> FloatArray:
         """The mean, probability or rate for each row of X. A data frame's columns are matched by name."""
-        return self._mean(self._new_rows(X) @ self.coef + self.intercept)
+        X = self._new_rows(X)
+        with np.errstate(all="ignore"):
+            predictor = X @ self.coef
+        if not is_clean(predictor, 1):  # as it is wherever X is not finite, so that X is read only once
+            as_regressors(X, "X")
+        predictor += self.intercept
+        return self._mean(predictor)
 
     def summary(self) -> str:
         """A table of the estimates with their errors, tests and intervals."""
@@ -179,6 +186,7 @@ class Fit(Result):
                 )
 
     def _new_rows(self, X: Any) -> Any:
+        """A matrix with the model's columns, whose entries may be unchecked."""
         p, names = len(self.coef), column_names(X)
         if self.names is not None and names is not None and names != self.names:
             if sorted(names) != sorted(self.names) or len(set(names)) < p:
@@ -186,7 +194,9 @@ class Fit(Result):
             X = X.iloc[:, [names.index(name) for name in self.names]]
         if not is_sparse(X) and np.ndim(X) < 2:
             X = as_array(X, "X").reshape((-1, 1) if p == 1 else (1, -1))
-        X = as_regressors(X, "X")
+        is_compressed = is_sparse(X) and X.format in ("csr", "csc") and X.ndim == 2 and X.dtype == float
+        if not (is_compressed or is_clean(X, 2, False)):
+            X = as_regressors(X, "X")
         if X.shape[1] != p:
             raise ValueError(f"X must have {p} columns, one for each coefficient, but has {X.shape[1]}")
         return X

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import log
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -14,7 +15,7 @@ from convexdet._inputs import FloatArray, as_vector, require, require_same_index
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._model import read_model
-from convexdet.estimation._outcomes import maximize
+from convexdet.estimation._outcomes import level_start, maximize
 from convexdet.estimation._smooth import Likelihood
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from convexdet._options import Options
     from convexdet.estimation._inference import Errors
 
+_MOST_EXPONENT = 709.0  # whose exponential is finite
+_UNEVEN = 4.0  # odds from which starting the intercept at them saves a step
 _SEPARATION = "the classes are separated, completely or but for ties,"
 
 
@@ -41,9 +44,7 @@ class LogisticFit(Fit):
         return "Logistic model"
 
     def _mean(self, predictor: FloatArray) -> FloatArray:
-        return Logistic(np.zeros(len(predictor))).at(predictor)[
-            1
-        ]  # the slope, for a zero, is the probability
+        return 1 / (1 + np.exp(np.minimum(-predictor, _MOST_EXPONENT)))
 
     def _find_errors(self) -> Errors:
         from convexdet.estimation._inference import curvature_errors
@@ -99,10 +100,15 @@ def fit_logistic(
         require_same_index(U=U, y=y, weights=weights)
     labels = as_vector(y, "y", model.all_rows.shape[0]).copy()
     term: Any = Logistic(labels)
-    if not term.has_valid_labels():
+    ones = term.count_ones()
+    if ones < 0:
         require((labels == 0) | (labels == 1), labels, "y", "hold only the labels 0 and 1")
     if model.weights is not None:
         term = Scaled(Logistic(model.select(labels)), len(model.weights), 0.0, 1.0, model.weights)
-    likelihood = Likelihood(Part(term), None, None, None, True)
+    odds = (ones + 0.5) / (len(labels) - ones + 0.5)
+    is_uneven = model.intercept and model.weights is None and not 1 / _UNEVEN < odds < _UNEVEN
+    likelihood = Likelihood(
+        Part(term), level_start(model, log(odds)) if is_uneven else None, None, None, True
+    )
     estimate = maximize(model, likelihood, lambda: 2 * model.select(labels) - 1, _SEPARATION, monitor)
     return LogisticFit._from(model, labels, estimate, monitor)

@@ -75,3 +75,13 @@ def _positive_vertex(
             return estimate.coef if estimate.status == Status.OPTIMAL else None
     raise_conflict(model, "link", _floor(likelihood, signs, _LEAST_RATE), inf)
     return None
+
+
+def level_start(model: Model, level: float) -> FloatArray:
+    """The prior's own coefficients, with the intercept that makes this the least of the predictors."""
+    start = np.zeros(1 + model.A.shape[1])
+    if not model.is_free:
+        start[1:] = origin = model.origin()
+        level -= np.min(model.A @ origin) if origin.any() else 0.0
+    start[0] = level
+    return start

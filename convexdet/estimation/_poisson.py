@@ -17,7 +17,7 @@ from convexdet.estimation._density import Density, Numbers, Part, as_numbers, as
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._matrices import dense, largest
 from convexdet.estimation._model import Estimate, Model, read_model
-from convexdet.estimation._outcomes import maximize
+from convexdet.estimation._outcomes import level_start, maximize
 from convexdet.estimation._smooth import Likelihood
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _VANISHING = "the rate of some rows that count only zeros falls for ever"
 _ON_BOUNDARY = 1e-9  # a rate under this share of the largest is zero
 _ROUNDING = 2 * np.finfo(float).eps  # of a rate, relative to the terms that it sums
+_SAMPLE_ROWS = 500  # tell the sizes of the columns
 _STIRLING_FROM = 100.0  # where three terms of the series reach rounding
 
 
@@ -147,7 +148,7 @@ def fit_poisson(
     total = total if model.weights is None else float(counts @ model.weights)
     rate = (total or 1.0) / (_mean(model.row_weights * model.select(details.exposure)) * len(counts))
     if details.is_log:
-        start = _level_start(model, log(rate)) if model.intercept else None
+        start = level_start(model, log(rate)) if model.intercept else None
         likelihood = Likelihood(Part(term), start, None, None, True)
     else:
         part = Part(term, (), 0.0, inf, sqrt(rate / _mean(details.exposure)))
@@ -170,21 +171,11 @@ def _mean(values: Numbers) -> float:
     return values if isinstance(values, float) else extent(values)[2] / len(values)
 
 
-def _level_start(model: Model, level: float) -> FloatArray:
-    """The prior's own coefficients, with the intercept that makes this the least of the predictors."""
-    start = np.zeros(1 + model.A.shape[1])
-    if not model.is_free:
-        start[1:] = origin = model.origin()
-        level -= np.min(model.A @ origin) if origin.any() else 0.0
-    start[0] = level
-    return start
-
-
 def _positive_start(model: Model, rate: float) -> FloatArray | None:
     """Coefficients that give every row a positive rate, where some are plain to see."""
     if model.intercept:
-        return _level_start(model, rate)
-    even = 1 / largest(model.A, 0)
+        return level_start(model, rate)
+    even = 1 / largest(model.A[:: 1 + model.A.shape[0] // _SAMPLE_ROWS], 0)
     for start in (np.where(np.ptp(dense(model.A[:9]), axis=0) == 0, even, 0.0), even):
         rates = model.A @ start
         if rates.min() > 0:

@@ -4,6 +4,9 @@ from convexdet._core.fits.design cimport Design
 from convexdet._core.fits.sweep cimport Sweep
 
 
+cdef enum:
+    PARTS = 2
+
 cdef struct Column:
     Py_ssize_t count
     const int* index  # NULL if the column is dense
@@ -30,6 +33,10 @@ cdef class Columns:
     cdef double work, most_work  # entries read so far, and allowed
     cdef const Py_ssize_t* selected
     cdef Py_ssize_t count, selected_entries
+    cdef Py_ssize_t[PARTS + 1] ends  # of runs of the selected columns with about equal work
+    cdef const double* amounts
+    cdef const Image* image
+    cdef double* out
     cdef double* spread  # a vector on the selected columns, with an entry for every column
     cdef double* scratch
 
@@ -41,6 +48,8 @@ cdef class Columns:
     cdef void select(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil
     cdef double level_of(self, const double* amounts) noexcept nogil
     cdef double multiply(self, const double* amounts, Image* image) noexcept nogil
+    cdef void scatter_part(self, Py_ssize_t part) noexcept nogil
+    cdef void gather_part(self, Py_ssize_t part) noexcept nogil
     cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil
 
 

@@ -7,6 +7,7 @@ sparse.
 
 cimport cython
 
+from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
@@ -14,8 +15,9 @@ from convexdet._core.linalg.vectors cimport axpy, clear, dot, fill, multiply_ent
 
 cdef enum:
     BAND = 64  # rows gathered at a time, whose cache lines neighbouring columns then share
-# A pass over all the rows runs on several threads, and so beats one over this share of the entries by columns.
-cdef double MOST_BY_COLUMNS = 0.4
+    LINE_COST = 12  # a sparse row or column takes as long to begin as this many entries
+    TALL = 4  # rows for each column, past which a pass by rows gains from the shorter vector that it revisits
+cdef double ENTRY_WORK = 20  # the operations of a dense product that take as long as an entry
 
 
 @cython.final
@@ -66,7 +68,6 @@ cdef class Columns:
     cdef double product(self, Py_ssize_t j, const Image* image) noexcept nogil:
         """Entry j of H d, from the image of d."""
         cdef Column* column = self.items + j
-        self.work += column.count + 1
         return column_dot(column, image.rows) + column.coupling * self.level_curvature * image.level
 
     cdef void add(self, Py_ssize_t j, double amount, Image* image) noexcept nogil:
@@ -82,10 +83,15 @@ cdef class Columns:
 
     cdef void select(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
         """Name the places of the ``amounts`` below; d is zero in the others."""
-        cdef Py_ssize_t k
+        cdef Py_ssize_t k, part, done = 0
         self.selected, self.count, self.selected_entries = chosen, count, 0
         for k in range(count):
-            self.selected_entries += self.items[chosen[k]].count + 1
+            self.selected_entries += self.items[chosen[k]].count + LINE_COST
+        k = 0
+        for part in range(1, PARTS + 1):
+            while done < self.selected_entries * part // PARTS:
+                done, k = done + self.items[chosen[k]].count + LINE_COST, k + 1
+            self.ends[part] = k
         clear(self.design.width, self.spread)
 
     cdef double level_of(self, const double* amounts) noexcept nogil:
@@ -97,28 +103,44 @@ cdef class Columns:
 
     cdef double multiply(self, const double* amounts, Image* image) noexcept nogil:
         """Set the image of d, and return d' H d."""
-        cdef Py_ssize_t k, n = self.design.rows
-        cdef Column* column
-        cdef double* rows = self.scratch + n
-        clear(n, rows)
-        for k in range(self.count):
-            column = self.items + self.selected[k]
-            if column.index == NULL:
-                axpy(column.count, amounts[k], column.value, rows)
-            else:
-                sparse_axpy(column.count, column.index, column.value, amounts[k], rows)
+        cdef Py_ssize_t part, n = self.design.rows
+        cdef double* rows = self.scratch
+        self.amounts = amounts
+        parallel_for(scatter_task, <void*>self, PARTS, ENTRY_WORK * self.selected_entries)
+        for part in range(1, PARTS):
+            axpy(n, 1.0, rows + part * n, rows)
         multiply_entries(n, self.curvature, rows, image.rows)
         image.level = self.level_of(amounts)
-        self.work += n
         return dot(n, rows, image.rows) - self.level_curvature * image.level ** 2
 
-    cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil:
-        """out += H d in the selected places. ``image`` is workspace."""
+    cdef void scatter_part(self, Py_ssize_t part) noexcept nogil:
         cdef Py_ssize_t k
-        if self.selected_entries <= MOST_BY_COLUMNS * self.design.rows * self.design.row_length:
+        cdef Column* column
+        cdef double* rows = self.scratch + part * self.design.rows
+        clear(self.design.rows, rows)
+        for k in range(self.ends[part], self.ends[part + 1]):
+            column = self.items + self.selected[k]
+            if column.index == NULL:
+                axpy(column.count, self.amounts[k], column.value, rows)
+            else:
+                sparse_axpy(column.count, column.index, column.value, self.amounts[k], rows)
+
+    cdef void gather_part(self, Py_ssize_t part) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.ends[part], self.ends[part + 1]):
+            self.out[k] += self.product(self.selected[k], self.image)
+
+    cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil:
+        """out += H d in the selected places, by columns or by rows. ``image`` is workspace."""
+        cdef Py_ssize_t k
+        self.work += self.selected_entries + self.design.rows
+        cdef double row_cost = self.design.row_length + (LINE_COST if self.is_sparse else 0)
+        if self.design.rows > TALL * self.design.width:
+            row_cost *= 0.5
+        if self.selected_entries < self.design.rows * row_cost:
             self.multiply(amounts, image)
-            for k in range(self.count):
-                out[k] += self.product(self.selected[k], image)
+            self.image, self.out = image, out
+            parallel_for(gather_task, <void*>self, PARTS, ENTRY_WORK * self.selected_entries)
             return 0
         self.spread[0] = self.level_of(amounts)
         for k in range(self.count):
@@ -126,8 +148,15 @@ cdef class Columns:
         cdef const double* response = self.sweep.respond(self.spread, image.rows)
         for k in range(self.count):
             out[k] += response[self.selected[k]]
-        self.work += self.selected_entries + self.design.rows
         return 0
+
+
+cdef void scatter_task(void* columns, Py_ssize_t part) noexcept nogil:
+    (<Columns>columns).scatter_part(part)
+
+
+cdef void gather_task(void* columns, Py_ssize_t part) noexcept nogil:
+    (<Columns>columns).gather_part(part)
 
 
 cdef inline double column_dot(const Column* column, const double* rows) noexcept nogil:
@@ -163,7 +192,7 @@ cdef Columns new_columns(Sweep sweep, double most_work):
     cdef double* ones
     columns.sweep, columns.design, columns.most_work = sweep, design, most_work
     columns.curvature = sweep.curvature = design.memory.doubles(n)
-    columns.spread, columns.scratch = design.memory.doubles(design.width), design.memory.doubles(2 * n)
+    columns.spread, columns.scratch = design.memory.doubles(design.width), design.memory.doubles(PARTS * n)
     columns.items = <Column*>design.memory.allocate(design.width, sizeof(Column))
     if design.lead:
         columns.items[0] = Column(n, NULL, design.ones, 0.0, 0.0)

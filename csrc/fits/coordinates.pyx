@@ -40,7 +40,7 @@ cdef Py_ssize_t SPARSE_NEWCOMERS = 2000  # a sparse column costs too little to b
 cdef class CoordinateModel(WorkingModel):
     cdef Columns columns
     cdef FreeSet free
-    cdef double first_error
+    cdef double first_error, last_error
     cdef bint was_renewed
     cdef const double* start
     cdef double* x
@@ -91,6 +91,9 @@ cdef class CoordinateModel(WorkingModel):
                 noise += (self.sweep.gradient[j] / self.norm[j]) ** 2 + (self.x[j] * self.norm[j]) ** 2
         self.first_error = max(self.first_error, error, DBL_MIN)
         cdef double accuracy = min(max(error / self.first_error, MOST_ACCURACY), LEAST_ACCURACY)
+        if error > LEAST_ACCURACY * self.last_error:  # sweeps can zigzag, with small errors and little gain
+            accuracy *= LEAST_ACCURACY
+        self.last_error = error
         if self.negligible and self.hinges.count == 0 and self.sweep.term.is_quadratic and not self.was_renewed:
             accuracy = 0.0  # the model is the function itself, and a new start would lose the search space
         noise = ROUNDING ** 2 * (noise + self.first_error)
@@ -118,6 +121,7 @@ cdef class CoordinateModel(WorkingModel):
         switched[0] = 0
         for k in range(self.count):
             j = self.working[k]
+            self.columns.work += self.columns.items[j].count + 1
             best = least_point(self.pieces + j, self.x[j], self.gradient(j), self.curvature(j))
             if best != self.x[j] and fabs(best) < INFINITY:
                 switched[0] += place_of(self.pieces + j, best) != place_of(self.pieces + j, self.x[j])
@@ -183,6 +187,7 @@ cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative,
     model.columns = new_columns(sweep, most_work)
     if model.columns.is_sparse:
         model.least_newcomers = SPARSE_NEWCOMERS
+    model.last_error = INFINITY
     model.free = new_free_set(model.columns, hinges.count > 0)
     model.image.rows = hinges.memory.doubles(sweep.design.rows)
     return model

@@ -13,6 +13,7 @@ cdef class Outdated(Conjugate):
     cdef const double* stiffness
     cdef double* rows
     cdef double price  # of a new factor, in passes over the data
+    cdef double spent  # the passes that a newer one would have saved
     cdef int age  # the steps that the factor has served since its own
 
     cdef bint is_worn(self) noexcept nogil

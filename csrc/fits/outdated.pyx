@@ -16,6 +16,7 @@ cdef double LEAST_PRICE = 4.0  # the passes that a step usually takes
 # The error understates the decrement where the curvature has fallen since. It falls by about e in each step
 # along which a likelihood rises for ever, and that must not be missed.
 cdef int OLDEST = 8
+cdef Py_ssize_t FEW_ITERATIONS = 3  # that even the factor of the step before needs
 
 
 @cython.final
@@ -30,15 +31,16 @@ cdef class Outdated(Conjugate):
         return 0
 
     cdef bint must_stop(self) noexcept nogil:
-        return self.iterations >= self.price
+        return self.iterations >= self.price + FEW_ITERATIONS
 
     cdef bint is_worn(self) noexcept nogil:
-        return self.age >= OLDEST or self.age > 0 and self.must_stop()
+        return self.age >= OLDEST or self.age > 0 and self.spent >= self.price
 
     cdef double find_step(self, const double* stiffness, double wanted, Monitor monitor) except? -1 nogil:
         """Returns the decrement."""
         self.stiffness, self.age = stiffness, self.age + 1
         self.run(self.sweep.gradient, wanted, monitor)
+        self.spent = (self.spent if self.age > 1 else 0.0) + max(self.iterations - FEW_ITERATIONS, 0)
         if self.iterations == 0:  # the search direction has no curvature, or is zero
             copy(self.count, self.search, self.step)
             self.age = OLDEST

@@ -25,8 +25,8 @@ cdef double DAMPING_FACTOR = 8.0, DAMPING_PER_DECREMENT = 30.0, LEAST_DAMPING = 
 cdef double SETTLED = 1e-5, KEPT_HESSIAN_GAIN = 1e-3
 # A quadratic goes this much further: steps cost little, and all digits are expected.
 cdef double REFINED = 1e-10
-# Among dependent columns rounding can hold the decrement this far above what is wanted.
-cdef double STAGNANT = 1e3
+# Among dependent columns rounding can hold the decrement at up to this share of the scale.
+cdef double STAGNANT = 1e-13
 # Where a likelihood has no maximizer each step moves some predictor by about one; other fits soon stop doing
 # so.
 cdef double LONG_MOVEMENT = 0.1
@@ -124,7 +124,7 @@ cdef class Posterior(Objective):
         return self.has_landed and (
             self.decrement <= (REFINED * wanted if self.is_quadratic() and self.model.is_exact else wanted)
             or max(self.decrement, self.last_decrement) <= self.negligible
-            or 0.5 * self.last_decrement < self.decrement <= STAGNANT * wanted
+            or 0.5 * self.last_decrement < self.decrement <= STAGNANT * self.scale
         )
 
     cdef bint has_stalled_within(self, double tol) noexcept nogil:

@@ -40,6 +40,10 @@ cdef int MOST_STEPS = 300, MOST_POLISHING_STEPS = 30
 # data.
 cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4
 cdef double SAMPLE_TOL = 3e-2  # about its own distance from the whole data's answer
+# For labels and counts that distance, as a decrement, is about the columns times the stride. Past this share
+# of the objective, as with rare outcomes, a larger sample follows.
+cdef double NEAR = 0.05
+cdef Py_ssize_t SAMPLE_GROWTH = 4
 # Samples are enough for the Hessian of the first step, which is rough anyway.
 cdef Py_ssize_t ROUGH_HESSIAN = 8
 cdef int MOST_SAMPLE_STEPS = 20
@@ -223,25 +227,14 @@ cdef class SmoothFit:
     cdef Status run(self, object start, Term pilot, bint renew, Monitor monitor) except RAISED:
         """Improve the start on a sample of the rows, and then solve."""
         cdef Py_ssize_t w = self.design.width
-        cdef double damping = COLD_DAMPING
+        cdef double damping
         self.place_origin(start)
         copy(w, self.origin, self.posterior.point)
         if not (self.sweep.careful or self.model is None or self.posterior.is_quadratic()):
             self.sweep.stride = sample_stride(self.sweep)
         with nogil:
             self.posterior.may_diverge = False
-            if pilot is not None:
-                self.rehearse(pilot, 1, monitor)
-            if self.sweep.stride > 1:
-                if self.rehearse(self.noise, MOST_SAMPLE_STEPS, monitor) == OPTIMAL:
-                    damping = WARM_DAMPING
-                    if not self.model.triangle.dependent_count:
-                        self.sweep.gram_stride = max(self.sweep.stride // ROUGH_HESSIAN, 1)
-                else:  # the sample may be separated
-                    copy(w, self.origin, self.posterior.point)
-                    self.sweep.stride = 1
-                    if pilot is not None:
-                        self.rehearse(pilot, 1, monitor)
+            damping = WARM_DAMPING if self.warm_up(pilot, monitor) else COLD_DAMPING
             self.sweep.stride, self.posterior.may_diverge = 1, self.may_diverge
             if not self.enter_domain(damping, renew):
                 return NUMERICAL
@@ -262,12 +255,32 @@ cdef class SmoothFit:
             self.origin[anchor] = self.design.typical_level()
         return 0
 
-    cdef Status rehearse(self, Term term, int most_steps, Monitor monitor) except RAISED nogil:
+    cdef bint warm_up(self, Term pilot, Monitor monitor) except -1 nogil:
+        """Solve on growing samples, until one is informative. Say whether that gave a start."""
+        cdef Py_ssize_t w = self.design.width
+        cdef bint is_warm = False
+        while True:
+            if pilot is not None and not is_warm:
+                self.rehearse(pilot, 1, COLD_DAMPING, monitor)
+            if self.sweep.stride == 1:
+                return is_warm
+            is_warm = OPTIMAL == self.rehearse(
+                self.noise, MOST_SAMPLE_STEPS, WARM_DAMPING if is_warm else COLD_DAMPING, monitor
+            )
+            if not is_warm:  # the sample may be separated
+                copy(w, self.origin, self.posterior.point)
+            elif self.design.target != NULL or w * self.sweep.stride <= NEAR * self.posterior.total:
+                if not self.model.triangle.dependent_count:
+                    self.sweep.gram_stride = max(self.sweep.stride // ROUGH_HESSIAN, 1)
+                return True
+            self.sweep.stride = max(self.sweep.stride // SAMPLE_GROWTH, 1)
+
+    cdef Status rehearse(self, Term term, int most_steps, double damping, Monitor monitor) except RAISED nogil:
         """Take some steps that only serve as a start."""
         cdef Status status = NUMERICAL
         with gil:
             self.sweep.term = term
-        if self.enter_domain(COLD_DAMPING, True):
+        if self.enter_domain(damping, True):
             status = self.posterior.run(monitor, SAMPLE_TOL, most_steps)
         with gil:
             self.sweep.term = self.noise

@@ -85,11 +85,12 @@ cdef class Outcomes(Term):
 cdef class Logistic(Outcomes):
     """-log P(y), for a label y and the log odds v of a one."""
 
-    def has_valid_labels(self):
-        cdef Py_ssize_t k, valid = 0
+    def count_ones(self):
+        """Or -1, if some label is neither 0 nor 1."""
+        cdef Py_ssize_t k, zeros = 0, ones = 0
         for k in range(self.count):
-            valid += (self.y[k] == 0.0) | (self.y[k] == 1.0)
-        return valid == self.count
+            zeros, ones = zeros + (self.y[k] == 0.0), ones + (self.y[k] == 1.0)
+        return ones if zeros + ones == self.count else -1
 
     cdef int evaluate(
         self, Py_ssize_t first, Py_ssize_t size, const double* point, double* value, double* slope,

@@ -114,3 +114,20 @@ def test_a_barrier_that_least_squares_would_cross():
     assert np.abs(cd.fit_linear(A, y - 3).residuals).max() > 1.001
     v = (cd.fit_linear(A, y, cd.LogBarrier(1.001, loc=3.0)).residuals - 3) / 1.001
     np.testing.assert_allclose(v / (1 - v**2) @ A, 0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("level", "slope"), [(-6, 1), (0, 30)], ids=["rare", "nearly separated"])
+def test_samples_grow_until_they_tell_enough(level, slope):
+    rng = np.random.default_rng(9)
+    U = rng.standard_normal((70_000, 10))
+    fit = cd.fit_logistic(U, rng.logistic(size=len(U)) < level + slope * U[:, 0])
+    np.testing.assert_allclose(fit.residuals @ U, 0, atol=1e-5)
+    assert fit.report.iterations <= 18
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("entry", [np.nan, np.inf])
+def test_predict_refuses_a_bad_entry_under_a_zero_coefficient(form, entry):
+    fit = cd.fit_linear(np.eye(2), [1, -1], bounds=(0, None))
+    with pytest.raises(ValueError, match=r"X\[1, 1\] is"):
+        fit.predict(form([[1.0, 2.0], [3.0, entry]]))
