@@ -4,8 +4,9 @@ import numpy as np
 
 import convexdet as cd
 from benchmarks.job import Call, Job, RCall, peer
+from benchmarks.jobs.pairings import piqp_on_dual
 from benchmarks.lp_peers import LP, highs, piqp
-from benchmarks.regression import of_estimator, ours, regressors, residuals, with_ones
+from benchmarks.regression import documents, of_estimator, ours, regressors, residuals, with_ones
 
 DELTA = 1.345
 
@@ -89,6 +90,23 @@ def support_vector_data(rng):
     return {"A": A, "y": A @ rng.standard_normal(20) + rng.standard_t(3, 5000)}
 
 
+def word_counts(rng):
+    A, signal = documents(rng, 1500, 3000, words=15)
+    A.sum_duplicates()
+    return {"A": A, "y": signal + rng.standard_t(3, 1500)}
+
+
+def support_vector_job(shape, make):
+    return Job(
+        "dead zone with a Gaussian prior",
+        shape,
+        make,
+        Call(lambda data: cd.fit_linear(data.A, data.y, cd.Deadzone(0.5, 1.0), prior=cd.Gaussian(1.0)), ours),
+        [peer("scikit-learn LinearSVR", "sklearn.svm", support_vectors, of_estimator)],
+        lambda data, x: np.maximum(np.abs(residuals(data, x)) - 0.5, 0).sum() + x @ x / 2,
+    )
+
+
 def smooth_function(rng):
     t = np.linspace(-1, 1, 20_000)
     return {
@@ -158,13 +176,15 @@ JOBS = [
         lambda data, answer: np.round(np.median(np.abs(residuals(data, answer))), 3),
     ),
     quantile(0.9, 5000, 10),
+    support_vector_job("5,000×20", support_vector_data),
+    support_vector_job("1,500×3,000, sparse", word_counts),
     Job(
-        "dead zone with a Gaussian prior",
-        "5,000×20",
-        support_vector_data,
-        Call(lambda data: cd.fit_linear(data.A, data.y, cd.Deadzone(0.5, 1.0), prior=cd.Gaussian(1.0)), ours),
-        [peer("scikit-learn LinearSVR", "sklearn.svm", support_vectors, of_estimator)],
-        lambda data, x: np.maximum(np.abs(residuals(data, x)) - 0.5, 0).sum() + x @ x / 2,
+        "dead zone",
+        "20,000×20",
+        heavy_tailed(20_000, 20),
+        fit(cd.Deadzone(0.5)),
+        [piqp_on_dual(cd.Deadzone(0.5, 1.0), None)],
+        lambda data, answer: np.maximum(np.abs(residuals(data, answer)) - 0.5, 0).sum(),
     ),
     Job(
         "Chebyshev approximation",

@@ -10,14 +10,14 @@ import numpy as np
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.solve import SmoothFit
-from convexdet._core.fits.whiten import least_norm, row_root, whiten
+from convexdet._core.fits.whiten import least_norm, row_root, sparse_least_norm, whiten
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
 from convexdet.estimation._densities import SQUARE, Gaussian, Huber
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
-from convexdet.estimation._matrices import dense
+from convexdet.estimation._matrices import dense, scaled
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
 from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
@@ -155,14 +155,17 @@ def _is_met_by_prior(model: Model, y: FloatArray) -> bool:
 
 
 def _without_limits(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> FloatArray | None:
-    """The solution of least norm or least Huber penalty, if the rows are dense and clearly independent."""
+    """The solution of least norm or least Huber penalty, if the rows are clearly independent."""
     A, unit, loc = model.A, prior._unit, prior.loc
-    if not isinstance(prior, _NORMS) or model.limits is not None or type(A) is not np.ndarray:
+    if not isinstance(prior, _NORMS) or model.limits is not None:
         return None
     is_standard = prior.scale is None and type(loc) is float and not loc
     if not is_standard:
-        A, y = A * unit, y - A @ np.full(A.shape[1], loc)
-    x = _with_tails(A, y, prior.delta, monitor) if isinstance(prior, Huber) else least_norm(A, y, monitor)
+        A, y = scaled(A, columns=unit), y - A @ np.full(A.shape[1], loc)
+    if isinstance(prior, Huber):
+        x = _with_tails(A, y, prior.delta, monitor) if type(A) is np.ndarray else None
+    else:
+        x = least_norm(A, y, monitor) if type(A) is np.ndarray else sparse_least_norm(A, y, monitor)
     return x if x is None or is_standard else loc + unit * x
 
 

@@ -82,6 +82,10 @@ def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, m
     """The interior-point method can stall where the kinks are far steeper than the prior."""
     size = inf if model.prior is None or model.prior._has_wall else sum(model.A.shape)
     estimate = solve_swapped(model, noise, target, monitor) if size <= _SWAPPED_FIRST else None
+    if size > _SWAPPED_FIRST and not is_dense(model.A):
+        from convexdet.estimation._ridge_dual import solve_ridge_dual, suits_ridge_dual
+
+        estimate = solve_ridge_dual(model, noise, target, monitor) if suits_ridge_dual(model, noise) else None
     estimate = estimate or _solve_without_outliers(model, noise, target, monitor)
     if estimate.status == _NUMERICAL and _SWAPPED_FIRST < size <= _SWAPPED_LAST:
         return solve_swapped(model, noise, target, monitor) or estimate

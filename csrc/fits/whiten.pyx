@@ -1,4 +1,4 @@
-"""Triangular roots and solves with them, for correlated noise and priors and for wide data."""
+"""Roots of covariances and of the Gram matrices of wide data, and solutions of least norm."""
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
@@ -14,7 +14,8 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed,
     solve_upper_transposed_block,
 )
-from convexdet._core.linalg.vectors cimport clear, copy, dot_abs, max_abs
+from convexdet._core.linalg.matrix cimport SparseMatrix, as_core_matrix
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, multiply_entries, scale
 
 import numpy as np
 
@@ -22,6 +23,8 @@ cdef double LOST_PIVOT = 16 * DBL_EPSILON  # of its diagonal entry
 cdef double REFINABLE_PIVOT = 1e-10  # likewise: each refinement then gains several digits
 cdef double SOLVED = 4 * DBL_EPSILON  # a residual under this share of the terms that it sums is rounding
 cdef int MOST_REFINEMENTS = 5
+cdef int MOST_CONJUGATE_STEPS = 300  # more would show a condition at which a factor is the surer way
+cdef double BEYOND = 1e-3  # times tol, since the error is the residual times that condition
 
 
 def cholesky_root(cov):
@@ -91,6 +94,47 @@ def least_norm(A, y, Monitor monitor not None):
         else:
             monitor.primal_residual = max_abs(n, work)
             return new_array(x, p)
+    return None
+
+
+def sparse_least_norm(A, y, Monitor monitor not None):
+    """The same by Craig's conjugate gradients, with the rows scaled alike; or None if they are slow."""
+    cdef SparseMatrix matrix = as_core_matrix(A)
+    cdef Py_ssize_t i, n = matrix.rows, p = matrix.columns
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef double* weight = memory.doubles(n)
+    cdef double* residual = memory.doubles(n)
+    cdef double* work = memory.doubles(n)
+    cdef double* x = memory.doubles(p)
+    cdef double* direction = memory.doubles(p)
+    cdef double* gradient = memory.doubles(p)
+    cdef const double* row
+    cdef double step, squares = INFINITY, last, goal = 0.0
+    for i in range(n):
+        row = matrix.by_row.value + matrix.by_row.start[i]
+        weight[i] = 1.0 / dot(matrix.by_row.start[i + 1] - matrix.by_row.start[i], row, row)
+        if not 0.0 < weight[i] < INFINITY:
+            return None
+    copy(n, read_doubles(y, n), residual)
+    for _ in range(MOST_CONJUGATE_STEPS):
+        multiply_entries(n, weight, residual, work)
+        last, squares = squares, dot(n, work, residual)
+        goal = goal or (BEYOND * monitor.tol) ** 2 * squares
+        if not 0.0 < goal < INFINITY:
+            break
+        if squares <= goal:
+            monitor.primal_residual = max_abs(n, residual)
+            return new_array(x, p)
+        if not squares < INFINITY or monitor.step():
+            break
+        with nogil:
+            matrix.multiply_transposed(work, gradient)
+            scale(p, squares / last, direction)
+            axpy(p, 1.0, gradient, direction)
+            step = squares / dot(p, direction, direction)
+            axpy(p, step, direction, x)
+            matrix.multiply(direction, work)
+            axpy(n, -step, work, residual)
     return None
 
 

@@ -13,7 +13,7 @@ cimport cython
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs, ilogb, ldexp
 
-from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL
+from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
 from convexdet._core.linalg.cholesky cimport (
     cholesky,
@@ -57,13 +57,13 @@ cdef class DualProgram:
         self.solution.has_basis = earlier.solution.has_basis
 
     cdef Status solve(self, Monitor monitor) except RAISED:
-        """Move the estimate to the optimum. The status is the dual's: UNBOUNDED if limits contradict."""
+        """Move the estimate to the optimum. The status is the fit's: UNBOUNDED if too much is frozen."""
         cdef double unit, error, last_error = INFINITY
         for _ in range(MOST_STEPS):
             unit = unit_near(sum_abs(self.program.columns, self.program.cost) / self.program.columns)
             scale(self.program.columns, 1.0 / unit, self.program.cost)
             if optimize(self, monitor) != OPTIMAL:
-                return self.solution.status
+                return mirrored(self.solution.status)
             take_step(self, unit, self.solution.dual + self.program.columns)
             error = self.misfit = largest_misfit(self.program, self.solution.value)
             if error == 0.0 or 0.5 * last_error < error < HORIZON * self.problem.rounding():
@@ -105,6 +105,10 @@ cdef Status optimize(DualProgram dual, Monitor monitor) except RAISED:
             return solution.status  # more rows will be released, so this needs no proof
     dual.solution = solve_linear(dual.program, monitor, True, False)
     return dual.solution.status
+
+
+cdef inline Status mirrored(Status of_dual) noexcept:
+    return INFEASIBLE if of_dual == UNBOUNDED else UNBOUNDED if of_dual == INFEASIBLE else of_dual
 
 
 cdef bint is_balanced(Program program, double breach) noexcept:

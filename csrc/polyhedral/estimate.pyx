@@ -8,7 +8,7 @@ then a share of the band's width, not of the noise, so the band narrows until it
 from libc.math cimport fabs
 
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, Status
+from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED, Status
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.problem cimport HingeProblem
@@ -16,12 +16,13 @@ from convexdet._core.polyhedral.problem cimport HingeProblem
 cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
 cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
 cdef int MOST_WIDENINGS = 5, MOST_STEPS = 25
+cdef double TOUCHING = 1e3  # roundings
 cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole
 cdef double STALLED = 0.9  # a band that keeps this share of its rows and of its width is made of ties
 
 
 cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) except -1:
-    """Leave the slopes frozen at a good estimate, and return how many rows should be released."""
+    """Freeze the slopes at a good estimate, and return how many rows to release: none if limits conflict."""
     cdef HingeProblem problem = passes.problem
     cdef Arena memory = Arena.__new__(Arena)
     cdef Py_ssize_t i, size = problem.design.rows, before, drawn, widenings = 0
@@ -38,9 +39,11 @@ cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) exce
         drawn = draw(problem, band, size, sample, multiplicity)
         dual = new_dual(problem, band, drawn, multiplicity, is_frozen)
         status, before, last_width = dual.solve(monitor), size, problem.width
-        if status == INFEASIBLE and is_frozen and widenings < MOST_WIDENINGS:
+        if status == INFEASIBLE:
+            return 0
+        if status == UNBOUNDED and is_frozen and widenings < MOST_WIDENINGS:
             problem.width, widenings, before = WIDENING * problem.width, widenings + 1, 0
-        elif status != OPTIMAL:
+        elif status != OPTIMAL or not touches_hinge(dual):
             problem.width, is_last = problem.rounding(), True
         else:
             is_last = NARROWING * size <= WHOLE_BAND * sample
@@ -75,6 +78,16 @@ cdef Py_ssize_t draw(
 cdef inline double importance(HingeProblem problem, Py_ssize_t row, double most) noexcept nogil:
     """At ``most`` a row is sure to be drawn, and more would only take the others' places."""
     return min(problem.reach[row] ** 2, most) * (1.0 if problem.weights == NULL else problem.weights[row])
+
+
+cdef bint touches_hinge(DualProgram dual) noexcept:
+    """If no row of the sample does, as inside a wide dead zone, a band would have no curvature to give."""
+    cdef Py_ssize_t i
+    cdef double rounding = TOUCHING * dual.problem.rounding()
+    for i in range(dual.count):
+        if distance(dual.problem, dual.residual[i]) <= rounding:
+            return True
+    return False
 
 
 cdef void narrow_band(DualProgram dual, double* work) noexcept:

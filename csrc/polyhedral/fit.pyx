@@ -11,7 +11,7 @@ from convexdet._core.fits.compressed cimport as_regressors
 from convexdet._core.fits.design cimport Design, new_design
 from convexdet._core.freeze.loop cimport Freezable, even_order, freeze_and_verify
 from convexdet._core.linalg.simd cimport Source, Target, smaller, vectorized
-from convexdet._core.linalg.vectors cimport copy, fill, minimum
+from convexdet._core.linalg.vectors cimport copy, fill
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.estimate cimport estimate
 from convexdet._core.polyhedral.passes cimport Passes
@@ -33,14 +33,13 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
     left, right): one more hinge on each entry of C coef. An infinite slope makes a limit; if the rows have
     one, their other slopes are zero.
 
-    Returns the status, coef, the intercept, r, and the columns that depend on earlier ones. With ``extra``
-    and a column that does not vary, whose coefficient the data give no unit, the status is NUMERICAL.
+    Returns the status, coef, the intercept, r, and the columns that depend on earlier ones. The status is
+    NUMERICAL if a row of C combines a column that does not vary with others, since the data give it no unit.
     """
     cdef HingeProblem problem = read_problem(A, y, intercept, weights, hinges, extra)
     cdef Whitening whitening = problem.whitening
-    cdef bint is_blind = whitening.extras and minimum(whitening.size, whitening.spread) == 0.0
-    cdef Status status = NUMERICAL if is_blind else solve(problem, monitor)
-    status = INFEASIBLE if status == UNBOUNDED else NUMERICAL if status == INFEASIBLE else status
+    cdef Status status = NUMERICAL if whitening.lacks_unit else solve(problem, monitor)
+    status = NUMERICAL if status == UNBOUNDED else status  # every term is bounded below
     cdef double rounding = problem.rounding()
     problem.design.shift_anchor(-1.0, problem.coef)
     if whitening.extras and status == OPTIMAL:
@@ -55,24 +54,25 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
 cdef Status solve(HingeProblem problem, Monitor monitor) except RAISED:
     cdef Py_ssize_t i, rows = problem.design.rows
     cdef Py_ssize_t sample = sample_size(problem)
-    cdef FrozenRows frozen
-    cdef DualProgram dual
-    cdef Py_ssize_t* everything
-    cdef Status status
     if rows > TALL * sample + FEW_ROWS:
-        frozen = FrozenRows(problem)
-        if not problem.is_limited:  # limits cannot be smoothed, and need not be: few rows are near them
-            sample = estimate(frozen.passes, sample, monitor)
-        status = freeze_and_verify(frozen, sample, monitor)
-        dual = frozen.dual
-    else:
-        everything = problem.memory.indices(rows)
-        for i in range(rows):
-            everything[i] = i
-        dual = new_dual(problem, everything, rows, NULL, False)
-        status = dual.solve(monitor)
-        copy(rows, dual.residual, problem.residual)
+        return solve_tall(FrozenRows(problem), sample, monitor)
+    cdef Py_ssize_t* everything = problem.memory.indices(rows)
+    for i in range(rows):
+        everything[i] = i
+    cdef DualProgram dual = new_dual(problem, everything, rows, NULL, False)
+    cdef Status status = dual.solve(monitor)
+    copy(rows, dual.residual, problem.residual)
     dual.report(monitor)
+    return status
+
+
+cdef Status solve_tall(FrozenRows frozen, Py_ssize_t sample, Monitor monitor) except RAISED:
+    """Limits on the residuals cannot be smoothed for an estimate, and need none: few rows are near them."""
+    cdef Py_ssize_t keep = sample if frozen.problem.is_limited else estimate(frozen.passes, sample, monitor)
+    if keep == 0:
+        return INFEASIBLE
+    cdef Status status = freeze_and_verify(frozen, keep, monitor)
+    frozen.dual.report(monitor)
     return status
 
 
@@ -80,6 +80,7 @@ cdef Py_ssize_t sample_size(HingeProblem problem) noexcept:
     cdef Py_ssize_t sample = LEAST_SAMPLE + problem.whitening.rank * SAMPLE_PER_COEFFICIENT
     if problem.is_limited:
         return sample // LIMITED_SHARE
+    sample *= problem.hinge_count  # the band is shared among them, and must still cover the sample's error
     # The variance of a quantile grows as 1 / (4 tau (1 - tau)); later steps share the burden with the first.
     cdef double odds = -problem.hinges[0].left / problem.hinges[problem.hinge_count - 1].right
     return <Py_ssize_t>smaller(sample * sqrt(0.5 + 0.25 * (odds + 1.0 / odds)), problem.design.rows)
@@ -113,7 +114,7 @@ cdef class FrozenRows(Freezable):
             dual.inherit(self.dual)
         self.dual = dual
         cdef Status status = dual.solve(monitor)
-        if status != INFEASIBLE:
+        if status != UNBOUNDED:
             with nogil:
                 self.passes.update_residuals()
         return status
@@ -121,6 +122,11 @@ cdef class FrozenRows(Freezable):
     cdef int verify(self, double* margin) except -1 nogil:
         find_margins(self.problem, self.problem.residual, self.problem.rounding(), margin)
         return 0
+
+    cdef bint verify_certificate(self, double* margin) except -1 nogil:
+        """Limits that contradict each other do so among any other rows."""
+        fill(self.terms, INFINITY, margin)
+        return True
 
 
 cdef void find_margins(

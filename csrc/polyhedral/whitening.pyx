@@ -137,16 +137,19 @@ cdef void keep_determined(Whitening self, Triangle triangle, double* work) noexc
 
 cdef void read_extras(Whitening self, const double* C) noexcept nogil:
     """The rows of C for the centred coefficients, at the size of a row of data: one rounding serves all."""
-    cdef Py_ssize_t k, j, lead = self.design.lead, columns = self.size - lead
+    cdef Py_ssize_t k, j, entries, constant, lead = self.design.lead, columns = self.size - lead
     cdef double gain
     cdef double* row
     for k in range(self.extras):
-        row, gain = self.extra + k * self.size, 0.0
+        row, gain, entries, constant = self.extra + k * self.size, 0.0, 0, 0
         copy(columns, C + k * columns, row + lead)
         if self.design.anchor >= 0:
             axpy(self.size, -row[self.design.anchor], self.design.center, row)
         for j in range(self.size):
             gain += fabs(row[j]) / self.spread[j] if self.spread[j] else 0.0
+            entries += row[j] != 0.0
+            constant += row[j] != 0.0 and self.spread[j] == 0.0
+        self.lacks_unit |= constant > 0 and entries > 1
         self.extra_unit[k] = ldexp(1.0, ilogb(gain)) if gain else 1.0
         scale(self.size, 1.0 / self.extra_unit[k], row)
 

@@ -193,3 +193,23 @@ def test_the_dual_residual_is_in_the_units_of_the_columns(noise):
     small, large = (cd.fit_linear(A * unit, y, noise).report.dual_residual for unit in (1.0, 2.0**40))
     assert 0 < small < 1e-12
     assert large == pytest.approx(2.0**40 * small)
+
+
+@pytest.mark.parametrize("noise", [cd.Laplace(), cd.Uniform()])
+def test_a_conflict_shows_on_a_sample(noise):
+    A, y, _ = make("plain", 20_000, np.random.default_rng(10))
+    with pytest.raises(cd.InfeasibleError) as caught:
+        cd.fit_linear(A, y, noise, bounds=(0, 1), constraints=(np.ones(4), -2, -1), max_iter=100)
+    assert set(caught.value.conflict) == {"bounds", "constraints"}
+
+
+@pytest.mark.parametrize("position", [0.0, 1e-20, 1e20])
+def test_a_bound_places_the_coefficient_of_an_empty_column(position):
+    A, y, _ = make("plain", 1500, np.random.default_rng(11))
+    free = fit_polyhedral(A, y, True, None, HINGES["absolute"], Monitor())[1]
+    extra = np.eye(1, 5, 4), *np.array([[position], [-np.inf], [0.0]])
+    code, coef, *_ = fit_polyhedral(
+        np.pad(A, ((0, 0), (0, 1))), y, True, None, HINGES["absolute"], Monitor(), extra
+    )
+    assert code == 0 and coef[4] >= position
+    assert coef[:4] == pytest.approx(free, rel=1e-9)

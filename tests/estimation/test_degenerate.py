@@ -121,3 +121,25 @@ def test_the_least_huber_penalty(scale, unit):
     np.testing.assert_allclose(A @ fit.coef / unit, y, atol=1e-12)
     slopes = np.clip((fit.coef / unit - 0.01) / scales, -1, 1) / scales
     np.testing.assert_allclose(np.linalg.pinv(A) @ A @ slopes, slopes, atol=1e-8 / scale)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_least_norm_of_sparse_equations_needs_no_factor(unit):
+    rng = np.random.default_rng(3)
+    A, y = sparse.random(40, 200, 0.1, format="csr", random_state=rng), rng.standard_normal(40)
+    rows = 10 ** rng.uniform(-4, 4, 40)
+    fit = cd.fit_exact(sparse.diags(rows * unit) @ A, rows * y)
+    np.testing.assert_allclose(fit.coef * unit, np.linalg.pinv(A.toarray()) @ y, atol=1e-9)
+    assert fit.report.factorizations == 0
+
+
+@pytest.mark.parametrize("noise", [cd.Deadzone(0.3, 1.0), cd.Quantile(0.8, 2.0)])
+def test_a_sparse_ridge_whose_factor_would_fill(noise):
+    rng = np.random.default_rng(4)
+    A, y = sparse.random(800, 2000, 0.005, format="csr", random_state=rng), 5 + rng.standard_t(3, 800)
+    arguments = {"prior": cd.Gaussian(0.7, loc=0.05), "intercept": True, "weights": rng.integers(1, 3, 800)}
+    fit = cd.fit_linear(A, y, noise, **arguments)
+    by_factors = cd.fit_linear(A, y, noise, bounds=(-1e3, None), **arguments)
+    assert fit.report.factorizations == 0 < by_factors.report.factorizations
+    assert fit.log_posterior == pytest.approx(by_factors.log_posterior, rel=1e-8)
+    np.testing.assert_allclose(fit.residuals, y - A @ by_factors.coef - by_factors.intercept, atol=1e-4)
