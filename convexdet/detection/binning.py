@@ -88,7 +88,7 @@ def _bin_probabilities(model: Model, edges: FloatArray, name: str) -> FloatArray
     if not (callable(getattr(model, "cdf", None)) and callable(sf)):
         raise ValueError(f"{name} must have the methods cdf and sf, but is a {type(model).__name__}")
     below = as_vector(model.cdf(edges), f"{name}.cdf(edges)", len(edges))
-    middle = np.count_nonzero(below < 0.5)
+    middle = int(np.count_nonzero(below < 0.5))
     first = max(min(middle, len(edges) - 1), 0)  # sf is checked at one edge at least
     above = as_vector(sf(edges[first:]), f"{name}.sf(edges)", len(edges) - first)
     levels = np.concatenate(

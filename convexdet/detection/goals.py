@@ -27,7 +27,7 @@ class Limit(NamedTuple):
     """``loss @ D[:, hypothesis] <= bound``, for every member of the uncertainty."""
 
     keyword: str
-    index: tuple[int, ...]  # the entry of that argument, and its value
+    place: tuple[int, ...]  # the entry of that argument, and its value
     value: float
     hypothesis: int
     loss: FloatArray
@@ -36,7 +36,7 @@ class Limit(NamedTuple):
     @property
     def label(self) -> str:
         """As the caller wrote it, such as "min_detection[1] = 0.9"."""
-        return f"{self.keyword}{list(self.index) or ''} = {self.value:.15g}"
+        return f"{self.keyword}{list(self.place) or ''} = {self.value:.15g}"
 
     @property
     def forbids(self) -> bool:

@@ -83,7 +83,8 @@ class Cuts(Grouping):
         stakes = saddle.weights
         gains, best, near = self._rank(stakes)
         if not np.isin(best, self.cuts).all():
-            has_gained, self.value = saddle.value < self.value * (1 - TIE), saddle.value
+            value = -self.game.solution.objective
+            has_gained, self.value = value + TIE * abs(value) < self.value, value
             # Idle cuts go, except when that could start a cycle.
             self._cut_at(best, near, self.cuts[np.diff(saddle.T).any(axis=0)] if has_gained else self.cuts)
             return None

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from convexdet._core.entropy.expectations import power_of_two
+from convexdet._core.lp.solve import solve_linear
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions._model import Cone, Model
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _SPECK = 1e-12  # an entry of T, or a multiplier, that is smaller than this is the rounding of a zero
 TIE = 1e-9  # the relative difference within which two decisions, or two detectors, cost the same
 _SLACK = 1e-13  # a mass that is no farther from its limit differs from it by rounding
+_CLEAR = 1e-3  # a smaller relative difference between decisions may be the residue of a barrier
 _ROUNDING = 1e-16  # of an objective of zero
 
 
@@ -87,6 +89,13 @@ class Game:
         T[~(np.isfinite(T) & (T > _SPECK))] = 0.0
         T[:, ~T.any(axis=0)] = 1.0
         return np.asarray(T / T.sum(axis=0))
+
+    def keep_margins(self, share: FloatArray, monitor: Monitor) -> None:
+        """Keep a share of what each decision loses by in the middle of the solutions, unlike at a vertex."""
+        middle = solve_linear(self.model.program(self.cost), monitor, vertex=False, geometric=False)
+        if middle.code == Status.OPTIMAL:
+            excess = middle.row_values[self._decisions]
+            self.charge(-share * excess * (excess > _CLEAR * abs(middle.x[self._outcomes])))
 
     def among_ties(self, weight: float) -> Game:
         """The game with only the decisions that an optimal detector may take, and its objective weighted."""

@@ -6,11 +6,13 @@ each of their outcomes, with no other decision as good.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
 from convexdet.detection.set_game import Game, Saddle, are_tied
+from convexdet.distributions._knowledge import CdfBand
+from convexdet.distributions._region import Region
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,13 +21,13 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.detection.goals import Goal
     from convexdet.distributions._model import Cone, Model
-    from convexdet.distributions._region import Region
     from convexdet.distributions._support import IndexArray
 
 _FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
 _BUDGET = 1.0  # times the outcomes: the groups of all rounds together
 _PIECES = 8  # into which a group of neighbours is split
 _FIRST_GROUPS = 8  # of neighbours, for each hypothesis
+_MARGIN = 0.9  # of a decision's excess cost in the middle of the solutions: what a vertex must keep
 _DOUBTFUL_SHARE = 0.4  # of the outcomes: if more lie in groups to be split, neighbours are not alike
 
 
@@ -40,9 +42,8 @@ class Grouping:
     def solve(self, goal: Goal, monitor: Monitor) -> Saddle | None:
         """A saddle of the whole game, or None once solving that would have been quicker."""
         budget = _BUDGET * len(self.labels)
-        while (budget := budget - (count := self.labels.max() + 1)) >= 0:
-            labels = self.labels
-            self.game = Game(self.models(), count, goal, goal.limits)
+        while (budget := budget - self.labels.max() - 1) >= 0:
+            labels, self.game = self.labels, self.new_game(goal, monitor)
             if not self.game.solve(monitor):
                 break
             saddle = self.game.saddle()
@@ -51,6 +52,9 @@ class Grouping:
             if np.array_equal(labels, self.labels):
                 break
         return None
+
+    def new_game(self, goal: Goal, monitor: Monitor) -> Game:
+        return Game(self.models(), self.labels.max() + 1, goal, goal.limits)
 
     def models(self) -> list[Model]:
         """Each hypothesis's set, on the groups."""
@@ -62,32 +66,45 @@ class Grouping:
 
 
 class Neighbours(Grouping):
-    """For bands with expectations. In a group, a member fills the same share of each outcome's band."""
+    """For any loss, over bands with expectations and over bands around a CDF."""
 
     is_exact = False
 
     def __init__(self, regions: list[Region]) -> None:
         n = len(regions[0].support)
-        self.wholes, self.labels = [region.tight_model for region in regions], np.zeros(n, np.intp)
+        self.regions, self.labels = regions, np.zeros(n, np.intp)
         self._begin_at(np.linspace(0, n, _FIRST_GROUPS * len(regions), endpoint=False).astype(np.intp))
 
     @staticmethod
     def suits(region: Region) -> bool:
+        if isinstance(band := region.only, CdfBand):
+            return bool((np.diff(band.order) == 1).all())
         model = region.tight_model
         return not (model.blocks or model.curves or model.is_crossed)
 
+    def new_game(self, goal: Goal, monitor: Monitor) -> Game:
+        game = super().new_game(goal, monitor)
+        if any(
+            isinstance(each, _Cdf) for each in self.sets
+        ):  # a vertex has needless ties all over such a band
+            game.keep_margins(np.where(self.sizes > 1, _MARGIN, 0.0), monitor)
+        return game
+
     def models(self) -> list[Model]:
-        self.boxes = [_Box(whole, self.starts, self.sizes) for whole in self.wholes]
-        return [box.model for box in self.boxes]
+        self.sets = [
+            (_Cdf if isinstance(region.only, CdfBand) else _Box)(region, self.starts, self.sizes)
+            for region in self.regions
+        ]
+        return [each.model for each in self.sets]
 
     def spread(self, saddle: Saddle) -> FloatArray | None:
         T, x, multipliers = saddle.T[:, self.labels], self.game.solution.x, self.game.solution.row_duals
         masses, costs, is_doubtful = np.zeros(T.shape), np.zeros(T.shape), np.zeros(len(self.starts), bool)
         for j, loss, cone in self.game.risks:
-            mass = self.boxes[j].masses(cone, x)
+            mass = self.sets[j].masses(cone, x)
             masses[j] += np.ptp(loss) * mass
             costs += loss[:, None] * mass
-            is_doubtful |= self.boxes[j].is_uneven(cone, multipliers, loss @ T)
+            is_doubtful |= self.sets[j].is_uneven(cone, multipliers, loss @ T)
         least = costs.min(axis=0)
         differs = (are_tied(costs - least, least) != (T > 0)).any(axis=0)
         split = np.flatnonzero(
@@ -106,10 +123,11 @@ class Neighbours(Grouping):
 
 
 class _Box:
-    """One set, on groups of neighbours."""
+    """Bands and expectations. In a group, a member fills the same share of each outcome's band."""
 
-    def __init__(self, whole: Model, starts: IndexArray, sizes: IndexArray) -> None:
-        self.whole, self.starts, self.sizes = whole, starts, sizes
+    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
+        self.whole = whole = region.tight_model
+        self.starts, self.sizes = starts, sizes
         room = np.maximum(np.minimum(whole.upper, 1.0) - whole.lower, 0.0)
         self.model = model = whole.copy()
         model.lower, model.guess, total = np.add.reduceat([whole.lower, whole.guess, room], starts, axis=1)
@@ -127,3 +145,23 @@ class _Box:
         return np.asarray(
             np.logical_or.reduceat([gain > _FLAT, gain < -_FLAT], self.starts, axis=1).all(axis=0)
         )
+
+
+class _Cdf:
+    """A band around the CDF. In a group, a member's CDF is as straight as the band allows."""
+
+    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
+        self.band, self.ends = cast("CdfBand", region.only), np.append(starts, len(region.support))
+        groups, last = np.arange(len(starts)), starts[1:] - 1
+        band = CdfBand("", groups, self.band.lower[last], self.band.upper[last])
+        self.model = Region(region.support[starts], (band,)).model
+
+    def masses(self, cone: Cone, x: FloatArray) -> FloatArray:
+        weight, sums = x[cone.mass], np.append(0.0, x[cone.columns[: len(self.ends) - 1]].cumsum())
+        straight = np.interp(np.arange(1, self.ends[-1]), self.ends, sums)
+        cdf = straight.clip(weight * self.band.lower, weight * self.band.upper)
+        return np.asarray(np.diff(cdf, prepend=0.0, append=weight))
+
+    def is_uneven(self, cone: Cone, multipliers: FloatArray, losses: FloatArray) -> NDArray[np.bool_]:
+        """None: where the loss is constant, only the limits at a group's ends matter."""
+        return np.zeros(len(self.ends) - 1, bool)

@@ -73,8 +73,8 @@ def having_reached(T: FloatArray) -> Iterator[None]:
 
 def _grouping(regions: list[Region], goal: Goal) -> Grouping | None:
     n = len(regions[0].support)
-    if all(isinstance(region.only, CdfBand) for region in regions):
-        return Cuts(regions) if n >= _LEAST_FOR_CUTS and goal.counts_errors else None
+    if all(isinstance(region.only, CdfBand) for region in regions) and goal.counts_errors:
+        return Cuts(regions) if n >= _LEAST_FOR_CUTS else None
     if all(map(Levels.suits, regions)) and goal.counts_errors:
         return Levels(regions) if n >= _LEAST_FOR_LEVELS else None
     return Neighbours(regions) if n >= _LEAST_FOR_NEIGHBOURS and all(map(Neighbours.suits, regions)) else None

@@ -93,7 +93,7 @@ class Model:
     @property
     def is_crossed(self) -> bool:
         """Whether some lower bound is above its upper one, which no solver takes."""
-        return np.count_nonzero(self.lower > self.upper) > 0
+        return bool(np.count_nonzero(self.lower > self.upper))
 
     def entries(self) -> tuple[IndexArray, IndexArray, FloatArray]:
         """The rows, columns and values of all of A."""

@@ -98,7 +98,8 @@ class Region:
             return cheapest
         if term is None and self.doubled:
             with suppress(SolverError):  # the errors below speak of this region
-                return np.add(*self.doubled.minimize(np.tile(cost, 2), monitor).reshape(2, -1))
+                both = self.doubled.minimize(np.tile(cost, 2), monitor)
+                return both[: len(cost)] + both[len(cost) :]
         if self.tight_model.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:

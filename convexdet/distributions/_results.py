@@ -70,7 +70,7 @@ class Distribution(Result):
     def _edges(self) -> FloatArray:
         """Just under the running sums, so that no uniform in [0, 1) draws a point without mass."""
         sums = self.p.cumsum()
-        return np.nextafter(sums[:-1] / sums[-1], -1.0)
+        return np.asarray(np.nextafter(sums[:-1] / sums[-1], -1.0))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the probabilities."""

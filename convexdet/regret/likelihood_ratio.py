@@ -152,7 +152,7 @@ def _probes(ends: FloatArray, excess: FloatArray, parts: int) -> FloatArray:
     shares[:, : parts + 1], shares[:, parts + 1 :] = np.arange(parts + 1) / parts, secant + _NEAR_SECANT
     points = ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * np.sort(shares.clip(0.0, 1.0))
     points[:, -1] = ends[:, 1]
-    return np.minimum(points, ends[:, 1:])
+    return np.asarray(np.minimum(points, ends[:, 1:]))
 
 
 def _points_between(left: FloatArray, right: FloatArray, parts: int) -> FloatArray:
