@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from convexdet._core.detectors.binary import threshold_test
-from convexdet._core.entropy.cdf_band import best_gains, taut_path
+from convexdet._core.entropy.bands import best_gains, taut_path
 from convexdet.detection.set_game import TIE, Saddle
 from convexdet.detection.set_groups import Grouping
 from convexdet.distributions._knowledge import CdfBand

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from convexdet._core.entropy.box import cheapest_in_box, clipped_and_scaled
-from convexdet._core.entropy.cdf_band import cheapest_in_band
+from convexdet._core.entropy.bands import cheapest_in_band, cheapest_in_box, clipped_and_scaled
 from convexdet._core.entropy.dual import close_forbidden
 from convexdet._core.entropy.expectations import as_cost, state_expectations
 from convexdet._errors import SolverError, Status, not_converged
