@@ -1,18 +1,29 @@
 """The base of every result."""
 
-from typing import Any, ClassVar, NoReturn
+import functools
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import numpy as np
 
 from convexdet._core.base.arrays import set_fields
 from convexdet._inputs import FloatArray
 
+if TYPE_CHECKING:
+    cached_property = functools.cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """Without Python 3.11's lock, which is slow and is shared by all instances."""
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+
 
 class Result:
     """Immutable and picklable, with read-only arrays.
 
     A subclass annotates its fields and passes them as keywords; it derives the rest lazily, with
-    ``functools.cached_property``. Unlike a frozen dataclass this costs nothing at import.
+    `cached_property`. Unlike a frozen dataclass this costs nothing at import.
     """
 
     _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that repr prints

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -12,7 +11,7 @@ from convexdet._core.detectors.bins import draw_open, find_bins, look_up
 from convexdet._core.detectors.scan import rule_of
 from convexdet._inputs import FloatArray, as_array, first_breach
 from convexdet._options import Report
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 from convexdet.detection.binning import as_edges
 from convexdet.detection.inputs import as_model, as_rule, as_scenarios, deviations, error_loss, is_sets
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from convexdet._core.detectors.binary import roc_corners
 from convexdet._inputs import FloatArray
-from convexdet._result import Result
+from convexdet._result import Result, cached_property
 from convexdet.detection.design import neyman_pearson
 from convexdet.detection.inputs import as_model, require_binary
 

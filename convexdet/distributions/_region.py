@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ from convexdet._core.entropy.dual import close_forbidden
 from convexdet._core.entropy.expectations import as_cost, state_expectations
 from convexdet._errors import SolverError, Status, not_converged
 from convexdet._inputs import FloatArray
+from convexdet._result import cached_property
 from convexdet.distributions import _emptiness as emptiness
 from convexdet.distributions._knowledge import (
     Band,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.bins import find_bins
 from convexdet._inputs import FloatArray
 from convexdet._options import Report
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 from convexdet.distributions._support import Function, as_function, on_line, ranking
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from copy import copy
-from functools import cached_property
 from math import inf, log
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
@@ -24,7 +23,7 @@ from convexdet._inputs import (
     require_same_index,
 )
 from convexdet._options import Options
-from convexdet._result import Result
+from convexdet._result import Result, cached_property
 from convexdet.distributions import _knowledge as kinds
 from convexdet.distributions import _queries as queries
 from convexdet.distributions import _support as checks

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from convexdet._inputs import FloatArray, as_number
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 from convexdet.regret.criteria import expectation, grid_probabilities, regrets_of
 
 if TYPE_CHECKING:
