@@ -44,7 +44,8 @@ class LogisticFit(Fit):
         return "Logistic model"
 
     def _mean(self, predictor: FloatArray) -> FloatArray:
-        return 1 / (1 + np.exp(np.minimum(-predictor, _MOST_EXPONENT)))
+        against: FloatArray = np.exp(np.minimum(-predictor, _MOST_EXPONENT))
+        return 1 / (1 + against)
 
     def _find_errors(self) -> Errors:
         from convexdet.estimation._inference import curvature_errors

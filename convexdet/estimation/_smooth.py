@@ -69,15 +69,12 @@ class SmoothSolver:
         reduction, prior = self.reduction, self.model.prior
         if reduction is not None:
             start = reduction.contract(start)
-        has_wall = has_wall or (prior is not None and prior._has_wall)
         assert part.term is not None
-        found = (
-            None
-            if has_wall
-            else self.newton.solve(part.term, target, start, pilot, counts, may_diverge, monitor)
-        )
-        if found is None:
-            found = self._solve_general(likelihood._replace(start=start, has_wall=has_wall), target, monitor)
+        if has_wall or (prior is not None and prior._has_wall):
+            found = self._solve_general(likelihood._replace(start=start, has_wall=True), target, monitor)
+        else:
+            found = self.newton.solve(part.term, target, start, pilot, counts, may_diverge, monitor)
+            found = found or self._solve_general(likelihood._replace(start=start), target, monitor)
         estimate = new_tuple(Estimate, found if found[4] is not None else (*found[:4], self.dependent))
         return estimate if reduction is None else reduction.expand(estimate)
 

@@ -70,7 +70,8 @@ cdef class ActiveSet:
             self.members = self.hinges.memory.indices(n)
             self.basis, self.coupling = self.hinges.memory.doubles(n * n), self.hinges.memory.doubles(n * n)
             self.sizes, self.image = self.hinges.memory.doubles(n), self.hinges.memory.doubles(n)
-            self.primal_change, self.dual_change = self.hinges.memory.doubles(n), self.hinges.memory.doubles(n)
+            self.primal_change = self.hinges.memory.doubles(n)
+            self.dual_change = self.hinges.memory.doubles(n)
         if self.hinges.capacity > self.capacity:
             self.settled = self.hinges.memory.indices(self.hinges.capacity)
             if self.capacity:

@@ -7,7 +7,7 @@ from convexdet._core.linalg.matrix cimport as_core_matrix, transpose_lines
 
 from numpy import ndarray
 
-cdef double FULLEST = 0.25  # past this share of nonzeros, dense products are quicker and take little more room
+cdef double FULLEST = 0.25  # past this share of nonzeros, dense products are quicker, in little more room
 
 
 @cython.final
@@ -16,7 +16,9 @@ cdef class Compressed(Matrix):
         cdef Py_ssize_t count = self.columns if by_column else self.rows, size = self.nonzeros
         cdef Lines* wanted = &self.held[by_column]
         if wanted.start == NULL:
-            wanted[0] = Lines(count, self.memory.ints(count + 1), self.memory.ints(size), self.memory.doubles(size))
+            wanted[0] = Lines(
+                count, self.memory.ints(count + 1), self.memory.ints(size), self.memory.doubles(size)
+            )
             transpose_lines(&self.held[not by_column], wanted)
         return wanted
 
@@ -35,6 +37,7 @@ cdef Matrix as_regressors(object A):
     start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)
     matrix.owners, matrix.memory, matrix.nonzeros = (start, index, A.data), Arena.__new__(Arena), A.nnz
     matrix.held[by_column] = Lines(
-        count, <int*>read_ints(start, count + 1), <int*>read_ints(index, -1), <double*>read_doubles(A.data, -1)
+        count, <int*>read_ints(start, count + 1), <int*>read_ints(index, -1),
+        <double*>read_doubles(A.data, -1),
     )
     return matrix

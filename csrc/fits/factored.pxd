@@ -3,8 +3,8 @@ cimport cython
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.fits.active cimport ActiveSet
+from convexdet._core.fits.conjugate cimport Outdated
 from convexdet._core.fits.hinges cimport Hinges
-from convexdet._core.fits.outdated cimport Outdated
 from convexdet._core.fits.pieces cimport Pieces
 from convexdet._core.fits.pivots cimport Pivots
 from convexdet._core.fits.posterior cimport Model

@@ -1,4 +1,4 @@
-"""The exact Newton step, from a factor of the whole Hessian: for up to some hundreds of columns."""
+"""The Newton step from a factor of the whole Hessian."""
 
 cimport cython
 from libc.float cimport DBL_EPSILON
@@ -6,10 +6,10 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.status cimport NUMERICAL, RUNNING
 from convexdet._core.fits.active cimport new_active_set
+from convexdet._core.fits.conjugate cimport new_outdated
 from convexdet._core.fits.design cimport Block
-from convexdet._core.fits.hinges cimport Hinge
-from convexdet._core.fits.outdated cimport new_outdated
-from convexdet._core.fits.pieces cimport fall, least_slope, new_pieces
+from convexdet._core.fits.hinges cimport Hinge, new_pieces
+from convexdet._core.fits.pieces cimport fall, least_slope
 from convexdet._core.fits.pivots cimport Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
 from convexdet._core.fits.triangle cimport mirror, new_triangle, scattered
@@ -81,14 +81,14 @@ cdef class FactoredModel(Model):
 
     cdef int step_freely(self, const double* point, double* target, Monitor monitor) except -1 nogil:
         cdef Py_ssize_t n = self.triangle.size
-        cdef double accuracy, wanted
+        cdef double share, wanted
         self.dual_residual = max_abs(n, self.sweep.gradient)
         copy(n, self.sweep.gradient, target)
         solve_upper_transposed(n, self.triangle.R, n, target)
         self.decrement = dot(n, target, target)
         if self.is_outdated:
-            accuracy = min(LEAST_ACCURACY, CUBIC * self.decrement / (self.sweep.unit * self.sweep.design.rows))
-            wanted = max(accuracy * self.decrement, LEAST_ACCURACY * self.negligible)
+            share = CUBIC * self.decrement / (self.sweep.unit * self.sweep.design.rows)
+            wanted = max(min(share, LEAST_ACCURACY) * self.decrement, LEAST_ACCURACY * self.negligible)
             self.decrement = self.outdated.find_step(self.stiffness, wanted, monitor)
             copy(n, self.outdated.step, target)
         else:
@@ -97,13 +97,14 @@ cdef class FactoredModel(Model):
         axpy(n, 1.0, point, target)
         return 0
 
-    cdef Status step_by_pivots(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
+    cdef Status step_by_pivots(
+        self, const double* point, double* target, Monitor monitor
+    ) except RAISED nogil:
         """The quicker way, which needs a Gram matrix and a point within its bounds."""
         cdef Py_ssize_t j, n = self.triangle.size
         if self.pieces == NULL or self.hinges.violation(point, False) > 0.0:
             return NUMERICAL
         self.pivots.may_be_singular = self.triangle.dependent_count > 0
-        mirror(0, n, self.sweep.gram, n)
         copy(n, point, target)
         cdef Quadratic quadratic = Quadratic(n, n, NULL, self.sweep.gram, self.stiffness, self.sweep.gradient)
         cdef Status status = self.pivots.minimize(quadratic, self.pieces, target, monitor)
@@ -132,12 +133,15 @@ cdef class FactoredModel(Model):
         cdef Py_ssize_t k
         for k in range(self.hinges.count):
             self.hinges.items[k].multiplier = 0.0
+        self.looseness, self.decrement = LOOSE, 0.0
+        if self.pivots is not None:
+            self.pivots.is_timid = False
         if self.active is not None:
             self.active.reset()
 
     cdef bint factor(self) except -1 nogil:
         """Renew the triangle. False means that only a careful sweep can give it."""
-        cdef double limit = MOST_CONDITION, n = self.triangle.size
+        cdef double stiffness, limit = MOST_CONDITION, n = self.triangle.size
         if self.sweep.careful:
             self.triangle.adopt(self.sweep.gram, self.stiffness)
             if self.is_out_of_range():
@@ -154,9 +158,12 @@ cdef class FactoredModel(Model):
                 return False
         if self.triangle.dependent_count:
             self.lend_norms()
-            self.triangle.hold_dependent(PINNED if self.pins_dependent else self.looseness, not self.sweep.careful)
+            stiffness = PINNED if self.pins_dependent else self.looseness
+            self.triangle.hold_dependent(stiffness, not self.sweep.careful)
         if self.active is not None:
             self.active.reset()
+        if self.pieces != NULL:
+            mirror(0, self.triangle.size, self.sweep.gram, self.triangle.size)
         if self.outdated is not None:
             self.outdated.age = 0
         self.is_stale = self.is_outdated = False

@@ -10,7 +10,7 @@ from libc.math cimport sqrt
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.parallel cimport parallel_for
-from convexdet._core.base.status cimport NUMERICAL, RAISED, RUNNING, Status
+from convexdet._core.base.status cimport NUMERICAL, RAISED, Status
 from convexdet._core.fits.design cimport Block
 from convexdet._core.fits.pieces cimport fall
 from convexdet._core.fits.pivots cimport Pivots, Quadratic
@@ -63,6 +63,8 @@ cdef class GatheredModel(WorkingModel):
         for k in range(self.filled):
             j = self.column[k]
             self.norm[j] = sqrt(self.gram[k * self.capacity + k] + self.stiffness[j])
+        if self.is_out_of_range():
+            return NUMERICAL
         cdef Quadratic quadratic = Quadratic(
             self.filled, self.capacity, self.column, self.gram, self.stiffness, self.sweep.gradient
         )
@@ -102,9 +104,10 @@ cdef class GatheredModel(WorkingModel):
         return self.grow() if self.filled > self.capacity else 0
 
     cdef int grow(self) except -1 nogil:
-        cdef Py_ssize_t k, capacity = min(3 * self.filled // 2, self.hinges.width) // 16 * 16 + 24
+        cdef Py_ssize_t k, capacity = min(3 * self.filled // 2, self.hinges.width)
+        capacity = capacity // 16 * 16 + 24  # an odd number of cache lines, so that rows share no cache sets
         self.shares = 1
-        while self.shares < MOST_SHARES and 2 * self.shares * ROWS_PER_SLOT * capacity <= self.sweep.design.rows:
+        while 2 * self.shares <= min(self.sweep.design.rows // (ROWS_PER_SLOT * capacity), MOST_SHARES):
             self.shares *= 2
         cdef double* gram = self.hinges.memory.doubles(self.shares * capacity * capacity)
         for k in range(self.known):

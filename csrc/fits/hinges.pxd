@@ -1,6 +1,7 @@
 cimport cython
 
 from convexdet._core.base.memory cimport Arena
+from convexdet._core.fits.pieces cimport Pieces
 from convexdet._core.linalg.vectors cimport dot
 
 
@@ -28,6 +29,7 @@ cdef class Hinges:
 
 
 cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena memory)
+cdef Pieces* new_pieces(Hinges hinges) except NULL
 cdef Py_ssize_t constraint_count(object parts) except -1
 
 

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
+from convexdet._core.fits.pieces cimport MOST_EDGES, is_on_edge, piece_of
 from convexdet._core.linalg.vectors cimport axpy, copy, dot_abs
 from convexdet._core.terms.term cimport Parameter, entry, parameter
 
@@ -148,6 +149,28 @@ cdef int add_limits(
         if C != NULL:
             copy(p, C + k // 2 * p, hinge.normal + lead)
     return 0
+
+
+cdef Pieces* new_pieces(Hinges hinges) except NULL:
+    """Hinges on single coefficients, gathered into one piecewise-linear function for each."""
+    cdef Pieces* everything = <Pieces*>hinges.memory.allocate(hinges.width, sizeof(Pieces))
+    cdef Py_ssize_t k
+    for k in range(hinges.count):
+        if hinges.items[k].normal != NULL or everything[hinges.items[k].variable].edges == MOST_EDGES:
+            raise ValueError("these hinges do not separate into a few for each coefficient")
+        add_hinge(everything + hinges.items[k].variable, hinges.items + k)
+    return everything
+
+
+cdef void add_hinge(Pieces* pieces, const Hinge* hinge) noexcept nogil:
+    cdef int k, place = piece_of(pieces, hinge.position)
+    if not is_on_edge(pieces, place, hinge.position):
+        for k in range(pieces.edges, place, -1):
+            pieces.edge[k], pieces.slope[k + 1] = pieces.edge[k - 1], pieces.slope[k]
+        pieces.edge[place], pieces.slope[place + 1] = hinge.position, pieces.slope[place]
+        pieces.edges += 1
+    for k in range(pieces.edges + 1):
+        pieces.slope[k] += hinge.left if k <= place else hinge.right
 
 
 def hinge_rows(parts, Py_ssize_t width):

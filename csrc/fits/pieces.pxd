@@ -1,7 +1,5 @@
 from libc.math cimport INFINITY
 
-from convexdet._core.fits.hinges cimport Hinges
-
 cdef enum:
     MOST_EDGES = 4  # a dead zone's two kinks, and two bounds
 
@@ -10,12 +8,6 @@ cdef struct Pieces:
     int edges
     double[MOST_EDGES] edge
     double[MOST_EDGES + 1] slope
-
-
-cdef Pieces* new_pieces(Hinges hinges) except NULL
-cdef double fall(
-    Py_ssize_t size, const Pieces* pieces, const double* start, const double* end, const double* gradient
-) noexcept nogil
 
 
 cdef inline int piece_of(const Pieces* pieces, double x) noexcept nogil:
@@ -69,4 +61,16 @@ cdef inline double rise(const Pieces* pieces, double start, double end, double g
         length = min(max(end, low), high) - min(max(start, low), high)
         if length != 0.0:
             total += (gradient + pieces.slope[k]) * length
+    return total
+
+
+cdef inline double fall(
+    Py_ssize_t size, const Pieces* pieces, const double* start, const double* end, const double* gradient
+) noexcept nogil:
+    """From start to end, of all the coefficients' pieces plus a plane."""
+    cdef Py_ssize_t j
+    cdef double total = 0.0
+    for j in range(size):
+        if start[j] != end[j]:
+            total -= rise(pieces + j, start[j], end[j], gradient[j])
     return total

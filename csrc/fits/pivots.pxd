@@ -6,8 +6,8 @@ from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.fits.pieces cimport Pieces
 
 
-# A quadratic in `size` of the coefficients, whose Hessian is gram + diag(stiffness). Only gram, all of which is
-# set, leaves out the others.
+# A quadratic in `size` of the coefficients, whose Hessian is gram + diag(stiffness). Only gram, all of which
+# is set, leaves out the others.
 cdef struct Quadratic:
     Py_ssize_t size, pitch
     const Py_ssize_t* chosen  # NULL if all are

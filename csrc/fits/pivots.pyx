@@ -82,7 +82,7 @@ cdef class Pivots:
             self.norm[j] = sqrt(self.quadratic.gram[j * self.quadratic.pitch + j] + self.stiffness[j])
 
     cdef void finish(self, const Pieces* pieces, double* point) noexcept nogil:
-        """Take the step. A coefficient at an end of its piece but for the point's rounding goes exactly there."""
+        """Take the step. What is at an end of its piece but for the point's rounding goes exactly there."""
         cdef Py_ssize_t j, own
         cdef int piece
         cdef double below, above, blur = self.blur
@@ -92,8 +92,10 @@ cdef class Pivots:
             own, piece = self.coefficient(j), piece_of(self.pieces + j, self.x[j])
             below = self.x[j] - piece_start(self.pieces + j, piece)
             above = piece_end(self.pieces + j, piece) - self.x[j]
-            if above == 0.0 or 0.0 < min(below, above) * self.norm[j] <= blur:
-                point[own] = piece_end(pieces + own, piece) if above < below else piece_start(pieces + own, piece)
+            if above == 0.0 or 0.0 < above * self.norm[j] <= blur:
+                point[own] = piece_end(pieces + own, piece)
+            elif 0.0 < below * self.norm[j] <= blur:
+                point[own] = piece_start(pieces + own, piece)
             else:
                 point[own] += self.x[j]
 
@@ -124,7 +126,7 @@ cdef class Pivots:
         return switched
 
     cdef bint enrol(self) noexcept nogil:
-        """Make members of exactly the variables that are inside a piece. False means that no factor exists."""
+        """Make members of just the variables that are inside a piece. False means that no factor exists."""
         cdef Py_ssize_t j, k
         for k in range(self.count):
             j = self.members[k].variable
@@ -135,8 +137,8 @@ cdef class Pivots:
         for j in range(self.quadratic.size):
             if not self.is_member[j] and self.norm[j] > 0.0:
                 if not is_on_edge(self.pieces + j, piece_of(self.pieces + j, self.x[j]), self.x[j]):
-                    self.members[self.count], self.is_member[j] = member_at(self.pieces + j, j, self.x[j]), True
-                    self.count += 1
+                    self.members[self.count] = member_at(self.pieces + j, j, self.x[j])
+                    self.is_member[j], self.count = True, self.count + 1
         return self.extend_factor(kept)
 
     cdef bint extend_factor(self, Py_ssize_t kept) noexcept nogil:

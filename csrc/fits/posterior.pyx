@@ -70,12 +70,12 @@ cdef class Posterior(Objective):
         cdef Status status = minimize(self, monitor, tol * tol, most_steps)
         if status == OPTIMAL and self.long_steps and breaks_constraint(self.model.hinges, self.point):
             status = NUMERICAL  # where the curvature has all but vanished, a step's rounding can be any size
-        cdef bint is_doubtful = self.sweep.movement > LONG_MOVEMENT or (
-            not self.model.is_exact and self.long_steps > MOST_LONG_STEPS // 2  # its last may have missed the way
+        # An inexact step can miss the way along which the earlier ones went.
+        cdef bint is_moving = self.sweep.movement > LONG_MOVEMENT or (
+            not self.model.is_exact and self.long_steps > MOST_LONG_STEPS // 2
         )
-        if self.may_diverge and self.long_steps and (status == NUMERICAL or status == OPTIMAL and is_doubtful):
-            return UNBOUNDED
-        return status
+        cdef bint is_doubtful = status == NUMERICAL or status == OPTIMAL and is_moving
+        return UNBOUNDED if self.may_diverge and self.long_steps and is_doubtful else status
 
     cdef double evaluate(self, const double* point, bint renew) except? -1 nogil:
         cdef Py_ssize_t lead = self.sweep.design.lead, p = self.width - lead
@@ -132,7 +132,7 @@ cdef class Posterior(Objective):
         return self.is_feasible and self.total < INFINITY and self.decrement <= tol * self.scale + self.noise
 
     cdef bint is_perfect_within(self, double tol) noexcept nogil:
-        """No term is negative, so a sum that all but vanishes is least, though no noise is left to set a scale."""
+        """A sum of nonnegative terms that all but vanishes is least, with no noise left to set a scale."""
         return self.is_feasible and self.total <= tol * tol * min(self.first_total, self.mass)
 
     cdef bint needs_new_hessian(self) noexcept nogil:

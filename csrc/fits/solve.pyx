@@ -113,15 +113,13 @@ cdef class SmoothFit:
         """
         cdef bint is_same = noise is self.noise
         cdef Status status
-        cdef int method
+        cdef int method, first = GATHERED
         self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
         self.traits.is_quadratic = noise.is_quadratic and (self.prior is None or self.prior.is_quadratic)
         self.predictor, self.most_steps = empty(self.A.rows), MOST_POLISHING_STEPS if polishes else MOST_STEPS
-        if polishes and suits(FACTORED, self.A, self.traits):
-            method = FACTORED
-        else:
-            method = COORDINATES if polishes else GATHERED
-        for method in range(method, <int>METHODS):
+        if polishes:
+            first = FACTORED if suits(FACTORED, self.A, self.traits) else COORDINATES
+        for method in range(first, <int>METHODS):
             if suits(<Method>method, self.A, self.traits):
                 status = self.attempt(<Method>method, is_same, start, pilot, monitor)
                 if status != NUMERICAL and status != INFEASIBLE:
@@ -176,11 +174,7 @@ cdef class SmoothFit:
                 start = new_array(self.given_coefficients(), self.design.width)
             self.assemble(method, True)
             status = self.run(start, None, True, monitor)
-        if status == NUMERICAL and self.trusts_decrement() and self.posterior.has_stalled_within(monitor.tol):
-            return OPTIMAL
-        if status == NUMERICAL and self.counts is None and self.posterior.is_perfect_within(monitor.tol):
-            return OPTIMAL  # under a count of zero, a negative mean would have a negative term
-        return status
+        return OPTIMAL if status == NUMERICAL and self.has_stalled_near_enough(monitor.tol) else status
 
     cdef tuple answer(self, Status status):
         cdef const double* x = self.given_coefficients()
@@ -193,11 +187,13 @@ cdef class SmoothFit:
         clear(self.A.rows, predictor)
         return predictor
 
-    cdef bint trusts_decrement(self) noexcept:
-        """Springs that hold back dependent coefficients make it small far from the optimum too."""
-        if self.model is None:
+    cdef bint has_stalled_near_enough(self, double tol) noexcept:
+        if self.counts is None and self.posterior.is_perfect_within(tol):
+            return True  # but a term with a count of zero can be negative
+        # Springs that hold back dependent coefficients make the decrement small far from the optimum too.
+        if self.model is None or self.model.triangle.dependent_count and not self.model.pins_dependent:
             return False
-        return self.model.pins_dependent or not self.model.triangle.dependent_count
+        return self.posterior.has_stalled_within(tol)
 
     cdef int assemble(self, Method method, bint careful) except -1:
         cdef Arena memory = Arena.__new__(Arena)
@@ -275,13 +271,13 @@ cdef class SmoothFit:
                 return True
             self.sweep.stride = max(self.sweep.stride // SAMPLE_GROWTH, 1)
 
-    cdef Status rehearse(self, Term term, int most_steps, double damping, Monitor monitor) except RAISED nogil:
+    cdef Status rehearse(self, Term term, int steps, double damping, Monitor monitor) except RAISED nogil:
         """Take some steps that only serve as a start."""
         cdef Status status = NUMERICAL
         with gil:
             self.sweep.term = term
         if self.enter_domain(damping, True):
-            status = self.posterior.run(monitor, SAMPLE_TOL, most_steps)
+            status = self.posterior.run(monitor, SAMPLE_TOL, steps)
         with gil:
             self.sweep.term = self.noise
         return status
@@ -317,6 +313,8 @@ cdef class SmoothFit:
             return None
         if self.model.triangle.dependent_count == 0:
             return ()
+        if self.traits.has_hinges and not self.traits.is_quadratic and self.sweep.careful:
+            return None  # bounds may hold rows where their curvature has vanished, and hidden them
         return tuple([j for j in range(self.A.columns) if self.model.triangle.dependent[self.intercept + j]])
 
 

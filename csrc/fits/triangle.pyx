@@ -15,7 +15,7 @@ cdef double COLUMN_NOISE = 32 * DBL_EPSILON  # what storing a column and reflect
 @cython.final
 cdef class Triangle:
     cdef double factor(self, const double* gram, const double* extra, double lost_pivot) noexcept nogil:
-        """Factor gram + diag(extra), marking as dependent each column left with under this share of its diagonal.
+        """Factor gram + diag(extra), marking as dependent each column whose pivot is under this share.
 
         Returns an estimate of the condition of the others, scaled to a unit diagonal.
         """

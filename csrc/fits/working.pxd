@@ -13,4 +13,5 @@ cdef class WorkingModel(Model):
 
     cdef int attach(self, Sweep sweep, Hinges hinges, bint is_nonnegative) except -1
     cdef bint meets_row_limit(self) noexcept nogil
+    cdef bint is_out_of_range(self) noexcept nogil
     cdef void choose_working_set(self, const double* point) noexcept nogil

@@ -6,13 +6,15 @@ It has those that are off their kinks, and those that most want to leave one.
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, fabs
 
-from convexdet._core.fits.pieces cimport is_on_edge, least_slope, new_pieces, piece_of
+from convexdet._core.fits.hinges cimport new_pieces
+from convexdet._core.fits.pieces cimport is_on_edge, least_slope, piece_of
 from convexdet._core.linalg.select cimport kth_smallest
 from convexdet._core.linalg.vectors cimport max_abs, minimum
 
 # The set at most doubles, but it grows faster after this share of it has left the kinks.
 cdef Py_ssize_t LEAST_NEWCOMERS = 40, HURRIED_NEWCOMERS = 3
 cdef double FILLED = 0.75
+cdef double TINY = 1e-120  # the squares of less soon lose their digits
 cdef double ROUNDING = 32 * DBL_EPSILON
 
 
@@ -31,6 +33,16 @@ cdef class WorkingModel(Model):
         cdef const double* predictor = self.sweep.predictor
         return self.is_nonnegative and minimum(n, predictor) < -ROUNDING * max_abs(n, predictor)
 
+    cdef bint is_out_of_range(self) noexcept nogil:
+        """Whether the squares of a working column have overflowed or underflowed, as ``norm`` shows."""
+        cdef Py_ssize_t j, k
+        for k in range(self.count):
+            j = self.working[k]
+            if not self.norm[j] < INFINITY or max(self.norm[j], fabs(self.sweep.gradient[j])) < TINY:
+                if self.sweep.gradient[j] != 0.0:
+                    return True
+        return False
+
     cdef void choose_working_set(self, const double* point) noexcept nogil:
         """Also set ``dual_residual``."""
         cdef Py_ssize_t j, lead = self.sweep.design.lead, w = self.hinges.width, inside = 0, eager = 0
@@ -45,7 +57,8 @@ cdef class WorkingModel(Model):
             elif urge[j] > 0.0:
                 ranked[eager], eager = urge[j], eager + 1
         cdef bint hurries = FILLED * self.count <= inside <= self.sweep.design.rows // (2 * HURRIED_NEWCOMERS)
-        cdef Py_ssize_t left_out = eager - max(inside * (HURRIED_NEWCOMERS if hurries else 1), self.least_newcomers)
+        cdef Py_ssize_t newcomers = HURRIED_NEWCOMERS * inside if hurries else inside
+        cdef Py_ssize_t left_out = eager - max(newcomers, self.least_newcomers)
         cdef double threshold = kth_smallest(eager, ranked, left_out) if left_out > 0 else DBL_MIN
         self.count = 0
         for j in range(lead, w):

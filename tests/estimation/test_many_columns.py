@@ -131,3 +131,23 @@ def test_predict_refuses_a_bad_entry_under_a_zero_coefficient(form, entry):
     fit = cd.fit_linear(np.eye(2), [1, -1], bounds=(0, None))
     with pytest.raises(ValueError, match=r"X\[1, 1\] is"):
         fit.predict(form([[1.0, 2.0], [3.0, entry]]))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_working_columns_whose_squares_do_not_fit_in_a_double(form, unit):
+    rng = np.random.default_rng(10)
+    A, y = rng.standard_normal((200, 110)) * (rng.random((200, 110)) < 0.05), rng.standard_normal(200)
+    coef = cd.fit_linear(form(A * unit), y, bounds=(0, None)).coef
+    np.testing.assert_allclose(coef * unit, optimize.nnls(A, y)[0], atol=1e-6)
+
+
+def test_a_prepared_lasso_gives_the_answers_of_single_fits():
+    rng = np.random.default_rng(11)
+    A, known = regressors(rng, 300, 120, correlation=0.9), {"prior": cd.Laplace(0.3), "intercept": True}
+    prepared = cd.prepare_linear(A, cd.Gaussian(1.0), **known)
+    fits = [(y, prepared.fit(y)) for y in rng.standard_normal((3, 300))]
+    for y, fit in fits:
+        assert_balanced(fit.residuals @ A, fit.coef, 1 / 0.3)
+        np.testing.assert_array_equal(prepared.fit(y).coef, fit.coef)
+    assert fits[-1][1].report.factorizations == 0
