@@ -112,8 +112,12 @@ cdef Py_ssize_t pass_breakpoints(Breakpoint* points, Py_ssize_t count, double sl
     """
     cdef Py_ssize_t low = 0, high = count, middle, k
     cdef double drop, a, b, c
+    cdef uint64_t seed = 1
     while low < high:
-        a, b, c = points[low].ratio, points[(low + high) // 2].ratio, points[high - 1].ratio
+        # Drawn places: the ends of a row that is a smooth function are its worst, round after round.
+        seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
+        k = (seed >> 32) * (high - low) >> 33
+        a, b, c = points[low + k].ratio, points[(low + high) // 2].ratio, points[high - 1 - k].ratio
         a = larger(smaller(a, b), smaller(larger(a, b), c))
         middle = partition(points, low, high, a, False)
         if middle == low:  # the least ratio: its ties are passed one by one
