@@ -95,7 +95,8 @@ cdef class InteriorPoint:
         cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
         cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm
         cdef Status status = RUNNING
-        if dual_objective > self.dual_diverged * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
+        cdef double reachable = slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value))
+        if dual_objective > self.dual_diverged * reachable:
             status = INFEASIBLE
         elif -self.iterate.objective > self.primal_diverged * (
             (1.0 + self.iterate.primal_norm) * (1.0 + sum_abs(m, self.iterate.point.y)) + fabs(dual_objective)
@@ -109,7 +110,7 @@ cdef class InteriorPoint:
     cdef void cleanse_ray(self, Solution solution) noexcept nogil:
         """Take from y its fit to the costs, by the last factor. The rest is a ray long before y is.
 
-        Further fits remove what regularization has left of A' y on columns without a bound to lean on.
+        Further fits remove what regularization has left of A' y on columns with no bound to lean on.
         """
         cdef Py_ssize_t j, n = solution.columns, m = solution.rows
         cdef Direction* fit = &self.stepper.trial

@@ -5,7 +5,7 @@ from convexdet._core.base.status cimport RAISED, Status
 from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.lp.verify cimport Verifier
 from convexdet._core.model.program cimport Program, Solution
-from convexdet._core.model.reduction cimport Reduction
+from convexdet._core.presolve.presolve cimport Reduction
 from convexdet._core.sparse.plan cimport Plan
 from convexdet._core.systems.dense cimport DenseSystem
 from convexdet._core.systems.system cimport NewtonSystem

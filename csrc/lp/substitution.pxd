@@ -1,5 +1,5 @@
 from convexdet._core.model.program cimport Program
-from convexdet._core.model.reduction cimport Reduction
+from convexdet._core.presolve.presolve cimport Reduction
 
 
 cdef Reduction without_equations(Program program)

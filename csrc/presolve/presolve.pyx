@@ -11,16 +11,7 @@ from libc.math cimport INFINITY, isfinite
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.matrix cimport SparseMatrix, allocate_sparse, transpose_lines
 from convexdet._core.linalg.vectors cimport all_finite, copy, dot, scale, total
-from convexdet._core.model.program cimport (
-    AT_LOWER,
-    AT_UPPER,
-    AT_ZERO,
-    BASIC,
-    Program,
-    Solution,
-    new_program,
-    new_solution,
-)
+from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_program, new_solution
 from convexdet._core.presolve.columns cimport reduce_column
 from convexdet._core.presolve.dominance cimport Range, remove_dominated
 from convexdet._core.presolve.implied cimport remove_implied_rows
@@ -34,6 +25,14 @@ cdef double WORTHWHILE_SHARE = 0.01
 cdef int MOST_ROUNDS = 20
 # Searches may visit this many times the matrix, so that no structure makes presolve take quadratic time.
 cdef Py_ssize_t EFFORT_PER_ENTRY = 500
+
+
+cdef class Reduction:
+    """A smaller linear program that stands for another."""
+
+    cpdef Solution restore(self, Solution reduced_solution):
+        """The original's solution, with its basis or certificate. The caller checks it on the original."""
+        raise NotImplementedError
 
 
 @cython.final
