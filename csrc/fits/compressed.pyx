@@ -24,14 +24,17 @@ cdef class Compressed(Matrix):
 
 
 cdef Matrix as_regressors(object A):
-    """Borrow a dense array, or a CSR or CSC array that has no duplicates."""
+    """Borrow a dense array, or a sparse one that has no duplicates."""
     if type(A) is ndarray:
         return as_core_matrix(A)
     if A.nnz > FULLEST * A.shape[0] * A.shape[1]:
         return as_core_matrix(A.toarray(order="C"))
     cdef Compressed matrix = Compressed.__new__(Compressed)
-    cdef bint by_column = A.format == "csc"
-    A = A if A.has_sorted_indices else A.sorted_indices()
+    cdef bint by_column = A.format != "csr"
+    A = A.tocsc() if by_column else A
+    if not (A.has_sorted_indices and A.data.all()):  # the two directions must hold the same entries
+        A = A.sorted_indices()
+        A.eliminate_zeros()
     matrix.rows, matrix.columns = A.shape
     cdef Py_ssize_t count = matrix.columns if by_column else matrix.rows
     start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)

@@ -101,7 +101,7 @@ cdef class GatheredModel(WorkingModel):
             if not self.has_slot[j]:
                 self.column[self.filled], self.has_slot[j] = j, True
                 self.filled += 1
-        return self.grow() if self.filled > self.capacity else 0
+        return self.grow() if self.filled >= self.capacity else 0
 
     cdef int grow(self) except -1 nogil:
         cdef Py_ssize_t k, capacity = min(3 * self.filled // 2, self.hinges.width)

@@ -151,3 +151,18 @@ def test_a_prepared_lasso_gives_the_answers_of_single_fits():
         assert_balanced(fit.residuals @ A, fit.coef, 1 / 0.3)
         np.testing.assert_array_equal(prepared.fit(y).coef, fit.coef)
     assert fits[-1][1].report.factorizations == 0
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+def test_a_stored_zero_does_not_make_a_column_full(form):
+    rng = np.random.default_rng(12)
+    A, y = (
+        np.column_stack([5 + rng.standard_normal((90, 2)), np.repeat(np.eye(30), 3, axis=0)]),
+        rng.random(90),
+    )
+    stored = form(A)
+    stored.data[stored.data == A[7, 1]] = A[7, 1] = 0.0
+    fits = [
+        cd.fit_linear(X, y, cd.Gaussian(1.0), prior=cd.Gaussian(1.0), intercept=True) for X in (stored, A)
+    ]
+    np.testing.assert_allclose(fits[0].coef, fits[1].coef, atol=1e-9)
