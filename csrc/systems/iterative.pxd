@@ -21,6 +21,7 @@ cdef class IterativeSystem(NewtonSystem):
     cdef double richness  # of the thinned factor
     cdef Py_ssize_t steps, most_steps  # since the last factorization
     cdef int shortfalls
+    cdef object interruption  # what a signal's handler has raised during a solve
     cdef double* residual
     cdef double* search
     cdef double* image
@@ -31,4 +32,5 @@ cdef class IterativeSystem(NewtonSystem):
     cdef int adapt(self) except -1
     cdef void reduce(self, double* vector) noexcept nogil
     cdef void descend(self, double* x, double energy_goal, double residual_goal) noexcept nogil
+    cdef void heed_signals(self) noexcept with gil
     cdef void recover(self, double* vector) noexcept nogil

@@ -11,6 +11,7 @@ the two cost nearly as much as the whole factor, that takes over. All of this is
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, log2, sqrt
 
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
@@ -30,6 +31,7 @@ cdef double BROADENING = 1.1, DEEPENING = 0.5, FIRST_PROMINENCE = 0.5
 cdef double RESPONSE = 0.7, BALANCE = 1.4, MOST_RISE = 2.0
 cdef double SPARE_STEPS = 200.0, PATIENCE = 2.0  # an iteration stops at these and so many factors' worth
 cdef int CAREFUL_SHORTFALLS = 2, MOST_SHORTFALLS = 3  # one may be the diagonal's; more hint at rounding
+cdef double SIGNAL_COST = 1e8  # between looks for Ctrl-C
 cdef double TAKEOVER = 0.5  # of an iteration's cost with the whole factor, which threads share better
 
 
@@ -58,6 +60,8 @@ cdef class IterativeSystem(NewtonSystem):
 
     cdef int adapt(self) except -1:
         """Choose the preconditioner by what the last iteration cost, and build it."""
+        if self.interruption is not None:
+            raise self.interruption
         cdef NormalMatrix normal = self.normal
         cdef double stepping = self.steps * normal.step_cost, building = normal.build_cost
         cdef double thinned_cost = (1.0 + FAIR_STEPPING) * building
@@ -137,6 +141,7 @@ cdef class IterativeSystem(NewtonSystem):
     cdef void descend(self, double* x, double energy_goal, double residual_goal) noexcept nogil:
         """Take conjugate steps until the residual r, or its energy r' inv(M) r, is within its goal."""
         cdef Py_ssize_t size = self.normal.size
+        cdef Py_ssize_t steps_per_look = 1 + <Py_ssize_t>(SIGNAL_COST / self.normal.step_cost)
         cdef const double* descent
         cdef double energy = INFINITY, before, length
         clear(size, self.search)
@@ -154,6 +159,15 @@ cdef class IterativeSystem(NewtonSystem):
             if not self.fell_short:
                 axpy(size, length, self.search, x)
                 axpy(size, -length, self.image, self.residual)
+            if self.steps % steps_per_look == 0:
+                self.heed_signals()
+
+    cdef void heed_signals(self) noexcept with gil:
+        """A solve cannot raise, so it gives up, and leaves that to the factorization that follows."""
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            self.interruption, self.fell_short = error, True
 
     cdef void recover(self, double* vector) noexcept nogil:
         cdef Py_ssize_t line
