@@ -1,6 +1,6 @@
 """Choices that change the work of a solve, and not its answer."""
 
-from libc.math cimport INFINITY, isfinite, sqrt
+from libc.math cimport INFINITY, isfinite
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix, count_nonzeros, dense_copy, sparse_copy
@@ -31,9 +31,8 @@ cdef double NETWORK_FACTOR_STAKE = 6.0, NETWORK_SOLVE_STAKE = 14.0
 cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared; it says little of few nodes
-# Any other factor so costly that even a thinned one is dear gets a hedge, whose share of the whole
-# shrinks as the cost grows.
-cdef double COSTLY = 2e4, HEDGE = 8.0
+# Any other factor so costly that even a thinned one is dear gets a hedge, per entry.
+cdef double COSTLY = 2e4, HEDGE = 1e3
 cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
 cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 24.0
@@ -133,7 +132,7 @@ cdef double simplex_budget(Program program, Plan plan) except -1:
     ):
         return min(network, MOST_STAKE * entries)
     if costliness >= COSTLY:
-        return min(HEDGE * sqrt(costliness), MOST_STAKE) * entries
+        return HEDGE * entries
     if program.rows >= TALL * program.columns and count_misplaced(program) <= NEAR_SHARE * program.rows:
         return NEAR_STAKE * plan.solve_cost
     return 0.0

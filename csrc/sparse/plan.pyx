@@ -20,6 +20,7 @@ cdef double DENSE_FLOP_COST = 0.1
 cdef double ENTRY_COST = 6.0  # of the factor, to clear and fill it
 cdef double NODE_COST = 50.0  # a pivot's typical share, before any order is known
 cdef double SOLVE_ENTRY_COST = 1.5, SOLVE_EDGE_COST = 2.0, SOLVE_NODE_COST = 20.0  # with the loop's part
+cdef double CACHED_ENTRIES = 1e6, FETCH_COST = 2.0  # a solve reads the others from memory, twice
 cdef double SOLVES = 4.0  # in an iteration
 # An ordering's cost for each edge, divided among the iterations that share it and by the likely gain.
 cdef double PAIR_COST = 2.0, DEGREE_COST = 15.0, DISSECTION_COST = 100.0, EDGES_PER_NODE = 10.0
@@ -60,12 +61,12 @@ cdef class Plan:
         cdef int seed, size = self.rest.size
         cdef double price = DISSECTION_COST * (self.rest.start[size] + EDGES_PER_NODE * size)
         cdef double by_degree = self.tree.flops
-        if self.is_dissected:
+        if self.is_dissected or by_degree > FILLED * size * size * size / 3.0:
             return 0
         self.is_dissected = True
         require_memory(8.0 * self.tree.entries / MOST_SAVING, "the sparse factor, at the very least,")
         for seed in range(1, MOST_DISSECTIONS + 1):
-            if DENSE_FLOP_COST * self.tree.flops <= price or by_degree > FILLED * size * size * size / 3.0:
+            if DENSE_FLOP_COST * self.tree.flops <= price:
                 break
             self.consider(self.opening, self.rest, seed)
             if self.tree.flops > CLEAR_GAIN * by_degree:
@@ -97,7 +98,7 @@ cdef class Plan:
         cdef EliminationTree tree = elimination_tree(self.graph, order)
         cdef double factor = DENSE_FLOP_COST * tree.flops + ENTRY_COST * tree.entries + opening.pairs
         cdef double solve = SOLVE_ENTRY_COST * tree.entries + SOLVE_EDGE_COST * self.graph.start[size]
-        solve += SOLVE_NODE_COST * (size + 1)
+        solve += SOLVE_NODE_COST * (size + 1) + FETCH_COST * max(tree.entries - CACHED_ENTRIES, 0.0)
         if factor + SOLVES * solve < self.iteration_cost():
             self.opening, self.rest, self.tree = opening, rest, tree
             self.factor_cost, self.solve_cost = factor, solve

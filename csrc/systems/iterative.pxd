@@ -30,6 +30,7 @@ cdef class IterativeSystem(NewtonSystem):
     cdef double* line_work
 
     cdef int adapt(self) except -1
+    cdef double review(self) noexcept
     cdef void reduce(self, double* vector) noexcept nogil
     cdef void descend(self, double* x, double energy_goal, double residual_goal) noexcept nogil
     cdef void heed_signals(self) noexcept with gil

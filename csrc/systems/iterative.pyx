@@ -15,6 +15,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, log2, sqrt
 
 from convexdet._core.base.arrays cimport new_array, read_doubles, write_doubles
+from convexdet._core.base.memory cimport require_memory
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, multiply_entries, scale
 from convexdet._core.systems.normal cimport normal_matrix
 
@@ -31,6 +32,8 @@ cdef double BROADENING = 1.1, DEEPENING = 0.5, FIRST_PROMINENCE = 0.5
 cdef double RESPONSE = 0.7, BALANCE = 1.4, MOST_RISE = 2.0
 cdef double SPARE_STEPS = 200.0, PATIENCE = 2.0  # an iteration stops at these and so many factors' worth
 cdef int CAREFUL_SHORTFALLS = 2, MOST_SHORTFALLS = 3  # one may be the diagonal's; more hint at rounding
+# Per nonzero: dearer iterations are begun only if the whole factor, which they may lead to, would fit.
+cdef double UNBACKED_COST = 3e3
 cdef double SIGNAL_COST = 1e8  # between looks for Ctrl-C
 cdef double TAKEOVER = 0.5  # of an iteration's cost with the whole factor, which threads share better
 
@@ -62,23 +65,15 @@ cdef class IterativeSystem(NewtonSystem):
         """Choose the preconditioner by what the last iteration cost, and build it."""
         if self.interruption is not None:
             raise self.interruption
-        cdef NormalMatrix normal = self.normal
-        cdef double stepping = self.steps * normal.step_cost, building = normal.build_cost
-        cdef double thinned_cost = (1.0 + FAIR_STEPPING) * building
-        if normal.factors is None:
-            self.diagonal_cost = INFINITY if self.fell_short else stepping
-        else:
-            # A richer factor trades steps for building, and their product stays about the same.
-            thinned_cost = building + min(stepping, sqrt(stepping * building))
-            self.richness += min(RESPONSE * log2(max(stepping / (BALANCE * building), 1.0)), MOST_RISE)
-        self.diagonal_cost *= DIAGONAL_GROWTH
-        self.shortfalls, self.steps, self.fell_short = self.shortfalls + self.fell_short, 0, False
-        cdef double least_cost = min(self.diagonal_cost, thinned_cost)
+        cdef double thinned_cost = self.review(), least_cost = min(self.diagonal_cost, thinned_cost)
+        if least_cost > UNBACKED_COST * self.A.nonzeros:
+            require_memory(8.0 * self.plan.tree.entries, "the sparse factor")
         if least_cost > TAKEOVER * self.plan.iteration_cost() or self.shortfalls > MOST_SHORTFALLS:
-            self.normal = normal = None
+            self.normal = None
             self.direct = SparseSystem(self.A, self.plan)
             self.is_rough, self.solves_per_factor = False, self.direct.solves_per_factor
             return 0
+        cdef NormalMatrix normal = self.normal
         if normal.factors is not None or self.diagonal_cost > max(thinned_cost, FEW_STEPS * normal.step_cost):
             normal.thin(
                 BROADENING ** self.richness, FIRST_PROMINENCE * DEEPENING ** self.richness,
@@ -90,6 +85,20 @@ cdef class IterativeSystem(NewtonSystem):
         if normal.factors is not None:
             self.solves_per_factor += steps_per_factor / CORRECTOR_STEPS
         return 0
+
+    cdef double review(self) noexcept:
+        """Learn from the last iteration's steps. Returns the likely cost of one with a thinned factor."""
+        cdef double stepping = self.steps * self.normal.step_cost, building = self.normal.build_cost
+        cdef double next_stepping = FAIR_STEPPING * building
+        if self.normal.factors is None:
+            self.diagonal_cost = INFINITY if self.fell_short else stepping
+        else:
+            # A richer factor trades steps for building, and their product stays about the same.
+            next_stepping = min(stepping, sqrt(stepping * building))
+            self.richness += min(RESPONSE * log2(max(stepping / (BALANCE * building), 1.0)), MOST_RISE)
+        self.diagonal_cost *= DIAGONAL_GROWTH
+        self.shortfalls, self.steps, self.fell_short = self.shortfalls + self.fell_short, 0, False
+        return building + next_stepping
 
     cdef void solve(self, double* vector) noexcept nogil:
         """Start from the best multiple of the last solution: an iteration's directions are much alike."""

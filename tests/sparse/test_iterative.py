@@ -71,3 +71,10 @@ def test_a_sparse_fit_with_kinks_agrees_with_its_dual():
     slopes = np.clip(lsqr(A.T, x, atol=1e-12, btol=1e-12)[0], -1, 1)
     bound = y @ slopes - np.sum((A.T @ slopes) ** 2) / 2
     assert abs(y - A @ x).sum() + x @ x / 2 == pytest.approx(bound, rel=1e-7)
+
+
+def test_dear_iterations_are_refused_if_the_whole_factor_would_not_fit(monkeypatch):
+    model = cd.LinearProgram(*packing(np.random.default_rng(0), 8000))
+    monkeypatch.setattr("convexdet._core.base.memory.available_bytes", lambda: 1e8)
+    with pytest.raises(MemoryError, match="the sparse factor needs"):
+        model.solve(max_iter=100)
