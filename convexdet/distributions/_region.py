@@ -147,6 +147,7 @@ class Region:
         """A total-variation ball with expectations, on two copies of the support whose masses add up to p.
 
         The first keeps at most the nominal mass, and the second gets what moves. No point needs a row then.
+        The second is capped too, so that dual steps can pass over many points at once.
         """
         others = [piece for piece in self.knowledge if not isinstance(piece, Expectations)]
         if len(others) != 1 or not isinstance(ball := others[0], TotalVariation):
@@ -154,7 +155,7 @@ class Region:
         n = len(self.support)
         rows = [(np.tile(values, 2), lower, upper) for values, lower, upper in self.rows()]
         rows.append((np.repeat([0.0, 1.0], n), -np.inf, ball.radius))
-        kept = Band("", 0.0, np.append(ball.nominal, np.full(n, np.inf)))
+        kept = Band("", 0.0, np.append(ball.nominal, np.full(n, ball.radius)))
         return Region(np.zeros(2 * n), (Expectations("", tuple(rows)), kept))
 
     def _without_solver(self, cost: FloatArray) -> FloatArray | None:
