@@ -20,7 +20,7 @@ cdef struct Order:
 def sweep_costs(Program program, points, least, Monitor monitor):
     """Add 1 to the cost of each of the ``points`` but the last in turn, and write the least objective.
 
-    Returns how many were solved. The program's costs are changed.
+    Returns how many were solved. The program's costs may be changed.
     """
     cdef Py_ssize_t k, count = len(points), solved = 0
     cdef Arena memory = Arena.__new__(Arena)
@@ -29,6 +29,7 @@ def sweep_costs(Program program, points, least, Monitor monitor):
         memory.indices(program.columns),
     )
     cdef double* out = write_doubles(least, count - 1)
+    cdef double moved = 0.0  # what the lower bounds that sifting takes out have added
     cdef Sifter sifter = new_sifter(program)
     sifter.simplex.feasibility_tol = FEASIBILITY_SHARE * monitor.tol
     sifter.simplex.optimality_tol = OPTIMALITY_SHARE * monitor.tol
@@ -36,7 +37,8 @@ def sweep_costs(Program program, points, least, Monitor monitor):
         for k in range(count):
             order.rank[order.point[k]] = k
         while solved < count - 1 and raise_cost(sifter, &order, order.point[solved], monitor) == OPTIMAL:
-            out[solved] = sifter.solution.objective
+            moved += program.lower[order.point[solved]] - sifter.whole.lower[order.point[solved]]
+            out[solved] = sifter.solution.objective + moved
             solved += 1
     return solved
 

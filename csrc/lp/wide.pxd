@@ -8,7 +8,7 @@ from convexdet._core.simplex.solver cimport Simplex
 
 @cython.final
 cdef class Sifter:
-    cdef Program whole, part  # the same, unless the program is wide
+    cdef Program whole, part  # both the caller's program, unless it is wide: then their lower bounds are zero
     cdef Simplex simplex
     cdef Solution solution  # of the part
     cdef Py_ssize_t* column  # for each place in the part: the column of the whole that it holds

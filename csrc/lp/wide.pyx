@@ -1,5 +1,6 @@
-"""A dense program with far more nonnegative columns than rows uses few of them. Sifting pivots on a part,
-prices the whole, and lets the columns that would gain take the places of those that have been there longest.
+"""A dense program with far more columns than rows leaves most of them at their lower bounds.
+
+Sifting pivots on a part, prices the whole, and gives the places of the oldest columns to those that gain.
 """
 
 cimport cython
@@ -8,8 +9,8 @@ from libc.math cimport INFINITY
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL
 from convexdet._core.linalg.blas cimport gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
-from convexdet._core.linalg.vectors cimport clear, copy, max_abs, minimum
-from convexdet._core.model.program cimport AT_LOWER, BASIC, new_program, new_solution
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, minimum
+from convexdet._core.model.program cimport AT_LOWER, BASIC, new_program, new_solution, with_matrix
 
 cdef Py_ssize_t PLACES_PER_ROW = 5, SPARE_PLACES = 7
 cdef Py_ssize_t WIDE = 3  # times the places; a narrower matrix is passed over at once
@@ -66,12 +67,12 @@ cdef class Sifter:
 
 
 cdef bint is_wide(Program program) noexcept:
-    """Whether sifting suits it. Each column must be nonnegative, or zero."""
+    """Whether sifting suits it. Each column must have a lower bound only, or be fixed."""
     cdef Py_ssize_t j
     if not isinstance(program.A, DenseMatrix) or program.columns < WIDE * places_for(program):
         return False
     for j in range(program.columns):
-        if program.lower[j] != 0.0 or 0.0 < program.upper[j] < INFINITY:
+        if program.lower[j] == -INFINITY or program.lower[j] < program.upper[j] < INFINITY:
             return False
     return True
 
@@ -83,9 +84,10 @@ cdef Sifter new_sifter(Program program):
     self.whole = self.part = program
     if is_wide(program):
         places = places_for(program)
-        self.part = new_program(new_dense(m, places))
-        copy(m, program.lower + n, self.part.lower + places)
-        copy(m, program.upper + n, self.part.upper + places)
+        self.whole, self.part = from_lower_bounds(program), new_program(new_dense(m, places))
+        copy(m, self.whole.lower + n, self.part.lower + places)
+        copy(m, self.whole.upper + n, self.part.upper + places)
+        self.part.offset = self.whole.offset
     self.simplex, self.solution = Simplex(self.part), new_solution(self.part)
     self.column, self.place = self.solution.memory.indices(places), self.solution.memory.indices(n)
     self.reduced_cost = self.solution.memory.doubles(n)
@@ -109,6 +111,18 @@ cdef Solution basis_from_few_columns(Program program, Monitor monitor):
         whole.state[program.columns + v] = sifter.solution.state[places + v]
     whole.has_basis = True
     return whole
+
+
+cdef Program from_lower_bounds(Program program):
+    """The program in x less its lower bounds, so that a column outside the part adds nothing to the rows."""
+    cdef Program moved = with_matrix(program, program.A, True)
+    cdef double* origin = moved.memory.doubles(program.size)
+    copy(program.columns, program.lower, origin)
+    program.A.multiply(origin, origin + program.columns)
+    axpy(program.size, -1.0, origin, moved.lower)
+    axpy(program.size, -1.0, origin, moved.upper)
+    moved.offset += dot(program.columns, program.cost, origin)
+    return moved
 
 
 cdef inline Py_ssize_t places_for(Program program) noexcept:

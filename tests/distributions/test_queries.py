@@ -128,6 +128,14 @@ def test_points_in_the_plane():
     assert known.max_entropy().sample(5, rng=0).shape == (5, 2)
 
 
+def test_cdf_bounds_under_contamination_are_those_of_the_free_part():
+    x = np.linspace(-1, 1, 400)
+    nominal, free = kinds.bump(x, 0.0), cd.DistributionSet(x)
+    mixed = free.with_contamination(nominal, 0.25).with_mean(0.1, 0.1).cdf_bounds()
+    expected = 0.75 * nominal.cumsum() + 0.25 * np.array(free.with_mean(0.4, 0.4).cdf_bounds())
+    assert np.array(mixed) == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_cdf_bounds_on_many_points_are_cantelli_s(shuffled):
     x = np.linspace(-20, 20, 2001)

@@ -1,4 +1,4 @@
-"""Dense programs with far more nonnegative columns than rows, which are sifted."""
+"""Dense programs with far more columns than rows, which are sifted."""
 
 import numpy as np
 import pytest
@@ -16,7 +16,8 @@ def test_every_status_is_proved(status, seed):
     A[0], b, upper[401] = abs(A[0]), np.append(-1.0, rng.normal(size=5)), np.inf
     if status != cd.Status.INFEASIBLE:
         A[0, 401], c[401] = -1.0, -1e3 if status == cd.Status.UNBOUNDED else 1.0
-    lp = cd.LinearProgram(c, A, b, b, 0, upper)
+    lower = seed * rng.normal(size=900)
+    lp = cd.LinearProgram(c, A, b + A @ lower, b + A @ lower, lower, lower + upper)
     solution = lp.solve()
     assert solution.status == status
     assert_proved(lp, solution)
