@@ -134,9 +134,10 @@ def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Est
         estimate = Estimate(Status.OPTIMAL, coef, 0.0, y - inner.A @ coef, ())
     else:
         # Each of these routes fails on some degenerate equations that the other solves.
-        p = model.A.shape[1]
+        n, p = model.A.shape
+        is_cheap = p <= _FEW_COLUMNS or (p <= n and prior._is_smooth)
         routes = [_as_program, _as_residuals] if p <= _MOST_DENSE_COLUMNS else [_as_program]
-        for route in routes[::-1] if p <= _FEW_COLUMNS and not prior._is_flat else routes:
+        for route in routes[::-1] if is_cheap and not prior._is_flat else routes:
             estimate = route(inner, prior, y, monitor)
             if estimate.status == Status.INFEASIBLE:
                 raise_conflict(_known(model), "y", y, y)

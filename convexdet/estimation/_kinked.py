@@ -12,7 +12,7 @@ from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._dependence import dependent_columns
-from convexdet.estimation._matrices import is_dense, median
+from convexdet.estimation._matrices import compressed, is_dense, median
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 from convexdet.estimation._routes import solve_general
@@ -54,9 +54,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
         if estimate is not None and estimate[0] != _NUMERICAL:
             return estimate
     elif not is_wide and is_dense(model.A):
-        from scipy.sparse import csc_array
-
-        model = model.but(A=csc_array(model.A))
+        model = model.but(A=compressed(model.A))
     if is_minimax:
         from convexdet.estimation._general import Form
 

@@ -20,6 +20,14 @@ def dense(A: Any) -> FloatArray:
     return np.ascontiguousarray(A if is_dense(A) else A.toarray())
 
 
+def compressed(A: FloatArray) -> Any:
+    """SciPy's own conversion takes several times as long."""
+    from scipy.sparse import csr_array
+
+    (n, p), places = A.shape, np.flatnonzero(A != 0)
+    return csr_array((A.ravel()[places], places % p, np.searchsorted(places, p * np.arange(n + 1))), (n, p))
+
+
 def stack(blocks: list[list[Any]]) -> Any:
     """A new matrix of blocks, which is sparse if any of them is."""
     if all(is_dense(block) for row in blocks for block in row):

@@ -34,7 +34,7 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
     one, their other slopes are zero.
 
     Returns the status, coef, the intercept, r, and the columns that depend on earlier ones. The status is
-    NUMERICAL if a row of C combines a column that does not vary with others, since the data give it no unit.
+    NUMERICAL if a column that does not vary, and so has no unit, is in a row of C that is not its own.
     """
     cdef HingeProblem problem = read_problem(A, y, intercept, weights, hinges, extra)
     cdef Whitening whitening = problem.whitening
@@ -42,8 +42,8 @@ def fit_polyhedral(A, y, bint intercept, weights, hinges, Monitor monitor not No
     status = NUMERICAL if status == UNBOUNDED else status  # every term is bounded below
     cdef double rounding = problem.rounding()
     problem.design.shift_anchor(-1.0, problem.coef)
-    if whitening.extras and status == OPTIMAL:
-        settle_on_hinges(problem, read_doubles(extra[0], -1), rounding)
+    if status == OPTIMAL:
+        settle_on_hinges(problem, rounding)
     return (
         <int>status, new_array(problem.coef + intercept, problem.design.A.columns),
         problem.coef[0] if intercept else 0.0, new_array(problem.residual, problem.design.rows),
@@ -204,22 +204,17 @@ cdef int read_extra_hinges(HingeProblem problem, extra) except -1:
     return 0
 
 
-cdef void settle_on_hinges(HingeProblem problem, const double* C, double rounding) noexcept:
+cdef void settle_on_hinges(HingeProblem problem, double rounding) noexcept:
     """Put a coefficient exactly on its own hinge if it lies past a limit, or off it by rounding only."""
-    cdef Py_ssize_t k, j, column = 0, entries, columns = problem.design.A.columns
+    cdef Py_ssize_t k, column
     cdef double* coef = problem.coef + problem.design.lead
-    cdef double entry, past
+    cdef double unit, past
     cdef Hinge hinge
     for k in range(problem.whitening.extras):
-        hinge, entries = problem.extra_hinges[k], 0
-        for j in range(columns):
-            if C[k * columns + j] != 0.0:
-                column, entries = j, entries + 1
-        if entries != 1:
+        hinge, column = problem.extra_hinges[k], problem.whitening.own_column[k]
+        if column < 0:
             continue
-        entry = C[k * columns + column] / problem.whitening.extra_unit[k]
-        past = -entry * coef[column] - hinge.position
-        if fabs(hinge.right if past > 0.0 else hinge.left) == INFINITY or (
-            0.0 < fabs(past) <= SNAP * rounding
-        ):
-            coef[column] = 0.0 - hinge.position / entry
+        unit = problem.whitening.extra_unit[k]
+        past = -coef[column] / unit - hinge.position
+        if fabs(hinge.right if past > 0.0 else hinge.left) == INFINITY or 0.0 < fabs(past) <= SNAP * rounding:
+            coef[column] = 0.0 - hinge.position * unit

@@ -13,7 +13,8 @@ cdef class Whitening:
     cdef Py_ssize_t extras
     cdef double* extra  # more rows, one for each hinge on the coefficients; `extras` by `size`
     cdef double* extra_unit  # what each has been divided by
-    cdef bint lacks_unit  # one of them combines a column that does not vary with others
+    cdef Py_ssize_t* own_column  # for each, the column of A if it was a row of the identity, else -1
+    cdef bint lacks_unit  # some other one has an entry in a column that does not vary
 
     cdef Py_ssize_t rank
     cdef Py_ssize_t* kept  # the coefficients that the rows, extra ones too, determine; the others stay zero

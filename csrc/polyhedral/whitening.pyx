@@ -54,6 +54,7 @@ cdef Whitening new_whitening(Design design, const double* C, Py_ssize_t extras):
     self.block, self.spread = memory.doubles(LOADED_ROWS * design.pitch), memory.doubles(size)
     self.extra, self.extra_unit = memory.doubles(extras * size), memory.doubles(extras)
     self.R, self.kept = memory.doubles(size * size), memory.indices(size)
+    self.own_column = memory.indices(extras)
     with nogil:
         factor_sample(self, triangle, min(sample, design.rows))
         while self.rank < size and sample < design.rows:  # a sample proves independence, never dependence
@@ -137,21 +138,31 @@ cdef void keep_determined(Whitening self, Triangle triangle, double* work) noexc
 
 cdef void read_extras(Whitening self, const double* C) noexcept nogil:
     """The rows of C for the centred coefficients, at the size of a row of data: one rounding serves all."""
-    cdef Py_ssize_t k, j, entries, constant, lead = self.design.lead, columns = self.size - lead
+    cdef Py_ssize_t k, j, lead = self.design.lead, columns = self.size - lead
     cdef double gain
     cdef double* row
     for k in range(self.extras):
-        row, gain, entries, constant = self.extra + k * self.size, 0.0, 0, 0
+        row, gain = self.extra + k * self.size, 0.0
+        self.own_column[k] = lone_one(columns, C + k * columns)
         copy(columns, C + k * columns, row + lead)
         if self.design.anchor >= 0:
             axpy(self.size, -row[self.design.anchor], self.design.center, row)
         for j in range(self.size):
-            gain += fabs(row[j]) / self.spread[j] if self.spread[j] else 0.0
-            entries += row[j] != 0.0
-            constant += row[j] != 0.0 and self.spread[j] == 0.0
-        self.lacks_unit |= constant > 0 and entries > 1
+            if self.spread[j]:
+                gain += fabs(row[j]) / self.spread[j]
+            elif row[j] and j - lead != self.own_column[k]:
+                self.lacks_unit = True
         self.extra_unit[k] = ldexp(1.0, ilogb(gain)) if gain else 1.0
         scale(self.size, 1.0 / self.extra_unit[k], row)
+
+
+cdef Py_ssize_t lone_one(Py_ssize_t size, const double* row) noexcept nogil:
+    cdef Py_ssize_t j, place = -1
+    for j in range(size):
+        if row[j] and (row[j] != 1.0 or place >= 0):
+            return -1
+        place = j if row[j] else place
+    return place
 
 
 cdef tuple dependent_columns(Whitening self):

@@ -143,3 +143,9 @@ def test_a_sparse_ridge_whose_factor_would_fill(noise):
     assert fit.report.factorizations == 0 < by_factors.report.factorizations
     assert fit.log_posterior == pytest.approx(by_factors.log_posterior, rel=1e-8)
     np.testing.assert_allclose(fit.residuals, y - A @ by_factors.coef - by_factors.intercept, atol=1e-4)
+
+
+def test_a_bound_outranks_a_constraint_that_agrees_with_it_but_for_rounding():
+    for gain, x in np.random.default_rng(5).standard_normal((20, 2)):
+        limits = {"bounds": (x, None), "constraints": ([gain], gain * x, gain * x)}
+        assert x <= cd.fit_linear([1.0, 2.0], [0, 1], cd.Laplace(), **limits).coef[0] <= x + 1e-14
