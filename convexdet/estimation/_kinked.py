@@ -1,4 +1,4 @@
-"""Fits under piecewise-linear noise: the polyhedral solver where it applies, else the general program."""
+"""Fits under piecewise-linear noise: which solver takes them, with the general program as the last."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from convexdet.estimation._routes import solve_general
 from convexdet.estimation._swapped import solve_swapped
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
 
@@ -48,7 +50,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
         return reduction.expand(solve_kinked(reduction.model, noise, target, monitor))
     is_minimax = noise._is_flat and not model.has_traded_prior
     if prior is not None and prior._is_smooth:
-        return _solve_with_smooth_prior(model, noise, target, monitor)
+        return _without_outliers(_solve_with_smooth_prior, model, noise, target, monitor)
     if _suits_dense_dual(model):
         estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
         if estimate is not None and estimate[0] != _NUMERICAL:
@@ -60,7 +62,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
 
         estimate = Form(model, Part(lower=0.0, upper=0.0, spread=noise._unit), target).solve_minimax(monitor)
     else:
-        estimate = _solve_without_outliers(model, noise, target, monitor)
+        estimate = _without_outliers(_solve_program, model, noise, target, monitor)
     return estimate._replace(dependent=dependent_columns(model))
 
 
@@ -76,6 +78,21 @@ def _suits_dense_dual(model: Model) -> bool:
     return rows * columns**2 < _WORTH_SCIPY or bool(np.mean(A[:: rows // _PROBED_ROWS] != 0) > _SPARSE)
 
 
+def _without_outliers(
+    solve: Callable[..., Estimate], model: Model, noise: Density, target: FloatArray, monitor: Monitor
+) -> Estimate:
+    """Past the last kink a residual's size does not matter, but a huge one would swamp the objective."""
+    middle = median(target) if model.intercept else 0.0
+    distance = np.abs(target - middle)
+    reach = _OUTLYING * (median(distance) + max((abs(kink[0]) for kink in noise._kinks), default=inf))
+    if 0 < reach < distance.max():
+        tamed = np.clip(target, middle - reach, middle + reach)
+        estimate, excess = solve(model, noise, tamed, monitor), target - tamed
+        if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
+            return estimate._replace(residuals=estimate.residuals + excess)
+    return solve(model, noise, target, monitor)
+
+
 def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
     """The interior-point method can stall where the kinks are far steeper than the prior."""
     size = inf if model.prior is None or model.prior._has_wall else sum(model.A.shape)
@@ -84,24 +101,14 @@ def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, m
         from convexdet.estimation._ridge_dual import solve_ridge_dual, suits_ridge_dual
 
         estimate = solve_ridge_dual(model, noise, target, monitor) if suits_ridge_dual(model, noise) else None
-    estimate = estimate or _solve_without_outliers(model, noise, target, monitor)
+    estimate = estimate or _solve_program(model, noise, target, monitor)
     if estimate.status == _NUMERICAL and _SWAPPED_FIRST < size <= _SWAPPED_LAST:
         return solve_swapped(model, noise, target, monitor) or estimate
     return estimate
 
 
-def _solve_without_outliers(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
-    """Past the last kink a residual's size does not matter, but a huge one would swamp the objective."""
-    part = noise._part(len(target), 0.0, -1.0, model.row_weights)
-    middle = median(target) if model.intercept else 0.0
-    distance = np.abs(target - middle)
-    reach = _OUTLYING * (median(distance) + max((abs(kink[0]) for kink in noise._kinks), default=inf))
-    if 0 < reach < distance.max():
-        tamed = np.clip(target, middle - reach, middle + reach)
-        estimate, excess = solve_general(model, part, tamed, monitor), target - tamed
-        if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
-            return estimate._replace(residuals=estimate.residuals + excess)
-    return solve_general(model, part, target, monitor)
+def _solve_program(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
+    return solve_general(model, noise._part(len(target), 0.0, -1.0, model.row_weights), target, monitor)
 
 
 def _solve_polyhedral(

@@ -51,8 +51,11 @@ def maximize(
         if error is not None:
             raise error
         assert likelihood.part.term is not None
-        part = likelihood.part._replace(term=Stiffened(likelihood.part.term, _LEAST_CURVATURE))
-        estimate = solver.solve(likelihood._replace(part=part, may_diverge=False), None, monitor)
+        stiffened = likelihood.part._replace(term=Stiffened(likelihood.part.term, _LEAST_CURVATURE))
+        for part in (stiffened, likelihood.part):  # the one is the surer, but now and then too slow
+            estimate = solver.solve(likelihood._replace(part=part, may_diverge=False), None, monitor)
+            if estimate.status not in UNPROVED:
+                break
     if estimate.status in UNPROVED:
         raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
     return estimate

@@ -7,18 +7,20 @@ then ends exactly on the kinks, but takes a step for each row.
 from __future__ import annotations
 
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from convexdet._core.fits.solve import SmoothFit
-from convexdet.estimation._matrices import dense
+from convexdet.estimation._matrices import dense, mean
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._inputs import FloatArray
     from convexdet.estimation._density import Density
+
+_ROUNDING = 1e-10  # of a predictor or a sum of slopes, relative to its terms
 
 
 def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate | None:
@@ -41,5 +43,18 @@ def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Mon
     if found is None:
         return None
     status, x = found[:2]
+    predictor = normals[:n] @ x
+    if model.intercept and not status and not _is_balanced(data.kinks, predictor, abs(normals[:n]) @ abs(x)):
+        return None
     intercept = float(x[p] + level - center @ x[:p]) if model.intercept else 0.0
-    return Estimate(status, x[:p], intercept, target - normals[:n] @ x, ())
+    return Estimate(status, x[:p], intercept, target - predictor, ())
+
+
+def _is_balanced(kinks: Any, predictor: FloatArray, terms: FloatArray) -> bool:
+    """Whether the intercept is optimal. Having no prior it moves against a spring, which may hold it."""
+    reach, below, above, slack = _ROUNDING * terms.max(), 0.0, 0.0, 0.0
+    for position, left, right in kinks:
+        below += np.where(predictor - reach > position, right, left).sum()
+        above += np.where(predictor + reach < position, left, right).sum()
+        slack += _ROUNDING * len(predictor) * mean(right - left)
+    return bool(below <= slack and above >= -slack)

@@ -149,3 +149,11 @@ def test_a_bound_outranks_a_constraint_that_agrees_with_it_but_for_rounding():
     for gain, x in np.random.default_rng(5).standard_normal((20, 2)):
         limits = {"bounds": (x, None), "constraints": ([gain], gain * x, gain * x)}
         assert x <= cd.fit_linear([1.0, 2.0], [0, 1], cd.Laplace(), **limits).coef[0] <= x + 1e-14
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e-4, 1.0])
+def test_the_intercept_is_free_however_strong_the_prior(scale):
+    rng = np.random.default_rng(6)
+    A, y = rng.standard_normal((31, 3)), np.append(1e12, rng.standard_normal(30))
+    fit = cd.fit_linear(A, y, cd.Quantile(0.2, 1.0), prior=cd.Gaussian(scale), intercept=True)
+    assert fit.intercept == pytest.approx(np.sort(y - A @ fit.coef)[6], abs=1e-9)
