@@ -15,6 +15,7 @@ cdef enum Depth:  # how much a sweep computes
 cdef struct Share:
     double value, movement
     double* gradient
+    double* lost  # what rounding has taken from a careful gradient
     double* gram
     double* entries
     double* vectors
@@ -42,9 +43,9 @@ cdef class Sweep:
     cdef double level
     cdef double* rest
     cdef double* output
-    cdef double* lost  # what rounding has taken from a careful gradient
 
     cdef int evaluate(self, const double* u, Depth depth) except -1 nogil
+    cdef void merge_carefully(self, Share* share) noexcept nogil
     cdef const double* respond(self, const double* u, double* rows) except NULL nogil
     cdef int predict(self, const double* u, double* out) except -1 nogil
     cdef int run(self, const double* u, Depth depth, double* output) except -1 nogil

@@ -20,6 +20,7 @@ cdef enum:
     MOST_SHARES = 8
 cdef double SHARE_WORK = 2e5  # operations that repay a share's own workspace
 cdef double SUM_WORK = 100  # and those that repay clearing and adding up one entry of it
+cdef double MERGED_ROWS = 16  # for each column, that repay merging a careful share's triangle
 cdef double MOST_SHARED_ENTRIES = 4e6  # in all the shares' Gram matrices together
 cdef double BLOCK_ENTRIES = 32768  # very long rows come fewer at a time, unless a Gram matrix needs depth
 cdef double TERM_WORK = 100  # the operations in one evaluation of a term
@@ -37,11 +38,14 @@ cdef class Sweep:
         for k in range(1, self.share_count):
             self.value += self.shares[k].value
             self.movement = max(self.movement, self.shares[k].movement)
+            if self.careful:
+                self.merge_carefully(self.shares + k)
+                continue
             axpy(w, 1.0, self.shares[k].gradient, self.gradient)
             if depth == HESSIAN:
                 axpy(w * w, 1.0, self.shares[k].gram, self.gram)
         if self.careful:
-            axpy(w, 1.0, self.lost, self.gradient)
+            axpy(w, 1.0, self.shares[0].lost, self.gradient)
         if self.stride > 1:
             self.value *= self.stride
             scale(w, self.stride, self.gradient)
@@ -49,6 +53,17 @@ cdef class Sweep:
             scale(w * w, max(self.stride, self.gram_stride), self.gram)
         self.gram_stride = 1
         return 0
+
+    cdef void merge_carefully(self, Share* share) noexcept nogil:
+        cdef Py_ssize_t i, j, w = self.design.width
+        cdef double one = 1.0
+        add_precisely(1, w, share.gradient, w, &one, self.gradient, self.shares[0].lost)
+        axpy(w, 1.0, share.lost, self.shares[0].lost)
+        if self.depth == HESSIAN:
+            for i in range(w):  # the share's triangle stands for its rows, which are wanted by columns
+                for j in range(i):
+                    share.gram[i * w + j], share.gram[j * w + i] = share.gram[j * w + i], 0.0
+            append_rows(w, self.gram, w, w, share.gram)
 
     cdef const double* respond(self, const double* u, double* rows) except NULL nogil:
         """X' diag(curvature) X u, which lasts until the next pass. ``rows`` is workspace."""
@@ -70,8 +85,6 @@ cdef class Sweep:
         copy(self.design.width, u, self.rest)
         if self.design.anchor >= 0 and not self.careful:
             self.level, self.rest[self.design.anchor] = u[self.design.anchor], 0.0
-        if self.careful:
-            clear(self.design.width, self.lost)
         if self.term.calls_python and depth >= GRADIENT:
             for index in range(self.share_count):
                 self.run_share(index)
@@ -86,6 +99,7 @@ cdef class Sweep:
         if self.depth >= RESPONSE:
             share.value = share.movement = 0.0
             clear(w, share.gradient)
+            clear(w if self.careful else 0, share.lost)
             clear(w * w if self.depth == HESSIAN else 0, share.gram)
         for k in range(selected * index // self.share_count, selected * (index + 1) // self.share_count):
             first = k * self.stride * self.block_rows
@@ -127,7 +141,7 @@ cdef class Sweep:
         if not self.term.is_quadratic:
             damp(count, self.damping, self.unit, value, slope, curvature)
         if self.careful:
-            add_precisely(count, w, block.entries, pitch, slope, share.gradient, self.lost)
+            add_precisely(count, w, block.entries, pitch, slope, share.gradient, share.lost)
             if self.depth == HESSIAN:
                 add_to_triangle(count, w, columns, curvature, spare, share.gram)
         else:
@@ -162,17 +176,19 @@ cdef Sweep new_sweep(Design design, Term term, bint careful, bint has_gram, doub
         work(design, HESSIAN if has_gram else GRADIENT) / max(SHARE_WORK, SUM_WORK * (gram_size + w)),
         MOST_SHARED_ENTRIES / (gram_size + w + 1),
     )
-    while not careful and 2 * sweep.share_count <= min(most, <double>min(sweep.blocks, MOST_SHARES)):
+    if careful:
+        most = min(most, design.rows / (MERGED_ROWS * w))
+    while 2 * sweep.share_count <= min(most, <double>min(sweep.blocks, MOST_SHARES)):
         sweep.share_count *= 2
     cdef Py_ssize_t entries = rows * design.pitch * (2 if careful else design.loads_rows)
     sweep.shares = <Share*>memory.allocate(sweep.share_count, sizeof(Share))
     for k in range(sweep.share_count):
         sweep.shares[k] = Share(
-            0.0, 0.0, memory.doubles(w), memory.doubles(gram_size), memory.doubles(entries),
-            memory.doubles(4 * rows),
+            0.0, 0.0, memory.doubles(w), memory.doubles(w * careful), memory.doubles(gram_size),
+            memory.doubles(entries), memory.doubles(4 * rows),
         )
     sweep.gradient, sweep.gram = memory.doubles(w), sweep.shares[0].gram
-    sweep.rest, sweep.lost = memory.doubles(w), memory.doubles(w)
+    sweep.rest = memory.doubles(w)
     return sweep
 
 

@@ -166,3 +166,10 @@ def test_a_stored_zero_does_not_make_a_column_full(form):
         cd.fit_linear(X, y, cd.Gaussian(1.0), prior=cd.Gaussian(1.0), intercept=True) for X in (stored, A)
     ]
     np.testing.assert_allclose(fits[0].coef, fits[1].coef, atol=1e-9)
+
+
+def test_a_tall_polynomial_keeps_its_digits_when_the_rows_are_shared():
+    t, truth = np.arange(20_000) % 41.0, np.arange(1.0, 11.0)
+    A = np.vander(t, 10)  # whole numbers under 2^53, as are the targets
+    noise = np.where(np.arange(20_000) < 41 * 486, (-1.0) ** (np.arange(20_000) // 41), 0.0)
+    np.testing.assert_allclose(cd.fit_linear(A, A @ truth + noise).coef, truth, rtol=1e-9)
