@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard
 
 import numpy as np
 
-from convexdet._core.base.arrays import is_clean
+from convexdet._core.base.arrays import is_clean, transposed
 from convexdet._core.detectors.scan import SUM_SLACK, is_stochastic
 from convexdet._inputs import (
     FloatArray,
@@ -45,7 +45,8 @@ def as_table(P: Any, name: str = "P") -> FloatArray:
 
 def _converted(P: Any, name: str) -> FloatArray:
     if type(P) is np.ndarray and P.ndim == 2:
-        return as_floats(P, name)
+        rows = P.T  # a list of distributions, transposed, is the usual way to come by P
+        return transposed(rows) if is_clean(rows, 2, False) else as_floats(P, name)
     if is_sets(P) or is_sets([P]):
         raise ValueError(
             f"{name} must be a matrix; give robust_detector, neyman_pearson or design_detector "
