@@ -160,6 +160,16 @@ def side_constraints(rng, rows, budgets=10):
     return LP(flow.c, sparse.vstack([flow.A, use]), lower, upper, 0, flow.upper)
 
 
+def shifts(rng, rows):
+    """Staff for each period, from shifts of 8 to 19 periods in a row, or from dear single ones."""
+    lengths = rng.integers(8, 20, 6 * rows)
+    shift, hour = np.nonzero(np.arange(20) < lengths[:, None])
+    periods = (rng.integers(rows, size=len(lengths))[shift] + hour) % rows
+    on_duty = sparse.csc_array((np.ones(len(shift)), (periods, shift)), shape=(rows, len(lengths)))
+    costs = np.append(lengths * rng.uniform(0.9, 1.3, len(lengths)), np.full(rows, 20))
+    return LP(costs, sparse.hstack([on_duty, sparse.eye(rows)]), rng.integers(3, 30, rows), np.inf)
+
+
 FAMILIES = {  # with the rows of a middling instance
     grid_flow: 10_000,
     random_flow: 5_000,
@@ -175,4 +185,5 @@ FAMILIES = {  # with the rows of a middling instance
     decision_process: 1_000,
     vertex_cover: 20_000,
     side_constraints: 5_000,
+    shifts: 3_000,
 }

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import convexdet as cd
-from benchmarks.lp_families import FAMILIES, facility_location, random_flow, staircase
+from benchmarks.lp_families import FAMILIES, facility_location, random_flow, shifts, staircase
 from tests.lp.checks import assert_proved
 
 EACH_FAMILY = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
@@ -57,8 +57,9 @@ def test_a_tangled_network_is_left_to_the_simplex_method():
     assert (limited.status, limited.basis) == (cd.Status.OPTIMAL, None)
 
 
-def test_a_nearly_right_first_basis_is_pivoted_to_the_end():
-    model = cd.LinearProgram(*facility_location(np.random.default_rng(3), 20_000))
+@pytest.mark.parametrize(("family", "rows"), [(facility_location, 20_000), (shifts, 1000)])
+def test_programs_with_easy_bases_are_pivoted_to_the_end(family, rows):
+    model = cd.LinearProgram(*family(np.random.default_rng(3), rows))
     assert model.solve(vertex=False).basis is not None
 
 
