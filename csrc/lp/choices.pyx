@@ -36,6 +36,7 @@ cdef double COSTLY = 2e4, HEDGE = 1e3
 cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
 cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 24.0
+cdef double MOST_NEAR_STAKE = 500.0  # per entry: conjugate gradients never pay for a large factor's solves
 # Long columns with a cheap factor overlap in a simple pattern, as shifts do, and their bases stay sparse.
 cdef double LONG_COLUMNS = 9.0, LONG_TALL = 1.5, CHEAP = 40.0  # entries and rows per column; cost per entry
 cdef double LONG_FACTOR_STAKE = 1.1, LONG_SOLVE_STAKE = 8.0
@@ -137,7 +138,7 @@ cdef double simplex_budget(Program program, Plan plan) except -1:
     if costliness >= COSTLY:
         return HEDGE * entries
     if program.rows >= TALL * program.columns and count_misplaced(program) <= NEAR_SHARE * program.rows:
-        return NEAR_STAKE * plan.solve_cost
+        return min(NEAR_STAKE * plan.solve_cost, MOST_NEAR_STAKE * entries)
     if nonzeros >= LONG_COLUMNS * program.columns and program.rows <= LONG_TALL * program.columns:
         if costliness <= CHEAP:
             return LONG_FACTOR_STAKE * plan.factor_cost + LONG_SOLVE_STAKE * plan.solve_cost

@@ -55,7 +55,7 @@ cdef class NormalMatrix:
             axpy(self.size, 1.0, self.parts + part * self.size, out)
 
     cdef int thin(self, double breadth, double prominence, bint careful, double budget) except -1:
-        """Factor a copy with the ``breadth * size`` heaviest of the lines and the nodes' own terms.
+        """Factor a copy with the heaviest of the lines and the nodes' own terms: ``breadth`` >= 1 to a node.
 
         An entry stays if its weighted square is over ``prominence`` times what the others leave on its node.
         ``careful`` takes the lines first, which may cost more and needs no least pivot. If the build would
@@ -65,7 +65,7 @@ cdef class NormalMatrix:
         cdef Arena scratch = Arena.__new__(Arena)
         cdef double* lumped = scratch.doubles(self.size)
         cdef int* heavy = scratch.ints(self.lines.count)
-        cdef Py_ssize_t k, count = split_lines(self, <Py_ssize_t>(breadth * self.size), heavy, lumped)
+        cdef Py_ssize_t k, count = split_lines(self, breadth * self.size, heavy, lumped)
         cdef SparseMatrix thinned = prominent_entries(self, heavy, count, prominence, lumped)
         cdef Plan plan = Plan(thinned, single_use=True, columns_first=careful)
         self.build_cost = (
@@ -151,12 +151,12 @@ cdef inline bint is_chief(NormalMatrix matrix, Py_ssize_t line) noexcept:
     return False
 
 
-cdef Py_ssize_t split_lines(NormalMatrix matrix, Py_ssize_t places, int* heavy, double* lumped) noexcept:
+cdef Py_ssize_t split_lines(NormalMatrix matrix, double places, int* heavy, double* lumped) noexcept:
     """List and count the ``heavy`` lines, and form the diagonal of all that remains."""
     cdef Py_ssize_t line, count = 0, lines = matrix.lines.count, terms = lines + matrix.size
     multiply_entries(lines, matrix.peak, matrix.weight, matrix.work)
     copy(matrix.size, matrix.own, matrix.work + lines)
-    cdef double cut = kth_smallest(terms, matrix.work, terms - min(max(places, 1), terms))
+    cdef double cut = kth_smallest(terms, matrix.work, terms - <Py_ssize_t>min(places, terms))
     copy(matrix.size, matrix.own, lumped)
     for line in range(lines):
         if matrix.peak[line] * matrix.weight[line] < cut and not is_chief(matrix, line):

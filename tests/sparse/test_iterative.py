@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from convexdet._core.sparse.plan import Plan
 from convexdet._core.systems.iterative import IterativeSystem
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
@@ -11,6 +10,7 @@ from threadpoolctl import threadpool_limits
 import convexdet as cd
 from benchmarks.lp_families import packing, scattered, set_cover
 from convexdet._core.linalg.matrix import as_core_matrix
+from convexdet._core.sparse.plan import Plan
 from tests.lp.checks import assert_proved
 
 
