@@ -14,6 +14,7 @@ from convexdet.estimation._densities import SQUARE, Uniform
 from convexdet.estimation._density import Density, Part, new_tuple
 from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._kinked import solve_kinked
+from convexdet.estimation._matrices import dense
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import Reduction, reduction_of
 from convexdet.estimation._routes import solve_general
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from convexdet._core.terms.term import Term
     from convexdet._inputs import FloatArray
 
+_FULLEST = 0.25  # past this share of nonzeros dense products are quicker, in little more room
 _NEARLY_SQUARE = 1.4  # columns for each row, up to which a prior's own factor is cheaper than the row space
 
 
@@ -54,6 +56,8 @@ class SmoothSolver:
     def __init__(self, model: Model, is_repeated: bool = False) -> None:
         rows, columns = model.A.shape
         prior = model.prior
+        if type(model.A) is not np.ndarray and model.A.size > _FULLEST * rows * columns:
+            model = model.but(A=dense(model.A))
         if columns > rows if prior is None else prior.cov is not None or columns > _NEARLY_SQUARE * rows:
             self.reduction = reduction = reduction_of(model)
             model = model if reduction is None else reduction.model

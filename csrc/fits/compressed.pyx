@@ -7,8 +7,6 @@ from convexdet._core.linalg.matrix cimport as_core_matrix, transpose_lines
 
 from numpy import ndarray
 
-cdef double FULLEST = 0.25  # past this share of nonzeros, dense products are quicker, in little more room
-
 
 @cython.final
 cdef class Compressed(Matrix):
@@ -27,8 +25,6 @@ cdef Matrix as_regressors(object A):
     """Borrow a dense array, or a sparse one that has no duplicates."""
     if type(A) is ndarray:
         return as_core_matrix(A)
-    if A.nnz > FULLEST * A.shape[0] * A.shape[1]:
-        return as_core_matrix(A.toarray(order="C"))
     cdef Compressed matrix = Compressed.__new__(Compressed)
     cdef bint by_column = A.format != "csr"
     A = A.tocsc() if by_column else A

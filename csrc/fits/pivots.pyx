@@ -7,7 +7,7 @@ they come and go. The work depends on the members, who are few in a lasso or in 
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, nextafter, sqrt
 
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RUNNING
 from convexdet._core.fits.pieces cimport (
@@ -77,6 +77,8 @@ cdef class Pivots:
             self.pieces[j], self.x[j], self.is_member[j] = pieces[own], 0.0, False
             for k in range(pieces[own].edges):
                 self.pieces[j].edge[k] -= point[own]
+                if k and self.pieces[j].edge[k] <= self.pieces[j].edge[k - 1]:  # rounding has joined two
+                    self.pieces[j].edge[k] = nextafter(self.pieces[j].edge[k - 1], INFINITY)
             self.gradient[j], self.stiffness[j] = self.quadratic.gradient[own], self.quadratic.stiffness[own]
             self.noise[j] = ROUNDING * fabs(self.gradient[j])
             self.norm[j] = sqrt(self.quadratic.gram[j * self.quadratic.pitch + j] + self.stiffness[j])

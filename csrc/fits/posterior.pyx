@@ -104,7 +104,7 @@ cdef class Posterior(Objective):
         axpy(self.width, -1.0, self.point, self.direction)
         self.slope = dot(self.width, self.sweep.gradient, self.direction)
         self.measure(monitor)
-        return RUNNING if self.decrement < INFINITY else NUMERICAL
+        return RUNNING if -self.blur - self.noise <= self.decrement < INFINITY else NUMERICAL
 
     cdef void measure(self, Monitor monitor) noexcept nogil:
         """The yardsticks of the stopping rule and the line search, and the monitor's figures."""
@@ -129,11 +129,13 @@ cdef class Posterior(Objective):
 
     cdef bint has_stalled_within(self, double tol) noexcept nogil:
         """After a run that rounding has stopped: whether the objective at least is as accurate as asked."""
-        return self.is_feasible and self.total < INFINITY and self.decrement <= tol * self.scale + self.noise
+        cdef bint is_small = fabs(self.decrement) <= tol * self.scale + self.noise
+        return self.is_feasible and self.total < INFINITY and is_small
 
     cdef bint is_perfect_within(self, double tol) noexcept nogil:
         """A sum of nonnegative terms that all but vanishes is least, with no noise left to set a scale."""
-        return self.is_feasible and self.total <= tol * tol * min(self.first_total, self.mass)
+        cdef double share = tol * (tol if self.is_quadratic() else sqrt(tol))
+        return self.is_feasible and self.total <= share * min(self.first_total, self.mass)
 
     cdef bint needs_new_hessian(self) noexcept nogil:
         if self.is_quadratic():

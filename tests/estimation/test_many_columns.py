@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, sparse
 
 import convexdet as cd
-from tests.estimation.checks import regressors
+from tests.estimation.checks import assert_optimal_outcomes, regressors
 
 pytestmark = pytest.mark.filterwarnings("ignore::convexdet.DependentColumnsWarning")
 
@@ -173,3 +173,12 @@ def test_a_tall_polynomial_keeps_its_digits_when_the_rows_are_shared():
     A = np.vander(t, 10)  # whole numbers under 2^53, as are the targets
     noise = np.where(np.arange(20_000) < 41 * 486, (-1.0) ** (np.arange(20_000) // 41), 0.0)
     np.testing.assert_allclose(cd.fit_linear(A, A @ truth + noise).coef, truth, rtol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [30, 90])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_kink_one_rounding_beyond_a_bound(columns, seed):
+    rng = np.random.default_rng(seed)
+    U, y = regressors(rng, 100, columns, correlation=0.99), rng.poisson(2, 100)
+    known = {"prior": cd.Deadzone(np.nextafter(0.1, 1), 30.0), "bounds": (-0.1, 0.3)}
+    assert_optimal_outcomes(cd.fit_poisson(U, y, link="log", **known), U, y, "log", **known)
