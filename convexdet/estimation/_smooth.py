@@ -92,11 +92,14 @@ class SmoothSolver:
             return found
         found = solve_general(model, part, target, monitor, start)
         if not has_wall and found.status not in (Status.LIMIT, Status.INFEASIBLE):
+            figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
             polished = self.newton.solve(
                 part.term, target, stacked(found, model), None, counts, False, monitor, True
             )
             if polished is not None and polished[0] == Status.OPTIMAL:
                 found = polished
+            else:
+                monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
         return *found[:4], None
 
     def _solve_from_middle(self, part: Part, target: FloatArray, monitor: Monitor) -> Any:

@@ -173,11 +173,12 @@ cdef class FactoredModel(Model):
         """A column of zeros says nothing of its coefficient's units, so its spring follows its hinges'."""
         cdef Py_ssize_t j, k, n = self.triangle.size
         cdef double least
+        copy(n, self.norm, self.work)  # norms that were lent on, from hinge to hinge, would shrink each time
         for j in range(n):
             if self.norm[j] == 0.0:
                 least = INFINITY
                 for k in range(self.hinges.count):
-                    least = min(least, implied_norm(self.hinges.items + k, j, n, self.norm))
+                    least = min(least, implied_norm(self.hinges.items + k, j, n, self.work))
                 self.norm[j] = least if least < INFINITY else 0.0
 
     cdef void hold_on_kinks(self, const double* point) noexcept nogil:

@@ -68,8 +68,9 @@ cdef class Posterior(Objective):
     cdef Status run(self, Monitor monitor, double tol, int most_steps) except RAISED nogil:
         """Find the predictors to within ``tol`` of the noise's scale. UNBOUNDED is only a suspicion."""
         cdef Status status = minimize(self, monitor, tol * tol, most_steps)
-        if status == OPTIMAL and self.long_steps and breaks_constraint(self.model.hinges, self.point):
-            status = NUMERICAL  # where the curvature has all but vanished, a step's rounding can be any size
+        # Where the curvature has all but vanished, a step's rounding can be any size.
+        if breaks_constraint(self.model.hinges, self.point):
+            self.is_feasible, status = False, NUMERICAL if status == OPTIMAL else status
         # An inexact step can miss the way along which the earlier ones went.
         cdef bint is_moving = self.sweep.movement > LONG_MOVEMENT or (
             not self.model.is_exact and self.long_steps > MOST_LONG_STEPS // 2
@@ -111,6 +112,8 @@ cdef class Posterior(Objective):
         cdef double size = dot_abs(self.width, self.model.norm, self.point), value = fabs(self.total)
         self.scale = value if self.sweep.term.is_quadratic else min(value, self.mass)
         self.noise = (ROUNDING * size) ** 2
+        if self.sweep.design.target == NULL:  # a rate near zero has a huge curvature, which excuses nothing
+            self.noise = min(self.noise, SETTLED * self.mass / self.sweep.design.rows)
         cdef double tilt = dot_abs(self.width, self.sweep.gradient, self.point)
         self.blur = ROUNDING * (value + sqrt(value) * size + tilt)
         self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import convexdet as cd
-from tests.estimation.checks import assert_optimal_linear
+from tests.estimation.checks import assert_optimal_linear, assert_optimal_outcomes
 
 
 def separated(seed):
@@ -157,3 +157,24 @@ def test_the_intercept_is_free_however_strong_the_prior(scale):
     A, y = rng.standard_normal((31, 3)), np.append(1e12, rng.standard_normal(30))
     fit = cd.fit_linear(A, y, cd.Quantile(0.2, 1.0), prior=cd.Gaussian(scale), intercept=True)
     assert fit.intercept == pytest.approx(np.sort(y - A @ fit.coef)[6], abs=1e-9)
+
+
+@pytest.mark.parametrize("noise", [cd.Gaussian(1.0), cd.Huber(scale=1.0)])
+def test_many_empty_columns_under_several_constraints(noise):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        A = rng.standard_normal((6, 90)) * (rng.random((6, 90)) < 0.08)
+        y, C = rng.standard_normal(6), rng.standard_normal((2, 90))
+        known = {"prior": cd.Laplace(10.0), "constraints": (C, [0.01, -np.inf], [0.01, 0.01])}
+        assert_optimal_linear(cd.fit_linear(A, y, noise, **known), A, y, noise, **known)
+
+
+@pytest.mark.parametrize("bounds", [None, (-9.0, np.array([0.3, 0.1 + 0.2, 9.0]))])
+def test_a_start_whose_rate_cancels_to_rounding(bounds):
+    """The first row is a contrast of two columns, at equal sizes of which the search would begin."""
+    for size in np.linspace(0.1, 3, 30):
+        U = np.array([[-1.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.5, 0.5, 1.0]])
+        U[:, 0] *= size if bounds is None else 1.0
+        y = np.array([2.0, 1.0, 3.0]) * size
+        fit = cd.fit_poisson(U, y, intercept=False, bounds=bounds)
+        assert_optimal_outcomes(fit, U, y, "identity", intercept=False, bounds=bounds)
