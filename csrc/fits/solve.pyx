@@ -303,7 +303,9 @@ cdef class SmoothFit:
         for j in range(w):
             x[j] = self.posterior.point[j]
             if self.model is not None and self.model.pins_dependent and self.model.triangle.dependent[j]:
-                x[j] = self.origin[j]
+                # Under other curvatures another column may have been held, while this one moved.
+                if (self.model.norm[j] * (x[j] - self.origin[j])) ** 2 <= self.posterior.noise:
+                    x[j] = self.origin[j]
         self.design.shift_anchor(-1.0, x)
         return x
 

@@ -178,3 +178,12 @@ def test_a_start_whose_rate_cancels_to_rounding(bounds):
         y = np.array([2.0, 1.0, 3.0]) * size
         fit = cd.fit_poisson(U, y, intercept=False, bounds=bounds)
         assert_optimal_outcomes(fit, U, y, "identity", intercept=False, bounds=bounds)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_wide_sparse_counts_are_fitted_exactly():
+    """Which columns count as dependent changes as a zero count loses its curvature."""
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        U, y = rng.random((3, 30)) * (rng.random((3, 30)) < 0.3), np.array([2.0, 0.0, 1.0])
+        assert cd.fit_poisson(sparse.csr_array(U), y).predict(U) == pytest.approx(y, abs=1e-7)
