@@ -95,7 +95,8 @@ def _without_outliers(
 
 def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
     """The interior-point method can stall where the kinks are far steeper than the prior."""
-    size = inf if model.prior is None or model.prior._has_wall else sum(model.A.shape)
+    can_swap = model.prior is not None and not model.prior._has_wall and model.A.shape[1] > 0
+    size = sum(model.A.shape) if can_swap else inf
     estimate = solve_swapped(model, noise, target, monitor) if size <= _SWAPPED_FIRST else None
     if size > _SWAPPED_FIRST and not is_dense(model.A):
         from convexdet.estimation._ridge_dual import solve_ridge_dual, suits_ridge_dual

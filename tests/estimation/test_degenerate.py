@@ -187,3 +187,9 @@ def test_wide_sparse_counts_are_fitted_exactly():
         rng = np.random.default_rng(seed)
         U, y = rng.random((3, 30)) * (rng.random((3, 30)) < 0.3), np.array([2.0, 0.0, 1.0])
         assert cd.fit_poisson(sparse.csr_array(U), y).predict(U) == pytest.approx(y, abs=1e-7)
+
+
+@pytest.mark.parametrize("columns", [0, 2])
+def test_one_row_leaves_only_the_intercept_to_fit(columns):
+    fit = cd.fit_linear(np.ones((1, columns)), [3.0], cd.Laplace(1.0), prior=cd.Gaussian(1.0), intercept=True)
+    assert fit.intercept == pytest.approx(3.0) and not fit.coef.any()
