@@ -1,83 +1,131 @@
-"""A close estimate of a tall fit, from a few linear programs of a fixed, small size.
+"""A close estimate of a tall fit, from a few linear programs of a small size.
 
 The first is the fit of a sample. Each later one knows the exact gradient of a smoothed fit, from one pass
 over all rows, and takes its curvature from a sample of the *band* of rows that lie near a hinge. Its error is
 then a share of the band's width, not of the noise, so the band narrows until it can be solved whole.
+
+Rows outside the band are drawn too, the more thinly the farther they lie. They stop a step that the band
+cannot hold, and the next band is then as wide as that step was long.
 """
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.status cimport INFEASIBLE, OPTIMAL, UNBOUNDED, Status
 from convexdet._core.linalg.select cimport kth_smallest
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, fill, multiply_entries, total
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.problem cimport HingeProblem
 
-cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
+cdef double NARROWING = 0.26  # the share of a sample in the next band, which must cover the step's error
+cdef double FAR_SHARE = 0.4  # each doubling of the distance then gets a quarter as many draws as the band
 cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
-cdef int MOST_WIDENINGS = 5, MOST_STEPS = 25
+cdef double STALLED = 0.7, GROWTH = 1.5  # a band that keeps this share of its rows needs so much more sample
+cdef int MOST_STEPS = 25
 cdef double TOUCHING = 1e3  # roundings
-cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole
-cdef double STALLED = 0.9  # a band that keeps this share of its rows and of its width is made of ties
+cdef double WHOLE_BAND = 3.0  # samples; a band of this size is solved whole,
+cdef double PLUNGE = 15.0  # unless it had this many a step before: no step gains so much
+cdef double MISJUDGED = 2.0  # a spread that is out by this factor is worth a pass to measure the reach again
+cdef double FILLED = 0.95  # of a sample, after the places that sure rows cannot use have been shared out
+cdef int MOST_FILLINGS = 4
 
 
 cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) except -1:
     """Freeze the slopes at a good estimate, and return how many rows to release: none if limits conflict."""
     cdef HingeProblem problem = passes.problem
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t i, size = problem.design.rows, before, drawn, widenings = 0
-    cdef Py_ssize_t* band = memory.indices(size)
-    cdef double* multiplicity = memory.doubles(sample + 1)
-    cdef bint is_frozen = False, is_last = False, is_stalled
-    cdef double last_width
+    cdef Py_ssize_t before, size = problem.design.rows
+    cdef Py_ssize_t* rows = memory.indices(size)
+    cdef double* importance = memory.doubles(size)
+    cdef double* spread = memory.doubles(problem.design.width)
+    cdef bint is_last = False, is_tied
     cdef Status status
     cdef DualProgram dual
-    for i in range(size):
-        band[i] = i
-    passes.measure_reach()
-    for _ in range(MOST_STEPS):
-        drawn = draw(problem, band, size, sample, multiplicity)
-        dual = new_dual(problem, band, drawn, multiplicity, is_frozen)
-        status, before, last_width = dual.solve(monitor), size, problem.width
+    copy(problem.design.width, problem.whitening.spread, spread)
+    passes.measure_reach(spread)
+    fill(size, total(size, problem.reach) / size, importance)  # half goes evenly, lest the reach be wrong
+    axpy(size, 1.0, problem.reach, importance)
+    for step in range(MOST_STEPS):
+        dual = new_dual(problem, rows, draw(problem, sample, importance, rows), importance, step > 0)
+        status, before = dual.solve(monitor), size
         if status == INFEASIBLE:
             return 0
-        if status == UNBOUNDED and is_frozen and widenings < MOST_WIDENINGS:
-            problem.width, widenings, before = WIDENING * problem.width, widenings + 1, 0
+        if status == UNBOUNDED and step > 0:
+            problem.width *= WIDENING
         elif status != OPTIMAL or not touches_hinge(dual):
             problem.width, is_last = problem.rounding(), True
         else:
-            is_last = NARROWING * size <= WHOLE_BAND * sample
-            narrow_band(dual, multiplicity)
+            narrow_band(dual)
+            if revise_spread(dual, importance, spread):
+                passes.measure_reach(spread)
+                narrow_band(dual)
         with nogil:
             passes.freeze_slopes()
-            is_frozen, size = True, list_band(problem, band)
-        is_stalled = size > STALLED * before > 0 and problem.width > STALLED * last_width
-        if is_last or is_stalled or size <= sample:
+            size = rate_rows(problem, importance)
+        if is_last or status == OPTIMAL and size <= WHOLE_BAND * sample and before <= PLUNGE * sample:
             break
+        if size > STALLED * before:
+            sample = <Py_ssize_t>(GROWTH * sample)
+            is_tied = problem.width <= TOUCHING * problem.rounding()
+            if is_tied or WHOLE_BAND * sample >= problem.design.rows:
+                break
     return min(max(size, sample // 2), <Py_ssize_t>(2 * WHOLE_BAND * sample))
 
 
 cdef Py_ssize_t draw(
-    HingeProblem problem, Py_ssize_t* band, Py_ssize_t size, Py_ssize_t sample, double* multiplicity
+    HingeProblem problem, Py_ssize_t sample, double* chance, Py_ssize_t* rows
 ) noexcept nogil:
-    """Move a systematic sample to the front, each row's chance growing with its weight and leverage."""
-    cdef Py_ssize_t k, count = 0
-    cdef double chance, rate = 0.0, due = 0.5, most = max(problem.design.rows / sample, 1)
-    for k in range(size):
-        rate += importance(problem, band[k], most)
-    rate = sample / rate
-    for k in range(size):
-        chance = min(rate * importance(problem, band[k], most), 1.0)
-        due += chance
-        if due >= count + 1 and count <= sample:
-            band[count], multiplicity[count] = band[k], 1.0 / chance
-            count += 1
+    """List a systematic sample. ``chance`` comes with the importances, and leaves with the multiplicities."""
+    cdef Py_ssize_t i, count = 0, size = problem.design.rows
+    cdef double due = 0.5, expected
+    if problem.weights != NULL:
+        multiply_entries(size, problem.weights, chance, chance)
+    expected = total(size, chance)
+    for _ in range(MOST_FILLINGS):
+        scale_chances(size, sample / expected, chance)
+        expected = total(size, chance)
+        if expected >= FILLED * sample:
+            break
+    for i in range(size):
+        due += chance[i]
+        if due >= 1.0:
+            rows[count], chance[count] = i, 1.0 / chance[i]
+            count, due = count + 1, due - 1.0
     return count
 
 
-cdef inline double importance(HingeProblem problem, Py_ssize_t row, double most) noexcept nogil:
-    """At ``most`` a row is sure to be drawn, and more would only take the others' places."""
-    return min(problem.reach[row] ** 2, most) * (1.0 if problem.weights == NULL else problem.weights[row])
+cdef vectorized scale_chances(Py_ssize_t size, double factor, Target chance) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        chance[i] = smaller(factor * chance[i], 1.0)
+
+
+cdef bint revise_spread(DualProgram dual, double* weight, double* spread) except -1:
+    """Measure the columns over the rows that give the fit its curvature, and say whether that changes much.
+
+    Those pin the coefficients. A few evenly spaced rows miss a heavy tail, or are swamped by outliers that
+    lie far from the fit. ``weight`` comes with the multiplicities.
+    """
+    cdef HingeProblem problem = dual.problem
+    cdef Py_ssize_t i, k, count = dual.count, rank = problem.whitening.rank
+    cdef const Py_ssize_t* kept = problem.whitening.kept
+    cdef double* ratio = dual.program.memory.doubles(rank)
+    cdef double mass, squares
+    cdef bint is_misjudged = False
+    for i in range(count):
+        weight[i] /= larger(distance(problem, dual.residual[i]) / problem.width, problem.reach[dual.rows[i]])
+        weight[i] *= 1.0 if problem.weights == NULL else problem.weights[dual.rows[i]]
+    mass = total(count, weight)
+    for k in range(rank):
+        squares = 0.0
+        for i in range(count if spread[kept[k]] else 0):
+            squares += weight[i] * (dual.X[k * count + i] / spread[kept[k]]) ** 2
+        ratio[k] = sqrt(squares / mass) if 0.0 < squares < INFINITY else 1.0
+        is_misjudged |= max(ratio[k], 1.0 / ratio[k]) > MISJUDGED
+    for k in range(rank if is_misjudged else 0):
+        spread[kept[k]] *= ratio[k]
+    return is_misjudged
 
 
 cdef bint touches_hinge(DualProgram dual) noexcept:
@@ -90,13 +138,14 @@ cdef bint touches_hinge(DualProgram dual) noexcept:
     return False
 
 
-cdef void narrow_band(DualProgram dual, double* work) noexcept:
+cdef int narrow_band(DualProgram dual) except -1:
     """Set the width from the sample, and the middles at which the frozen slopes sum as its own do.
 
     Near an extreme quantile nearly all rows lie on one side, and a middle of one half would be far out.
     """
     cdef HingeProblem problem = dual.problem
     cdef Py_ssize_t h, i
+    cdef double* work = dual.program.memory.doubles(dual.count)
     cdef double past, below, above, rounding = problem.rounding()
     for i in range(dual.count):
         work[i] = distance(problem, dual.residual[i]) / problem.reach[dual.rows[i]]
@@ -109,14 +158,32 @@ cdef void narrow_band(DualProgram dual, double* work) noexcept:
                 below += 1.0 + past / problem.width if past < 0.0 else 0.0
                 above += 1.0 - past / problem.width if past > 0.0 else 0.0
         problem.hinges[h].middle = above / (above + below)
+    return 0
 
 
-cdef Py_ssize_t list_band(HingeProblem problem, Py_ssize_t* band) noexcept nogil:
-    cdef Py_ssize_t i, size = 0
-    for i in range(problem.design.rows):
-        band[size] = i
-        size += distance(problem, problem.frozen_residual[i]) < problem.width * problem.reach[i]
+cdef Py_ssize_t rate_rows(HingeProblem problem, double* importance) noexcept nogil:
+    """Set each row's importance for the next sample, and return the size of the band."""
+    cdef Py_ssize_t h, size = 0
+    clear(problem.design.rows, importance)
+    for h in range(problem.hinge_count):
+        raise_importance(
+            problem.design.rows, problem.hinges[h].position, problem.width, problem.reach,
+            problem.frozen_residual, importance, &size,
+        )
     return size
+
+
+cdef vectorized raise_importance(
+    Py_ssize_t rows, double position, double width, Source reach, Source residual, Target importance,
+    Py_ssize_t* size,
+) noexcept nogil:
+    cdef Py_ssize_t i, joined = 0
+    cdef double nearness, share = FAR_SHARE
+    for i in range(rows):
+        nearness = width * reach[i] / fabs(residual[i] - position)
+        joined += (nearness > 1.0) & (importance[i] < reach[i])
+        importance[i] = larger(importance[i], reach[i] * (1.0 if nearness > 1.0 else share * nearness))
+    size[0] += joined
 
 
 cdef inline double distance(HingeProblem problem, double residual) noexcept nogil:

@@ -11,4 +11,4 @@ cdef class Passes:
 
     cdef int update_residuals(self) except -1 nogil
     cdef int freeze_slopes(self) except -1 nogil
-    cdef int measure_reach(self) except -1
+    cdef int measure_reach(self, const double* spread) except -1

@@ -32,12 +32,11 @@ cdef class Passes:
         """Set ``frozen_residual`` and ``frozen_sum`` from the estimate and ``width``."""
         return self.sweep.evaluate(self.problem.coef, GRADIENT)
 
-    cdef int measure_reach(self) except -1:
-        """About the root of each row's leverage over the mean, to mark outliers and rare categories."""
+    cdef int measure_reach(self, const double* spread) except -1:
+        """About the root of each row's relative leverage, if the columns have this ``spread``."""
         cdef Design design = self.problem.design
         cdef Sweep sweep = new_sweep(SquaredDesign(design), self.sweep.term, False, False, NULL)
         cdef double* weight = design.memory.doubles(design.width)
-        cdef const double* spread = self.problem.whitening.spread
         cdef Py_ssize_t j
         for j in range(design.lead, design.width):
             weight[j] = 1.0 / (design.A.columns * spread[j] ** 2) if spread[j] else 0.0

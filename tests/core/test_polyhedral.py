@@ -165,6 +165,21 @@ def test_extreme_quantiles_split_the_rows(tau):
     assert fit.report.factorizations < 10  # one for each program solved
 
 
+@pytest.mark.parametrize(("shifted", "most"), [(0, 12), (0.01, 12), (0.2, 18)])
+@pytest.mark.parametrize("freedom", [1.5, 2])
+def test_heavy_tails_and_leverage_points_take_few_programs(freedom, shifted, most):
+    rng = np.random.default_rng(10)
+    A = rng.standard_t(freedom, (40_000, 12))
+    y = A @ rng.normal(0, 3, 12) + rng.standard_t(2, len(A))
+    A[: int(shifted * len(A))] += 30
+    fit = cd.fit_linear(A, y, cd.Laplace(), intercept=True)
+    X, order = np.column_stack([A, np.ones(len(A))]), np.argsort(abs(fit.residuals))
+    met, others = order[:13], order[13:]
+    assert abs(fit.residuals[met]).max() < 1e-9
+    assert abs(np.linalg.solve(X[met].T, np.sign(fit.residuals[others]) @ X[others])).max() <= 1
+    assert fit.report.factorizations <= most
+
+
 def test_many_rare_categories_take_few_programs():
     rng = np.random.default_rng(9)
     shares = 1 / np.arange(1, 41) ** 2
