@@ -6,7 +6,7 @@ they come and go. The work depends on the members, who are few in a lasso or in 
 """
 
 cimport cython
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, fabs, nextafter, sqrt
 
 from convexdet._core.base.status cimport LIMIT, NUMERICAL, OPTIMAL, RUNNING
@@ -108,20 +108,20 @@ cdef class Pivots:
         self.x[j] = place
 
     cdef inline double urge(self, Py_ssize_t j) noexcept nogil:
-        """The slope down which a variable can go, beyond its rounding and in units of its norm."""
+        """The slope down which a variable can go, beyond its rounding and in units of its norm, if any."""
         cdef double slope = fabs(least_slope(self.pieces + j, self.x[j], self.gradient[j]))
         slope -= self.noise[j]
         return slope / self.norm[j] - self.blur if slope > 0.0 else 0.0
 
     cdef Py_ssize_t sweep(self, double share) noexcept nogil:
-        """Minimize along the variables with over this share of the largest urge; count changes of piece."""
+        """Minimize along the variables with this share of the largest urge; count changes of piece."""
         cdef Py_ssize_t j, switched = 0
-        cdef double best, least = 0.0
+        cdef double best, least = DBL_MIN
         self.blur = ROUNDING * dot_abs(self.quadratic.size, self.norm, self.x)
         for j in range(self.quadratic.size if share else 0):
             least = max(least, 0.0 if self.is_member[j] else share * self.urge(j))
         for j in range(self.quadratic.size):
-            if not (share and self.is_member[j]) and self.urge(j) > least:
+            if not (share and self.is_member[j]) and self.urge(j) >= least:
                 best = least_point(self.pieces + j, self.x[j], self.gradient[j], self.norm[j] ** 2)
                 switched += place_of(self.pieces + j, best) != place_of(self.pieces + j, self.x[j])
                 self.move(j, best)

@@ -182,3 +182,13 @@ def test_a_kink_one_rounding_beyond_a_bound(columns, seed):
     U, y = regressors(rng, 100, columns, correlation=0.99), rng.poisson(2, 100)
     known = {"prior": cd.Deadzone(np.nextafter(0.1, 1), 30.0), "bounds": (-0.1, 0.3)}
     assert_optimal_outcomes(cd.fit_poisson(U, y, link="log", **known), U, y, "log", **known)
+
+
+@pytest.mark.parametrize("prior", [None, cd.Laplace(4.0)], ids=repr)
+@pytest.mark.parametrize("seed", range(20))
+def test_rates_from_columns_that_are_mostly_or_wholly_zero(prior, seed):
+    rng = np.random.default_rng(seed)
+    U = rng.integers(3, size=(12, 40)) * (rng.random((12, 40)) < 0.2)
+    y = rng.integers(1, 4, 12) * U.any(axis=1)
+    known = {"prior": prior, "bounds": prior and (-1, 1), "intercept": False}
+    assert_optimal_outcomes(cd.fit_poisson(sparse.csr_array(U), y, **known), U, y, "identity", **known)
