@@ -1,6 +1,7 @@
 """The public collections of linear programs, and generated ones of other structures."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,13 +36,21 @@ def highs_solvers(*solvers):
     return [highs(lambda data: data.lp, solver=solver) for solver in solvers]
 
 
+def read(collection, name):
+    [path] = (REFERENCE.parent / collection).glob(f"{name}.mps*")
+    model = cd.read_mps(path)
+    lp = LP(model.c, model.A, model.row_lower, model.row_upper, model.lower, model.upper)
+    return {"lp": lp, "offset": model.offset}
+
+
+def names_in(collection):
+    return list(reference(collection)) if REFERENCE.exists() else ["absent"]
+
+
 def collection_job(collection, vertex):
     def make(rng, name):
-        facts = reference(collection)[name]
-        [path] = (REFERENCE.parent / collection).glob(f"{name}.mps*")
-        model = cd.read_mps(path)
-        lp = LP(model.c, model.A, model.row_lower, model.row_upper, model.lower, model.upper)
-        return {"lp": lp, "offset": model.offset, "optimum": float(facts["objective"])}
+        optimum = float(reference(collection)[name]["objective"])
+        return {**read(collection, name), "optimum": optimum}
 
     return Job(
         collection.title(),
@@ -53,7 +62,29 @@ def collection_job(collection, vertex):
         goal=1 if vertex else 2,
         headline=True,
         scale=1.0,
-        cases=list(reference(collection)) if REFERENCE.exists() else ["absent"],
+        cases=names_in(collection),
+    )
+
+
+def infeasible_job():
+    def make(rng, name):
+        return read("infeasible", reference("infeasible")[name]["name"])
+
+    def for_status(call):
+        def solve(prepared):
+            call.solve(prepared)
+            return prepared[0].getModelStatus()
+
+        return replace(call, solve=solve, answer=lambda status, data: status.name == "kInfeasible")
+
+    return Job(
+        "Netlib's infeasible programs",
+        "status",
+        make,
+        replace(ours(True), answer=lambda result, data: result.status == cd.Status.INFEASIBLE),
+        [for_status(call) for call in highs_solvers("simplex", "ipx")],
+        lambda data, is_right: 0.0 if is_right else np.inf,
+        cases=names_in("infeasible"),
     )
 
 
@@ -67,6 +98,7 @@ def family_job(family, rows):
 
 JOBS = [
     *(collection_job(name, vertex) for vertex in (False, True) for name in ("netlib", "kennington")),
+    infeasible_job(),
     *(family_job(family, rows) for family, rows in FAMILIES.items()),
     family_job(set_cover, 4_000),
 ]
