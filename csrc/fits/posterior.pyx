@@ -113,7 +113,7 @@ cdef class Posterior(Objective):
         self.scale = value if self.sweep.term.is_quadratic else min(value, self.mass)
         self.noise = (ROUNDING * size) ** 2
         if self.sweep.design.target == NULL:  # a rate near zero has a huge curvature, which excuses nothing
-            self.noise = min(self.noise, SETTLED * self.mass / self.sweep.design.rows)
+            self.noise = min(self.noise, SETTLED * max(self.mass, value) / self.sweep.design.rows)
         cdef double tilt = dot_abs(self.width, self.sweep.gradient, self.point)
         self.blur = ROUNDING * (value + sqrt(value) * size + tilt)
         self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)
