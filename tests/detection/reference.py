@@ -5,6 +5,10 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+# HiGHS may pass a bound by 1e-9. Between nearly identical hypotheses, a unit of such slack buys about this
+# much of the off-diagonal sum (found in 90-digit arithmetic), so a rival detector is charged for it.
+PRICE_OF_SLACK = 1e10
+ROUNDING = 1e-14  # a smaller excess is that of the sum which measures it
 LECTURE_P = np.array([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]])
 
 
@@ -41,12 +45,12 @@ def objective_of(T, models, loss="error", prior=None, values=None, **_):
 
 
 def solve_rows(m, n, cost, rows, bounds):
-    """The least cost over (T, extra variables) with rows <= bounds, or None if there is no such T."""
+    """The cheapest (T, extra variables) with rows <= bounds, or None if there is no such T."""
     extra = len(cost) - m * n
     sums = sparse.hstack([sparse.eye(n)] * m + [sparse.csr_array((n, extra))])
     limits = [(0, None)] * (m * n) + [(None, None)] * extra
     result = linprog(cost, np.array(rows), bounds, sums, np.ones(n), limits, options=TIGHT)
-    return result.fun if result.status == 0 else None
+    return result.x if result.status == 0 else None
 
 
 def design_rows(models, loss="error", prior=None, values=None, **limits):
@@ -72,7 +76,8 @@ def design_rows(models, loss="error", prior=None, values=None, **limits):
 
 def best_objective(models, **wishes):
     rows, bounds = design_rows(models, **wishes)
-    return solve_rows(*np.shape(models)[:0:-1], np.arange(rows.shape[1]) == rows.shape[1] - 1, rows, bounds)
+    best = solve_rows(*np.shape(models)[:0:-1], np.arange(rows.shape[1]) == rows.shape[1] - 1, rows, bounds)
+    return None if best is None else best[-1]
 
 
 def possible_gain(detector, models, **wishes):
@@ -89,8 +94,11 @@ def possible_gain(detector, models, **wishes):
             np.pad(np.outer(np.eye(m)[i], P[:, j]).ravel(), (0, width - m * n)) - worst for P in models
         ]
         bounds += [detector.D[i, j]] + [0] * len(models)
-    least = solve_rows(m, n, np.arange(width) >= width - len(pairs), rows, bounds)
-    return 0.0 if least is None else sum(detector.D[pair] for pair in pairs) - least
+    rival = solve_rows(m, n, np.arange(width) >= width - len(pairs), rows, bounds)
+    if rival is None:
+        return 0.0
+    slack = max((np.array(rows) @ rival - bounds).max() - ROUNDING, 0.0)
+    return sum(detector.D[pair] for pair in pairs) - rival[-len(pairs) :].sum() - PRICE_OF_SLACK * slack
 
 
 def bayes_error(P, prior):

@@ -85,6 +85,12 @@ def test_random_designs(seed):
     assert check_design(models, **wishes) in ("optimal", "infeasible")
 
 
+@pytest.mark.parametrize("seed", [109, 5296])
+def test_scenarios_with_nearly_identical_hypotheses(seed):
+    _, models, wishes = random_case(seed, largest=300)
+    assert check_design(models, **wishes) == "optimal"
+
+
 @pytest.mark.parametrize("kind", problems.KINDS)
 def test_large_minimax_designs_are_proved_vertices(kind):
     P = problems.model(np.random.default_rng(0), kind, 5000, 5)

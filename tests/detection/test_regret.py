@@ -45,7 +45,7 @@ def test_each_criterion_with_priors_and_a_loss(criterion, n):
         mean = weights[None] if criterion == "med" else np.full((1, 5), 0.2)
         rows, offsets = mean @ rows, mean @ bayes
     level = -np.ones((len(rows), 1))
-    best = reference.solve_rows(3, n, np.arange(3 * n + 1) == 3 * n, np.hstack([rows, level]), offsets)
+    best = reference.solve_rows(3, n, np.arange(3 * n + 1) == 3 * n, np.hstack([rows, level]), offsets)[-1]
     assert detector.objective == pytest.approx(best, rel=1e-7)
     np.testing.assert_allclose(detector.regret, (prices * detector.T).sum(axis=(1, 2)) - bayes, atol=1e-14)
 
