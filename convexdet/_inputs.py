@@ -23,6 +23,7 @@ else:
 
 _MOST_SPARSE_ENTRIES = 2**31 - 2  # the compiled code indexes sparse matrices with 32 bits
 _OBJECT = np.dtype(object)
+_LISTS = (list, tuple)
 
 
 def as_array(value: Any, name: str, *, infinite: bool = False) -> FloatArray:
@@ -35,8 +36,7 @@ def as_array(value: Any, name: str, *, infinite: bool = False) -> FloatArray:
 
 def as_vector(value: Any, name: str, size: int | None = None, *, infinite: bool = False) -> FloatArray:
     """A vector of ``size`` entries. A single row or column of a matrix counts as one."""
-    if not is_clean(value, 1):
-        value = as_floats(value, name)
+    if not (is_clean(value, 1) or is_clean(value := as_floats(value, name), 1)):
         if value.ndim > 1 and sum(length != 1 for length in value.shape) > 1:
             raise ValueError(f"{name} must be a vector, but has shape {value.shape}")
         value = as_array(value.reshape(-1), name, infinite=infinite)
@@ -94,7 +94,7 @@ def as_number(value: Any, name: str, *, infinite: bool = False) -> float:
 
 def as_broadcast(value: Any, name: str, size: int, *, infinite: bool = False) -> FloatArray:
     """A vector of ``size`` entries, from one number or from that many."""
-    if type(value) in (float, int) or np.ndim(value) == 0:
+    if type(value) in (float, int) or (type(value) is not list and np.ndim(value) == 0):
         return np.full(size, as_number(value, name, infinite=infinite))
     return as_vector(value, name, size, infinite=infinite)
 
@@ -112,6 +112,8 @@ def as_weights(value: Any, name: str, size: int | None = None) -> FloatArray:
 
 def normalized(weights: FloatArray) -> FloatArray:
     """Weights scaled to sum to 1 along their last axis, even if their own sum would overflow."""
+    if is_clean(weights, 1, False) and 0 < (total := extent(weights)[2]) < np.inf:
+        return weights / float(total)
     scaled: FloatArray = weights / weights.max(axis=-1, keepdims=True)
     scaled /= scaled.sum(axis=-1, keepdims=True)
     return scaled
@@ -198,7 +200,7 @@ def _refuse_complex(dtype: np.dtype[Any], name: str) -> None:
 
 def open_where_none(limit: Any, open_end: float) -> Any:
     """A limit, or nested lists of them, with ``open_end`` in place of each ``None``."""
-    if isinstance(limit, list | tuple) or getattr(limit, "dtype", None) == _OBJECT:
+    if isinstance(limit, _LISTS) or getattr(limit, "dtype", None) == _OBJECT:
         return [entry if type(entry) is float else open_where_none(entry, open_end) for entry in limit]
     return open_end if limit is None else limit
 
