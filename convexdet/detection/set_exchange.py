@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from convexdet._core.entropy.assembly import sparse_from_entries
 from convexdet._core.model.program import make_program
 from convexdet._core.simplex.solver import Simplex
 from convexdet._errors import Status
@@ -19,6 +20,7 @@ from convexdet.detection.set_game import Game, Saddle
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
+    from convexdet._core.linalg.matrix import Matrix
     from convexdet._core.model.program import Solution
     from convexdet._inputs import FloatArray
     from convexdet.detection.goals import Goal
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 _FEW_OUTCOMES = 70  # on fewer, the whole game is as quick
 _MOST_ROWS = 1000  # of the sets, counted once for each decision: the moves are held densely
+_MOST_DENSE_ROWS = 150  # a move touches the rows of few risks, so past this sparse pivots are quicker
 _MOST_ROUNDS = 100
 _MOVES_PER_ROW = 3  # one in the basis, one new, and one that may return
 _PER_RUN = 4  # moves that join for each run of overdrawn outcomes
@@ -91,7 +94,7 @@ class _Exchange:
         model, solution = self.game.model, None
         for _ in range(_MOST_ROUNDS):
             program = make_program(
-                self.cost, self.A, model.row_lower, model.row_upper, model.lower, model.upper
+                self.cost, self._matrix(), model.row_lower, model.row_upper, model.lower, model.upper
             )
             simplex = Simplex(program)
             simplex.optimality_tol, simplex.feasibility_tol = 0.1 * _OVERDRAWN, 10 * _OVERDRAWN
@@ -120,6 +123,13 @@ class _Exchange:
             T[i, k] += np.maximum(np.minimum(1 - T.sum(axis=0), self.most[i, k] - T[i, k]), 0.0)
         T[T < _OVERDRAWN] = 0.0
         return np.asarray(T / T.sum(axis=0))
+
+    def _matrix(self) -> FloatArray | Matrix:
+        if len(self.A) <= _MOST_DENSE_ROWS:
+            return self.A
+        places = np.flatnonzero(self.A != 0)
+        i, j = np.divmod(places, self.A.shape[1])
+        return sparse_from_entries(*self.A.shape, i, j, self.A.take(places))
 
     def _spare_places(self, solution: Solution) -> IndexArray:
         """The empty places first, then the moves that lose most, and those in the basis last."""

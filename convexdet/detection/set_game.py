@@ -108,12 +108,13 @@ class Game:
         other.model.row_lower[self._decisions[~self.ties()]] = -np.inf
         return other
 
-    def face(self) -> Game:
+    def face(self, weight: float = 1.0) -> Game:
         """The game with only the optimal detectors, whose multipliers are complementary to the solution.
 
-        Every limit with slack is dropped, so that presolve removes most of the program.
+        Every limit with slack is dropped, so that presolve removes most of the program. Tiny masses hide
+        some slack, which lets in worse detectors unless the objective has enough ``weight``.
         """
-        face, slight = self.among_ties(1.0), TIE * abs(self.solution.objective) + _SLACK
+        face, slight = self.among_ties(weight), TIE * abs(self.solution.objective) + _SLACK
         model, has_slack = (
             face.model,
             (abs(self.solution.row_values) > slight) & (self.solution.row_duals == 0),

@@ -24,11 +24,12 @@ if TYPE_CHECKING:
     from convexdet.distributions._support import IndexArray
 
 _FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
-_BUDGET = 1.0  # times the outcomes: the groups of all rounds together
+_BUDGET = 1.5  # times the outcomes: the groups of all rounds together
+_MOST_GROUPS = 0.4  # times the outcomes: several rounds on more cost as much as the whole game
 _PIECES = 8  # into which a group of neighbours is split
 _FIRST_GROUPS = 8  # of neighbours, for each hypothesis
 _MARGIN = 0.9  # of a decision's excess cost in the middle of the solutions: what a vertex must keep
-_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more lie in groups to be split, neighbours are not alike
+_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more are to be split under a CDF band, neighbours are unlike
 
 
 class Grouping:
@@ -72,7 +73,8 @@ class Neighbours(Grouping):
 
     def __init__(self, regions: list[Region]) -> None:
         n = len(regions[0].support)
-        self.regions, self.labels = regions, np.zeros(n, np.intp)
+        self.regions, self.order = regions, np.arange(n)  # a group is a stretch of this order
+        self.has_cdfs = any(isinstance(region.only, CdfBand) for region in regions)
         self._begin_at(np.linspace(0, n, _FIRST_GROUPS * len(regions), endpoint=False).astype(np.intp))
 
     @staticmethod
@@ -84,21 +86,21 @@ class Neighbours(Grouping):
 
     def new_game(self, goal: Goal, monitor: Monitor) -> Game:
         game = super().new_game(goal, monitor)
-        if any(
-            isinstance(each, _Cdf) for each in self.sets
-        ):  # a vertex has needless ties all over such a band
+        if self.has_cdfs:  # a vertex has needless ties all over such a band
             game.keep_margins(np.where(self.sizes > 1, _MARGIN, 0.0), monitor)
         return game
 
     def models(self) -> list[Model]:
         self.sets = [
-            (_Cdf if isinstance(region.only, CdfBand) else _Box)(region, self.starts, self.sizes)
+            _Cdf(region, self.starts)
+            if isinstance(region.only, CdfBand)
+            else _Box(region, self.order, self.starts, self.sizes)
             for region in self.regions
         ]
         return [each.model for each in self.sets]
 
     def spread(self, saddle: Saddle) -> FloatArray | None:
-        T, x, multipliers = saddle.T[:, self.labels], self.game.solution.x, self.game.solution.row_duals
+        T, x, multipliers = saddle.T.repeat(self.sizes, 1), self.game.solution.x, self.game.solution.row_duals
         masses, costs, is_doubtful = np.zeros(T.shape), np.zeros(T.shape), np.zeros(len(self.starts), bool)
         for j, loss, cone in self.game.risks:
             mass = self.sets[j].masses(cone, x)
@@ -107,26 +109,45 @@ class Neighbours(Grouping):
             is_doubtful |= self.sets[j].is_uneven(cone, multipliers, loss @ T)
         least = costs.min(axis=0)
         differs = (are_tied(costs - least, least) != (T > 0)).any(axis=0)
-        split = np.flatnonzero(
-            (is_doubtful | np.logical_or.reduceat(differs, self.starts)) & (self.sizes > 1)
-        )
-        if not len(split):
-            return masses
-        if self.sizes[split].sum() <= _DOUBTFUL_SHARE * len(self.labels):
-            within = self.starts[split, None] + self.sizes[split, None] * np.arange(_PIECES) // _PIECES
-            self._begin_at(np.union1d(self.starts, within))
+        is_mixed = np.logical_or.reduceat(differs, self.starts)
+        is_split = (is_doubtful | is_mixed) & (self.sizes > 1)
+        if not is_split.any():
+            return masses[:, self.order.argsort()]
+        if not self.has_cdfs:
+            self._split(is_split, self._sort_by_decision(is_mixed, costs))
+        elif self.sizes[is_split].sum() <= _DOUBTFUL_SHARE * len(self.labels):
+            self._split(is_split, self.starts)
         return None
 
+    def _sort_by_decision(self, is_sorted: NDArray[np.bool_], costs: FloatArray) -> IndexArray:
+        """Order these groups' outcomes by their cheapest decision, then its lead; say where it changes."""
+        least, next_least = np.sort(costs, axis=0)[:2]
+        lead = np.arctan2(next_least - least, abs(next_least) + abs(least))
+        lead, cheapest = np.array([lead, costs.argmin(axis=0)]) * is_sorted.repeat(self.sizes)
+        places = np.lexsort((lead, cheapest, self.labels[self.order]))
+        self.order = self.order[places]
+        return np.flatnonzero(np.diff(cheapest[places])) + 1
+
+    def _split(self, is_split: NDArray[np.bool_], cuts: IndexArray) -> None:
+        """Cut these groups into pieces, and at ``cuts``, unless that makes too many."""
+        within = self.starts[is_split, None] + self.sizes[is_split, None] * np.arange(_PIECES) // _PIECES
+        starts = np.unique(np.concatenate([self.starts, within.ravel(), cuts]))
+        if len(starts) <= _MOST_GROUPS * len(self.order):
+            self._begin_at(starts)
+
     def _begin_at(self, starts: IndexArray) -> None:
-        self.starts, self.sizes = starts, np.diff(starts, append=len(self.labels))
-        self.labels = np.arange(len(starts)).repeat(self.sizes)
+        self.starts, self.sizes = starts, np.diff(starts, append=len(self.order))
+        self.labels = np.empty(len(self.order), np.intp)
+        self.labels[self.order] = np.arange(len(starts)).repeat(self.sizes)
 
 
 class _Box:
     """Bands and expectations. In a group, a member fills the same share of each outcome's band."""
 
-    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
-        self.whole = whole = region.tight_model
+    def __init__(self, region: Region, order: IndexArray, starts: IndexArray, sizes: IndexArray) -> None:
+        self.whole = whole = region.tight_model.copy()
+        whole.lower, whole.upper, whole.guess = whole.lower[order], whole.upper[order], whole.guess[order]
+        whole.dense = whole.dense.take(order, 1)
         self.starts, self.sizes = starts, sizes
         room = np.maximum(np.minimum(whole.upper, 1.0) - whole.lower, 0.0)
         self.model = model = whole.copy()
@@ -150,7 +171,7 @@ class _Box:
 class _Cdf:
     """A band around the CDF. In a group, a member's CDF is as straight as the band allows."""
 
-    def __init__(self, region: Region, starts: IndexArray, sizes: IndexArray) -> None:
+    def __init__(self, region: Region, starts: IndexArray) -> None:
         self.band, self.ends = cast("CdfBand", region.only), np.append(starts, len(region.support))
         groups, last = np.arange(len(starts)), starts[1:] - 1
         band = CdfBand("", groups, self.band.lower[last], self.band.upper[last])

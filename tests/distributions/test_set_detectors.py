@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 import convexdet as cd
+from benchmarks.jobs import distributions as jobs
 from tests.distributions import kinds
 from tests.distributions.kinds import CURVED, FLAT, bump, cp, least, stated
 
@@ -233,6 +234,30 @@ def test_tied_designs_are_proved_without_the_whole_game(around, is_rough, monkey
     P, prior = detector.least_favorable_P, detector.least_favorable_prior
     assert all(known.contains(p, 1e-10) for known, p in zip(sets, P.T, strict=True))
     assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-11)
+
+
+@pytest.mark.parametrize("family", [jobs.gaussian_hypotheses, jobs.rough_hypotheses])
+def test_bands_with_moments_are_proved_without_the_whole_game(family, monkeypatch):
+    data, (around, _) = family(np.random.default_rng(2), 700, 3), jobs.NEIGHBOURHOODS["bands and moments"]
+    sets = [around(cd.DistributionSet(data["x"]), p) for p in data["P"].T]
+    whole = cd.robust_detector([sets[0].with_total_variation(data["P"][:, 0], 1), *sets[1:]])
+    monkeypatch.delattr("convexdet.detection.set_saddle._whole_game")
+    detector = cd.robust_detector(sets)
+    P, prior = detector.least_favorable_P, detector.least_favorable_prior
+    assert all(known.contains(p, 1e-10) for known, p in zip(sets, P.T, strict=True))
+    assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-11)
+    assert pytest.approx(whole.D, abs=1e-8) == detector.D
+
+
+def test_the_exchange_method_on_a_sparse_matrix_agrees_with_the_dense(monkeypatch):
+    data, (around, _) = jobs.hypotheses(np.random.default_rng(0), 100, 5), jobs.NEIGHBOURHOODS["moments"]
+    sets = [around(cd.DistributionSet(data["x"]), p) for p in data["P"].T]
+    monkeypatch.delattr("convexdet.detection.set_saddle._whole_game")
+    sparse = cd.robust_detector(sets)
+    monkeypatch.setattr("convexdet.detection.set_exchange._MOST_DENSE_ROWS", np.inf)
+    dense = cd.robust_detector(sets)
+    assert sparse.objective == pytest.approx(dense.objective, abs=1e-10)
+    assert sparse.D.sum() - sparse.D.trace() == pytest.approx(dense.D.sum() - dense.D.trace(), abs=1e-7)
 
 
 @pytest.mark.parametrize("around", ["with_contamination", "with_total_variation"])
