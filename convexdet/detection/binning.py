@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.detectors.bins import count_bins, first_descent
 from convexdet._inputs import FloatArray, as_vector
 
@@ -55,7 +56,7 @@ def discretize(models: Iterable[Model], edges: ArrayLike) -> FloatArray:
     columns = [_bin_probabilities(model, points, f"models[{j}]") for j, model in enumerate(models)]
     if not columns:
         raise ValueError("models must not be empty")
-    return np.stack(columns, axis=1)
+    return np.array(columns).T.copy()
 
 
 def bin_counts(samples: ArrayLike, edges: ArrayLike) -> NDArray[np.intp]:
@@ -96,6 +97,7 @@ def _bin_probabilities(model: Model, edges: FloatArray, name: str) -> FloatArray
     )  # less 1 past the middle
     mass = levels[1:] - levels[:-1]
     mass[middle] += 1
-    if mass.min() < -_MODEL_SLACK or np.abs(below[first:] + above - 1).max(initial=0) > _MODEL_SLACK:
+    least, most, _ = extent(below[first:] + above) if len(edges) else (1.0, 1.0, 1.0)
+    if max(-extent(mass)[0], 1 - least, most - 1) > _MODEL_SLACK:
         raise ValueError(f"{name} is no distribution: its cdf must rise from 0 to 1, and sf must be 1 - cdf")
     return np.where(mass > 0, mass, 0.0)

@@ -58,7 +58,7 @@ def bayes_detector(P: ArrayLike, prior: ArrayLike | None = None, loss: ArrayLike
            [0., 0., 1., 0.]])
     """
     table = as_table(P)
-    require_same_hypotheses(P, prior=prior, loss=loss)
+    require_same_hypotheses(P, {"prior": prior, "loss": loss})
     weights = None if prior is None else as_weights(prior, "prior", table.shape[1])
     if loss is None:
         return least_cost(table, weights)

@@ -76,7 +76,7 @@ def robust_detector(uncertainty: Any, **options: Unpack[Options]) -> Detector:
     >>> robust_detector([clear, noisy]).error_probabilities
     array([0.2, 0.2])
     """
-    return _design(uncertainty, "uncertainty", Monitor(options))
+    return _design(uncertainty, "uncertainty", Monitor(options), {})
 
 
 def design_detector(
@@ -132,19 +132,17 @@ def design_detector(
     >>> design_detector(P, min_detection=[0.95, 0]).error_probabilities
     array([0.05, 0.3 ])
     """
-    return _design(
-        P_or_uncertainty,
-        "P",
-        Monitor(options),
-        loss=loss,
-        prior=prior,
-        values=values,
-        min_detection=min_detection,
-        max_error=max_error,
-        max_bias=max_bias,
-        max_mse=max_mse,
-        max_mae=max_mae,
-    )
+    wishes = {
+        "loss": loss,
+        "prior": prior,
+        "values": values,
+        "min_detection": min_detection,
+        "max_error": max_error,
+        "max_bias": max_bias,
+        "max_mse": max_mse,
+        "max_mae": max_mae,
+    }
+    return _design(P_or_uncertainty, "P", Monitor(options), wishes)
 
 
 def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[Options]) -> Detector:
@@ -181,16 +179,16 @@ def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[
     return new_detector(T=T, D=D, worst_error=error, objective=D.item(0, 1), report=monitor.report())
 
 
-def _design(uncertainty: Any, name: str, monitor: Monitor, **wishes: Any) -> Detector:
+def _design(uncertainty: Any, name: str, monitor: Monitor, wishes: dict[str, Any]) -> Detector:
     if is_sets(uncertainty):
         from convexdet.detection import sets
 
-        return sets.design(uncertainty, make_goal(len(uncertainty), **wishes), monitor)
+        return sets.design(uncertainty, make_goal(len(uncertainty), wishes), monitor)
     scenarios = as_scenarios(uncertainty, name)
-    require_same_hypotheses(uncertainty, **wishes)
+    require_same_hypotheses(uncertainty, wishes)
     count, _, m = scenarios.shape
-    goal = make_goal(m, **wishes)
-    if (count, m) == (1, 2) and goal.is_minimax:
+    goal = make_goal(m, wishes)
+    if count == 1 and m == 2 and goal.is_minimax:
         return _binary_minimax(scenarios[0], monitor)
     return _design_for_scenarios(scenarios, goal, monitor)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.bins import draw_open, find_bins, look_up
-from convexdet._core.detectors.scan import rule_of
+from convexdet._core.detectors.scan import rule_of, worst_entries
 from convexdet._inputs import FloatArray, as_array, first_breach
 from convexdet._options import Report
 from convexdet._result import Result, cached_property, read_only
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from convexdet.distributions import DistributionSet
+
+_INTEGERS = (int, np.integer)
 
 
 class Detector(Result):
@@ -90,7 +92,7 @@ class Detector(Result):
     def D(self) -> FloatArray:
         """A design for a list of models keeps only `_scenario_D`."""
         assert self._scenario_D is not None
-        return read_only(worst_entries(self._scenario_D))
+        return read_only(worst_entries(np.ascontiguousarray(self._scenario_D)))
 
     @cached_property
     def _sure_decisions(self) -> NDArray[np.intc]:
@@ -216,17 +218,15 @@ class Detector(Result):
         return sets.worst_risks(self.T, self._sets, loss)
 
     def _apply(self, models: FloatArray, name: str) -> FloatArray:
-        if models.shape[-2:] != self.T.shape[::-1]:
-            raise ValueError(
-                f"{name} must have shape {self.T.shape[::-1]} for this detector, not {models.shape[-2:]}"
-            )
+        if models.shape[-2:] != (shape := self.T.shape[::-1]):
+            raise ValueError(f"{name} must have shape {shape} for this detector, not {models.shape[-2:]}")
         return self.T @ models
 
     def _as_outcomes(self, outcomes: Any) -> NDArray[np.intp]:
         """Whole numbers, which may yet be out of range."""
-        given = np.asarray(outcomes) if isinstance(outcomes, int | np.integer) else outcomes
+        given = np.asarray(outcomes) if isinstance(outcomes, _INTEGERS) else outcomes
         if type(given) is np.ndarray and given.dtype.kind in "iu":
-            return np.asarray(given, np.intp, order="C")
+            return np.asarray(given, np.intp, "C")
         numbers = as_array(outcomes, "outcomes")
         index = np.asarray(np.minimum(np.maximum(numbers, -1.0), len(self._sure_decisions)), np.intp)
         return self._refuse_outcomes(numbers) if np.count_nonzero(index != numbers) else index
@@ -241,10 +241,3 @@ class Detector(Result):
 def new_detector(**fields: Any) -> Detector:
     """A detector from fields that a design has worked out, and that nothing else refers to."""
     return set_fields(object.__new__(Detector), fields)
-
-
-def worst_entries(scenario_D: FloatArray) -> FloatArray:
-    """Over the first axis: the largest entries off the diagonal, and the least on it."""
-    D: FloatArray = scenario_D.max(axis=0)
-    np.fill_diagonal(D, scenario_D.min(axis=0).diagonal())
-    return D

@@ -22,6 +22,8 @@ from convexdet.detection.inputs import as_square, deviations, error_loss
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
+_LIMITS = ("min_detection", "max_error", "max_bias", "max_mse", "max_mae")
+
 
 class Limit(NamedTuple):
     """``loss @ D[:, hypothesis] <= bound``, for every member of the uncertainty."""
@@ -68,8 +70,11 @@ class Goal(NamedTuple):
         return (self.loss, -self.loss) if self.is_absolute else (self.loss,)
 
 
-def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None, **limits: Any) -> Goal:
-    """The goal that the arguments of `design_detector` state, for m hypotheses."""
+def make_goal(m: int, wishes: dict[str, Any]) -> Goal:
+    """The goal that all the arguments of `design_detector` state, or none, for m hypotheses."""
+    if not wishes:
+        return minimax_goal(m)
+    loss, prior, values = wishes["loss"], wishes["prior"], wishes["values"]
     deviation = None if values is None else deviations(values, m)
     if not isinstance(loss, str):
         table = as_square(loss, "loss", m)
@@ -78,24 +83,21 @@ def make_goal(m: int, loss: Any = "error", prior: Any = None, values: Any = None
         table = _named_loss(loss, m, deviation, f"loss={loss!r}")
     else:
         raise ValueError(f"loss must be a matrix, 'error', 'mse', 'mae' or 'bias', not {loss!r}")
-    stated: tuple[Limit, ...] = ()
-    for keyword, given in limits.items():
-        if given is not None:
-            stated += (
-                *(
-                    _error_limits(given, m)
-                    if keyword == "max_error"
-                    else _limits(keyword, given, m, deviation)
-                ),
+    limits: list[Limit] = []
+    for keyword in _LIMITS:
+        if (given := wishes[keyword]) is not None:
+            limits += (
+                _error_limits(given, m) if keyword == "max_error" else _limits(keyword, given, m, deviation)
             )
     weights = None if prior is None else normalized(as_weights(prior, "prior", m))
-    return Goal(table, loss == "bias", weights, stated, loss == "error" and prior is None and not stated)
+    is_minimax = loss == "error" and prior is None and not limits
+    return Goal(table, loss == "bias", weights, tuple(limits), is_minimax)
 
 
 @lru_cache(maxsize=8)
 def minimax_goal(m: int) -> Goal:
     """The largest error probability, without limits."""
-    return make_goal(m)
+    return Goal(error_loss(m), is_minimax=True)
 
 
 def false_alarm_goal(false_alarm: float) -> Goal:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeGuard
 import numpy as np
 
 from convexdet._core.base.arrays import is_clean, transposed
-from convexdet._core.detectors.scan import SUM_SLACK, is_stochastic
+from convexdet._core.detectors.scan import SUM_SLACK, differences, is_stochastic, stacked_models
 from convexdet._inputs import (
     FloatArray,
     as_array,
@@ -98,7 +98,7 @@ def require_binary(hypotheses: int, name: str = "P") -> None:
         raise ValueError(f"a binary test needs 2 hypotheses, but {name} has {hypotheses}")
 
 
-def require_same_hypotheses(uncertainty: Any, **arguments: Any) -> None:
+def require_same_hypotheses(uncertainty: Any, arguments: dict[str, Any]) -> None:
     """Refuse pandas objects that name the hypotheses otherwise than a data frame P does."""
     P = uncertainty[0] if type(uncertainty) in (list, tuple) else uncertainty
     if not hasattr(P, "columns"):
@@ -112,10 +112,11 @@ def require_same_hypotheses(uncertainty: Any, **arguments: Any) -> None:
 
 def is_sets(uncertainty: Any) -> TypeGuard[Sequence[DistributionSet]]:
     """Whether this is a list of `DistributionSet`, without importing them to find out."""
-    module = sys.modules.get("convexdet.distributions")
-    if module is None or not isinstance(uncertainty, _LISTS):
-        return False
-    return any(isinstance(member, module.DistributionSet) for member in uncertainty)
+    if isinstance(uncertainty, _LISTS) and (module := sys.modules.get("convexdet.distributions")):
+        for member in uncertainty:
+            if isinstance(member, module.DistributionSet):
+                return True
+    return False
 
 
 def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
@@ -126,6 +127,11 @@ def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
         return as_model(uncertainty, name)[None]
     if not len(uncertainty):
         raise ValueError(f"{name} must hold at least one matrix P, but is empty")
+    stacked = stacked_models(uncertainty)
+    return _converted_scenarios(uncertainty, name) if stacked is None else stacked
+
+
+def _converted_scenarios(uncertainty: Any, name: str) -> FloatArray:
     models = [as_model(P, f"{name}[{s}]") for s, P in enumerate(uncertainty)]
     shape = models[0].shape
     for s, P in enumerate(models):
@@ -134,9 +140,8 @@ def as_scenarios(uncertainty: Any, name: str) -> FloatArray:
     if hasattr(uncertainty[0], "iloc"):
         named = {f"{name}[{s}]": P for s, P in enumerate(uncertainty)}
         require_same_index(**named)
-        require_same_hypotheses(uncertainty, **named)
-    stacked: FloatArray = uncertainty if is_clean(uncertainty, 3, False) else np.array(models)
-    return stacked
+        require_same_hypotheses(uncertainty, named)
+    return np.array(models)
 
 
 def _is_list_of_matrices(value: Any) -> bool:
@@ -166,8 +171,7 @@ def error_loss(hypotheses: int) -> FloatArray:
 
 def deviations(values: Any, hypotheses: int) -> FloatArray:
     """The matrix of values[i] - values[j]: the estimation error when i is decided and j is true."""
-    vector = as_vector(values, "values", hypotheses)
-    entries = vector.tolist()
-    if max(entries) - min(entries) > _WIDEST_VALUES:
+    table, widest = differences(as_vector(values, "values", hypotheses))
+    if widest > _WIDEST_VALUES:
         raise ValueError(f"values must lie within {_WIDEST_VALUES:g} of each other")
-    return vector[:, None] - vector
+    return table

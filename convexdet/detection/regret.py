@@ -70,7 +70,7 @@ def regret_detector(
     array([0.035556, 0.035556])
     """
     monitor, models = Monitor(options), as_scenarios(scenarios, "scenarios")
-    require_same_hypotheses(scenarios, prior=prior, loss=loss)
+    require_same_hypotheses(scenarios, {"prior": prior, "loss": loss})
     m = models.shape[2]
     priors = _as_priors(prior, len(models), m)
     probabilities = _scenario_probabilities(criterion, weights, len(priors))

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from convexdet._core.detectors.scan import SUM_SLACK
+from convexdet._core.detectors.scan import SUM_SLACK, worst_entries
 from convexdet._inputs import FloatArray, as_number, as_vector, require
 from convexdet._options import Report
 from convexdet.detection.binning import as_edges
-from convexdet.detection.detector import Detector, new_detector, worst_entries
+from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import as_model, as_rule
 
 FORMAT = "convexdet.Detector"

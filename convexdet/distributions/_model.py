@@ -25,6 +25,7 @@ _DENSE_EXCESS = 4  # a matrix with at most this many places for each entry is qu
 # Shares of a row that the rows before it leave unexplained: one that spoils normal equations, and rounding.
 _NEARLY_DEPENDENT, _DEPENDENT = 1e-2, 1e-13
 _INSET = 0.1  # the least distance of a start from a lower bound, as a share of the guess
+_NOTHING, _NO_ROWS = np.empty(0), np.empty((0, 0))
 
 
 class Curve(NamedTuple):
@@ -59,8 +60,8 @@ class Model:
     """
 
     def __init__(self) -> None:
-        self.lower = self.upper = self.guess = self.row_lower = self.row_upper = self.units = np.empty(0)
-        self.dense = np.empty((0, 0))
+        self.lower = self.upper = self.guess = self.row_lower = self.row_upper = self.units = _NOTHING
+        self.dense = _NO_ROWS
         self.blocks: list[tuple[IndexArray, IndexArray, FloatArray]] = []
         self.curves: list[Curve] = []
         self._matrix: FloatArray | Matrix | None = None
@@ -112,7 +113,8 @@ class Model:
     def copy(self) -> Model:
         """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
         other = Model.__new__(Model)
-        other.__dict__.update(self.__dict__, blocks=list(self.blocks), curves=list(self.curves), _matrix=None)
+        other.__dict__ = self.__dict__.copy()
+        other.blocks, other.curves, other._matrix = self.blocks.copy(), self.curves.copy(), None
         return other
 
     @property

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from convexdet._core.entropy.dual import nearest_distribution
 from convexdet._core.entropy.envelope import sweep_costs
+from convexdet._core.entropy.expectations import expectation
 from convexdet._core.entropy.terms import Divergence, Surprise
 from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
@@ -85,7 +87,7 @@ def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distrib
 
 def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
     least, most = region.extreme(values, monitor), region.extreme(-values, monitor)
-    return _bounds(region, least, most, lambda p: float((p * values).sum()), monitor)
+    return _bounds(region, least, most, partial(expectation, values), monitor)
 
 
 def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monitor: Monitor) -> Bounds:

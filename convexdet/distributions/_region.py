@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from convexdet._core.base.arrays import set_fields
 from convexdet._core.entropy.bands import cheapest_in_band, cheapest_in_box, clipped_and_scaled
 from convexdet._core.entropy.dual import close_forbidden
 from convexdet._core.entropy.expectations import as_cost, state_expectations
@@ -38,6 +39,7 @@ class Region:
 
     def __init__(self, support: FloatArray, knowledge: tuple[Knowledge, ...]) -> None:
         self.support, self.knowledge = support, knowledge
+        self._others = [piece for piece in knowledge if not isinstance(piece, Expectations)]
 
     def knowing(self, *knowledge: Knowledge) -> Region:
         """Another region on this support."""
@@ -72,7 +74,7 @@ class Region:
             )
             spans.append(range(first, last))
             dense_rows += len(piece.rows)
-        if model.is_crossed:
+        if self._others and model.is_crossed:
             meeting = (model.upper < model.lower) & (model.lower - model.upper <= _ROUNDING * model.lower)
             model.upper[meeting] = model.lower[meeting]
         return model, spans
@@ -85,6 +87,11 @@ class Region:
         close_forbidden(self.rows(), model.upper[:n])
         return model
 
+    @property
+    def is_crossed(self) -> bool:
+        """Whether the limits on some one probability contradict each other."""
+        return bool(self._others) and self.tight_model.is_crossed
+
     @cached_property
     def models(self) -> tuple[Model, ...]:
         """Forms to try in turn: separating equalities gains digits, but magnifies their limits' rounding."""
@@ -93,13 +100,14 @@ class Region:
 
     def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
         """The member with the least cost' p + term(p), for costs of about 1."""
-        if term is None and (cheapest := self._without_solver(cost)) is not None:
-            return cheapest
-        if term is None and self.doubled:
-            with suppress(SolverError):  # the errors below speak of this region
-                both = self.doubled.minimize(np.tile(cost, 2), monitor)
-                return both[: len(cost)] + both[len(cost) :]
-        if self.tight_model.is_crossed:
+        if term is None and (self._others or not self.knowledge):
+            if (cheapest := self._without_solver(cost)) is not None:
+                return cheapest
+            if self.doubled:
+                with suppress(SolverError):  # the errors below speak of this region
+                    both = self.doubled.minimize(np.tile(cost, 2), monitor)
+                    return both[: len(cost)] + both[len(cost) :]
+        if self.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:
             solution = model.solve(cost, monitor, term)
@@ -119,10 +127,12 @@ class Region:
 
     def as_member(self, x: FloatArray) -> FloatArray:
         """The probabilities in a point of the model, without what it misses of their bounds and their sum."""
-        return clipped_and_scaled(x, self.model.lower, self.model.upper, len(self.support))
+        model = self.model
+        return clipped_and_scaled(x, model.lower, model.upper, len(self.support))
 
     def distribution(self, p: FloatArray, monitor: Monitor) -> Distribution:
-        return Distribution(support=self.support, p=p, report=monitor.report())
+        fields = {"support": self.support, "p": p, "report": monitor.report()}
+        return set_fields(object.__new__(Distribution), fields)
 
     @property
     def only(self) -> Knowledge | None:
@@ -149,8 +159,7 @@ class Region:
         The first keeps at most the nominal mass, and the second gets what moves. No point needs a row then.
         The second is capped too, so that dual steps can pass over many points at once.
         """
-        others = [piece for piece in self.knowledge if not isinstance(piece, Expectations)]
-        if len(others) != 1 or not isinstance(ball := others[0], TotalVariation):
+        if len(self._others) != 1 or not isinstance(ball := self._others[0], TotalVariation):
             return None
         n = len(self.support)
         rows = [(np.tile(values, 2), lower, upper) for values, lower, upper in self.rows()]

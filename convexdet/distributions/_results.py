@@ -8,6 +8,7 @@ import numpy as np
 
 from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.bins import find_bins
+from convexdet._core.entropy.expectations import expectation
 from convexdet._inputs import FloatArray
 from convexdet._options import Report
 from convexdet._result import Result, cached_property, read_only
@@ -56,7 +57,7 @@ class Distribution(Result):
 
     def expect(self, f: Function) -> float:
         """E f(X), for a callable on the support or an array of its n values."""
-        return float((self.p * as_function(f, self.support, "f")).sum())
+        return expectation(as_function(f, self.support, "f"), self.p)
 
     def sample(
         self, size: int | tuple[int, ...] | None = None, rng: int | np.random.Generator | None = None

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexdet._core.detectors.scan import best_decisions
 from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_weights, normalized
 from convexdet._result import Result
 from convexdet.detection import Detector, bayes_detector
-from convexdet.detection.inputs import as_table, error_loss
+from convexdet.detection.inputs import as_table, error_loss, refuse_model
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -110,7 +111,8 @@ class ModelSweep:
         self._map: Any = map if executor is None else executor.map
         self._before_calls = before_calls
         self._known: dict[bytes, FloatArray] = {}
-        self._matrix_shape: tuple[int, ...] | None = None
+        self._matrix_shape: tuple[int, ...] | None = None  # the first matrix also settles the next two
+        self._stakes = self._prices = np.empty(0)
 
     def __call__(self, design: FloatArray, truth: FloatArray) -> FloatArray:
         designs, rows = self._listed(design, "design")
@@ -155,20 +157,25 @@ class ModelSweep:
         pairs = np.array([found[key] if key in found else self._known[key] for key in keys])
         if (len(self._known) + len(found)) * pairs[0].nbytes <= _REMEMBERED_BYTES:
             self._known.update(found)
-        return pairs
+        return pairs.reshape(len(keys), 2, -1)
 
     def _charges_and_matrix(self, matrix: Any, parameter: Any) -> FloatArray:
         try:
             P = as_table(matrix)
-            prior, loss = _prior_or_uniform(self._cost.prior, P), self._cost.loss
-            T = bayes_detector(P, prior, loss).T
+            if self._matrix_shape is None:
+                self._set_stakes(P)
+            if P.shape == self._matrix_shape:
+                decisions, _, _ = best_decisions(P, self._prices) or refuse_model(P)
+                return np.concatenate((self._stakes.take(decisions, 0), P))
         except ValueError as error:
             raise ValueError(f"model({parameter}): {error}") from None
-        self._matrix_shape = self._matrix_shape or P.shape
-        if P.shape != self._matrix_shape:
-            raise ValueError(f"model({parameter}) has shape {P.shape}, but others have {self._matrix_shape}")
-        stakes = (error_loss(len(T)) if loss is None else loss) * prior
-        return np.array([(T.T @ stakes).ravel(), P.ravel()])
+        raise ValueError(f"model({parameter}) has shape {P.shape}, but others have {self._matrix_shape}")
+
+    def _set_stakes(self, P: FloatArray) -> None:
+        prior, loss = _prior_or_uniform(self._cost.prior, P), self._cost.loss
+        bayes_detector(P, prior, loss)  # which refuses a prior or a loss that does not fit
+        self._matrix_shape, self._stakes = P.shape, (error_loss(len(prior)) if loss is None else loss) * prior
+        self._prices = prior if loss is None else self._stakes
 
 
 def _prior_or_uniform(prior: FloatArray | None, P: FloatArray) -> FloatArray:

@@ -1,4 +1,4 @@
-"""Single passes over a model P (outcomes by hypotheses): its check, and each outcome's best decision."""
+"""Single passes over models P (outcomes by hypotheses): their check, each outcome's best decision, and D."""
 
 from libc.math cimport fabs
 
@@ -11,6 +11,8 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, fill, minimum
 
 import numpy as np
 
+from convexdet._core.base.arrays import is_clean
+
 cdef object empty = np.empty, zeros = np.zeros, intc = np.dtype(np.intc)
 
 # Single precision, or seven printed digits, leave a column's sum this near to 1.
@@ -20,7 +22,7 @@ cdef enum:
     STRIP_ROWS = 8  # a strip of rows is read as one vector, however few the hypotheses
     BATCH_ENTRIES = 1024  # the part of P that is checked, scored and tallied while it is in the first cache
     LEAST_BATCH = 32
-    TASK_ENTRIES = 131072
+    TASK_ENTRIES = 32768
     MOST_TASKS = 16
     CACHE_LINE = 8  # entries that keep one task's workspace apart from the next
 
@@ -37,15 +39,57 @@ def is_stochastic(P):
     """Whether no entry is negative or NaN, and each column sums to 1."""
     cdef Py_ssize_t n, m
     n, m = P.shape
-    cdef const double* entries = read_doubles(P, n * m)
-    cdef Arena memory = Arena.__new__(Arena)
-    cdef double* sums = memory.doubles(STRIP_ROWS * m)
-    cdef double* least = memory.doubles(STRIP_ROWS * m)
-    cdef Py_ssize_t strips = n // STRIP_ROWS
-    with nogil:
-        add_strips(strips, STRIP_ROWS * m, entries, sums, least)
-        add_strips(n % STRIP_ROWS, m, entries + strips * STRIP_ROWS * m, sums, least)
-    return columns_sum_to_one(STRIP_ROWS, m, sums) and minimum(STRIP_ROWS * m, least) >= 0.0
+    return has_distributions(n, m, read_doubles(P, n * m))
+
+
+def stacked_models(models):
+    """Matrices as one array; None unless all are clean, stochastic, and alike with two or more columns."""
+    cdef Py_ssize_t n, m, s = 0, count = len(models)
+    first = models[0]
+    if not is_clean(first, 2, False):
+        return None
+    n, m = shape = first.shape
+    stack = models if is_clean(models, 3, False) else empty((count, n, m))
+    cdef double* entries = NULL if stack is models else write_doubles(stack, count * n * m)
+    cdef const double* given
+    for P in models:
+        if m < 2 or s == count or not is_clean(P, 2, False) or P.shape != shape:
+            return None
+        given = read_doubles(P, n * m)
+        if not has_distributions(n, m, given):
+            return None
+        if entries != NULL:
+            copy(n * m, given, entries + s * n * m)
+        s += 1
+    return stack
+
+
+def worst_entries(scenario_D):
+    """Over the first axis: the largest entries off the diagonal, and the least on it."""
+    cdef Py_ssize_t count, m, s, k
+    count, m, m = scenario_D.shape
+    cdef const double* entries = read_doubles(scenario_D, count * m * m)
+    D = empty((m, m))
+    cdef double* worst = write_doubles(D, m * m)
+    cdef double entry
+    copy(m * m, entries, worst)
+    for s in range(1, count):
+        for k in range(m * m):
+            entry = entries[s * m * m + k]
+            worst[k] = max(worst[k], entry) if k % (m + 1) else min(worst[k], entry)
+    return D
+
+
+def differences(values):
+    """The matrix of values[i] - values[j], and its largest entry."""
+    cdef Py_ssize_t i, j, m = len(values)
+    cdef const double* value = read_doubles(values, m)
+    table = empty((m, m))
+    cdef double* entries = write_doubles(table, m * m)
+    for i in range(m):
+        for j in range(m):
+            entries[i * m + j] = value[i] - value[j]
+    return table, -minimum(m * m, entries)
 
 
 def best_decisions(P, cost, bint ties_to_last=False):
@@ -82,6 +126,17 @@ def rule_of(decisions, Py_ssize_t m):
         for i in range(m):
             flag_decision(n, decided, <int>i, entries + i * n)
     return T
+
+
+cdef bint has_distributions(Py_ssize_t n, Py_ssize_t m, const double* entries) except -1:
+    cdef Arena memory = Arena.__new__(Arena)
+    cdef double* sums = memory.doubles(STRIP_ROWS * m)
+    cdef double* least = memory.doubles(STRIP_ROWS * m)
+    cdef Py_ssize_t strips = n // STRIP_ROWS
+    with nogil:
+        add_strips(strips, STRIP_ROWS * m, entries, sums, least)
+        add_strips(n % STRIP_ROWS, m, entries + strips * STRIP_ROWS * m, sums, least)
+    return columns_sum_to_one(STRIP_ROWS, m, sums) and minimum(STRIP_ROWS * m, least) >= 0.0
 
 
 cdef int plan_scan(Scan* scan, const double* cost, Arena memory) except -1:

@@ -77,6 +77,12 @@ def expectations_hold(rows, p, double tol):
     return True
 
 
+def expectation(values, p):
+    """Σ p values, the same for any number of threads."""
+    cdef Py_ssize_t n = len(p)
+    return dot(n, read_doubles(values, n), read_doubles(p, n))
+
+
 def as_cost(values):
     """A function without its offset and scaled to entries of at most 1, and its unit."""
     cdef Py_ssize_t n = len(values)
