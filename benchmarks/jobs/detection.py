@@ -1,4 +1,4 @@
-"""Detector design, against general LP solvers and the NumPy that a user would write."""
+"""Detector design, against general LP solvers."""
 
 from functools import partial
 
@@ -34,8 +34,8 @@ def uniform_families(rng, n, m, scenarios):
     return {"models": list(models), "P": models[0]}
 
 
-def lecture(rng):
-    P = np.array([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]])
+def lecture(rng, order="C"):
+    P = np.array([[0.7, 0.1], [0.2, 0.1], [0.05, 0.7], [0.05, 0.1]], order=order)
     return {"models": [P], "P": P}
 
 
@@ -113,8 +113,8 @@ def false_alarm_score(data, T):
     return miss if false_alarm <= 0.05 + LIMIT_SLACK else np.inf
 
 
-def lp_job(name, shape, make, solve, formulate, score, simplex_first=False, **settings):
-    solvers = [piqp, partial(highs, solver="ipx"), partial(highs, presolve="off")]
+def lp_job(name, shape, make, solve, formulate, score, simplex_first=False, dense=False, **settings):
+    solvers = [partial(piqp, dense=dense), partial(highs, solver="ipx"), partial(highs, presolve="off")]
     peers = [solver(formulate, rule_from_lp) for solver in (solvers[::-1] if simplex_first else solvers)]
     return Job(name, shape, make, Call(solve, lambda detector, data: detector.T), peers, score, **settings)
 
@@ -128,6 +128,18 @@ def minimax_job(shape, make, **settings):
         minimax_lp,
         lambda data, T: errors(data, T).max(),
         **settings,
+    )
+
+
+def false_alarm_job(n, scenarios):
+    return lp_job(
+        "Neyman-Pearson test",
+        f"{n:,} outcomes, {scenarios} scenarios",
+        partial(overlapping, n=n, m=2, scenarios=scenarios),
+        lambda data: cd.neyman_pearson(data.models, 0.05),
+        false_alarm_lp,
+        false_alarm_score,
+        dense=n < 10,
     )
 
 
@@ -153,6 +165,7 @@ def limited_job(n, m):
         limited_lp,
         limited_score,
         simplex_first=n < 500,
+        dense=n < 10,
     )
 
 
@@ -173,55 +186,6 @@ def roc_job(n):
     )
 
 
-def numpy_bayes(data):
-    return np.eye(data.P.shape[1])[(data.P * data.prior).argmax(axis=1)].T
-
-
-def bayes_job(n, m):
-    return Job(
-        "Bayes detector",
-        f"{n:,}×{m}",
-        lambda rng: overlapping(rng, n, m) | {"prior": rng.dirichlet(np.full(m, 5))},
-        Call(lambda data: cd.bayes_detector(data.P, data.prior).T),
-        [peer("NumPy", "numpy", numpy_bayes)],
-        lambda data, T: errors(data, T)[0] @ data.prior,
-        goal=1,
-    )
-
-
-def measurements(rng, bins, size):
-    detector, edges = cd.ml_detector(overlapping(rng, bins, 4)["P"]), np.linspace(-3, 3, bins - 1)
-    return {
-        "x": rng.normal(size=size),
-        "edges": edges,
-        "detector": detector.binned(edges),
-        "table": detector.T.argmax(axis=0),
-    }
-
-
-def binning_jobs(bins, size):
-    for name, ours, theirs in [
-        (
-            "deciding measurements",
-            lambda d: d.detector.decide(d.x),
-            lambda d: d.table[d.edges.searchsorted(d.x)],
-        ),
-        (
-            "counting in bins",
-            lambda d: cd.bin_counts(d.x, d.edges),
-            lambda d: np.diff(np.sort(d.x).searchsorted(d.edges, "right"), prepend=0, append=size),
-        ),
-    ]:
-        yield Job(
-            name,
-            f"{size:,} in {bins:,} bins",
-            partial(measurements, bins=bins, size=size),
-            Call(ours),
-            [peer("NumPy", "numpy", theirs)],
-            lambda data, counts: 1.0 * counts,
-        )
-
-
 JOBS = [
     minimax_job("4×2", lecture, simplex_first=True, goal=4, headline=True),
     minimax_job(
@@ -231,24 +195,23 @@ JOBS = [
         headline=True,
         sizes=(10, 100, 1000, 10_000, 100_000),
     ),
+    minimax_job("4×2, a transposed view", partial(lecture, order="F"), simplex_first=True, goal=4),
     robust_job(2000, 4, 20, goal=10, headline=True),
     minimax_job("6×3", partial(overlapping, n=6, m=3), simplex_first=True),
     minimax_job("100×4", partial(overlapping, n=100, m=4), simplex_first=True),
     minimax_job("1,000×30", partial(overlapping, n=1000, m=30)),
     minimax_job("20,000×2", partial(overlapping, n=20_000, m=2)),
+    robust_job(4, 2, 3, dense=True),
+    robust_job(8, 3, 3, dense=True),
     robust_job(30, 3, 5, simplex_first=True),
     robust_job(300, 3, 200),
     robust_job(2000, 4, 20, uniform_families, " of uniform densities"),
+    robust_job(1000, 8, 10, uniform_families, " of uniform densities"),
+    limited_job(4, 2),
     limited_job(20, 4),
     limited_job(5000, 5),
-    lp_job(
-        "Neyman-Pearson test",
-        "5,000 outcomes, 10 scenarios",
-        partial(overlapping, n=5000, m=2, scenarios=10),
-        lambda data: cd.neyman_pearson(data.models, 0.05),
-        false_alarm_lp,
-        false_alarm_score,
-    ),
+    false_alarm_job(4, 3),
+    false_alarm_job(5000, 10),
     lp_job(
         "regret detector",
         "1,400×2, 251 scenarios",
@@ -261,7 +224,4 @@ JOBS = [
     ),
     roc_job(100),
     roc_job(1_000_000),
-    *binning_jobs(200, 1_000_000),
-    bayes_job(100, 4),
-    bayes_job(1_000_000, 4),
 ]

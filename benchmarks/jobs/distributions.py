@@ -235,6 +235,20 @@ def hypotheses(rng, outcomes, count):
     return {"x": x, "P": P / P.sum(axis=0)}
 
 
+def gaussian_hypotheses(rng, outcomes, count):
+    """Their tails hold next to no mass."""
+    x = np.linspace(-1, 1, outcomes)
+    P = np.exp(-0.5 * ((x[:, None] - np.linspace(-0.5, 0.5, count)) / rng.uniform(0.15, 0.25, count)) ** 2)
+    return {"x": x, "P": P / P.sum(axis=0)}
+
+
+def rough_hypotheses(rng, outcomes, count):
+    """Neighbouring outcomes are unlike."""
+    data = hypotheses(rng, outcomes, count)
+    P = data["P"] * rng.gamma(4, size=(outcomes, count))
+    return data | {"P": P / P.sum(axis=0)}
+
+
 def _moment_limits(x, p):
     F = np.array([x, x**2, x**3, x**4])
     return F, F @ p - 0.005, F @ p + 0.005
@@ -293,7 +307,7 @@ NEIGHBOURHOODS = {
 }
 
 
-def robust(kind, count, outcomes=2000):
+def robust(kind, count, outcomes=2000, family=hypotheses, note=""):
     around, cone = NEIGHBOURHOODS[kind]
 
     def ours(data):
@@ -310,8 +324,8 @@ def robust(kind, count, outcomes=2000):
 
     return Job(
         f"robust detector over {kind}",
-        f"{outcomes:,}×{count}",
-        partial(hypotheses, outcomes=outcomes, count=count),
+        f"{outcomes:,}×{count}{note}",
+        partial(family, outcomes=outcomes, count=count),
         Call(ours, lambda detector, data: detector.worst_error),
         [peer("cvxpy, Clarabel", "cvxpy", theirs)],
         lambda data, error: np.array([error]),
@@ -326,8 +340,13 @@ JOBS = [
     max_entropy(1000, 12),
     cdf_bounds(100, 4),
     cdf_bounds(1000, 12),
+    bound_job(10, 4, lambda data: 1.0 * (data.x > 0.5)),
     *other_queries(100, 4),
     *other_queries(5000, 12),
     sample_job(1000, 100_000),
     *(robust(kind, count) for kind in NEIGHBOURHOODS for count in (2, 4)),
+    robust("bands and moments", 4, family=gaussian_hypotheses, note=", Gaussian"),
+    robust("bands and moments", 4, family=rough_hypotheses, note=", rough"),
+    robust("moments", 4, 100),
+    robust("moments", 8, 300),
 ]

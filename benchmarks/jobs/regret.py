@@ -1,5 +1,7 @@
 """Globally robust design, against the NumPy and SciPy code that a user would write."""
 
+from functools import cache
+
 import numpy as np
 
 import convexdet as cd
@@ -81,7 +83,67 @@ def scalar_search(data):
     return minimize_scalar(worst, bounds=(0.5, 3), options={"xatol": 1e-9}).x
 
 
+def drifting_counts(drift):
+    """Three hypotheses on 50 outcomes, whose spread is the unknown parameter."""
+    P = np.exp(-(((np.arange(50.0)[:, None] - [15, 25, 30]) / ([3, 5, 4] * drift ** np.arange(3))) ** 2))
+    return P / P.sum(axis=0)
+
+
+def least_worst_regret(costs, grid):
+    return grid[(costs - costs.diagonal()).max(axis=1).argmin()]
+
+
+def model_costs(grid):
+    models = np.array([drifting_counts(drift) for drift in grid])
+    wrong = 1 - np.eye(3)[models.argmax(axis=2)]
+    return wrong.reshape(len(grid), -1) @ models.reshape(len(grid), -1).T / 3
+
+
+def mismatch(design, truth):
+    return truth + np.log(design / truth) ** 2 * design
+
+
+def prior_costs(grid):
+    """For any two laws whose likelihood ratio rises."""
+    from scipy.optimize.elementwise import find_root
+
+    (null, signal), levels = normal_pair(), np.log((1 - grid) / grid)
+    threshold = find_root(lambda x, level: signal.logpdf(x) - null.logpdf(x) - level, (-9, 9), args=(levels,))
+    return (1 - grid) * null.sf(threshold.x)[:, None] + grid * signal.cdf(threshold.x)[:, None]
+
+
+def grid_job(name, size, ends, cost, table):
+    """Against the whole table of costs in NumPy, without any check."""
+    return Job(
+        f"GRM, {name}",
+        f"{size:,} values",
+        lambda rng: {"grid": np.linspace(*ends, size)},
+        Call(lambda data: cd.globally_robust(cost(), data.grid).design),
+        [peer("NumPy, every design", "scipy.optimize", lambda d: least_worst_regret(table(d.grid), d.grid))],
+        lambda data, design: np.array([design]),
+    )
+
+
+def unknown_prior():
+    return cd.unknown_prior_cost(normal_pair())
+
+
+@cache
+def normal_pair():
+    from scipy.stats import norm
+
+    return norm(0), norm(2)
+
+
 JOBS = [
+    *(
+        grid_job(
+            "a caller's cost", size, (0.5, 3), lambda: mismatch, lambda grid: mismatch(grid[:, None], grid)
+        )
+        for size in (20, 1000)
+    ),
+    grid_job("a caller's model", 100, (0.7, 1.5), lambda: cd.detection_cost(drifting_counts), model_costs),
+    grid_job("an unknown prior", 100, (0.05, 0.8), unknown_prior, prior_costs),
     Job(
         "the paper's appendix B",
         "251×251, 4 tables",
