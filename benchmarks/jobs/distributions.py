@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
+from scipy import sparse
 from scipy.special import betaincinv, entr, xlogy
 
 import convexdet as cd
@@ -150,22 +151,29 @@ def cdf_bounds(points, limits):
     )
 
 
-def both_ends(solver, f):
+def over_masses(data, cost):
+    return LP(
+        cost, np.vstack([np.ones(len(data.x)), data.F]), np.append(1, data.lower), np.append(1, data.upper)
+    )
+
+
+def over_cdf(data, cost):
+    """The variables are the CDF's values, so that the limits from samples are bounds."""
+    n, (lower, upper) = len(data.x), _clopper_pearson(data.samples)
+    steps = sparse.eye(n) - sparse.eye(n, k=-1)
+    A = sparse.vstack([steps, sparse.csr_array(data.F @ steps)])
+    rows = np.append(np.zeros(n), data.lower), np.append(np.full(n, np.inf), data.upper)
+    return LP(cost @ steps, A, *rows, np.append(lower, 1), np.append(upper, 1))
+
+
+def both_ends(solver, f, program=over_masses):
     """A peer that solves the linear programs for the least and the most of E f."""
-
-    def end(sign):
-        def formulate(data):
-            A = np.vstack([np.ones(len(data.x)), data.F])
-            return LP(sign * f(data), A, np.append(1, data.lower), np.append(1, data.upper))
-
-        return solver(formulate)
-
-    ends = end(1.0), end(-1.0)
+    ends = [solver(lambda data, sign=sign: program(data, sign * f(data))) for sign in (1.0, -1.0)]
     return peer(
         ends[0].name,
         ends[0].needs,
         lambda prepared: [each.solve(part) for each, part in zip(ends, prepared, strict=True)],
-        lambda results, data: [f(data) @ ends[0].answer(result, data) for result in results],
+        lambda results, data: [program(data, f(data)).c @ ends[0].answer(each, data) for each in results],
         lambda data: [each.setup(data) for each in ends],
     )
 
@@ -178,6 +186,31 @@ def bound_job(points, limits, f):
         partial(moments, points=points, limits=limits),
         Call(lambda data: known(data).bound(f(data))),
         [both_ends(solver, f) for solver in solvers],
+        lambda data, bounds: np.array(bounds),
+        scale=1.0,
+    )
+
+
+def sampled_bound_job(points, limits):
+    """As for the peers, the limits from the samples are found before the clock starts."""
+
+    def make(rng):
+        data = moments(rng, points, limits)
+        return data | {"samples": rng.multinomial(10 * points, data["truth"]), "f": np.sin(5 * data["x"])}
+
+    def prepared(data):
+        return data, cd.DistributionSet(data.x).with_samples(data.samples)
+
+    def ours(both):
+        data, sampled = both
+        return sampled.with_linear(data.F, data.lower, data.upper).bound(data.f)
+
+    return Job(
+        "bounds from samples and moments",
+        f"{points:,} points, {limits} limits",
+        make,
+        Call(ours, setup=prepared),
+        [both_ends(solver, lambda data: data.f, over_cdf) for solver in (piqp, highs)],
         lambda data, bounds: np.array(bounds),
         scale=1.0,
     )
@@ -263,12 +296,16 @@ def _counts(p):
     return np.random.default_rng(0).multinomial(SAMPLES, p)
 
 
-def _cdf_cone(cp, x, p, q, mass):
-    below, tail = _counts(p).cumsum(), 0.025 / (len(p) - 1)
+def _clopper_pearson(counts):
+    below, tail = counts.cumsum(), 0.025 / (len(counts) - 1)
     below, total = below[:-1], below[-1]
     lower = np.nan_to_num(betaincinv(below, total - below + 1, tail)) * (below > 0)
     upper = 1 - np.nan_to_num(betaincinv(total - below, below + 1, tail)) * (below < total)
-    sums = cp.cumsum(q)[:-1]
+    return lower, upper
+
+
+def _cdf_cone(cp, x, p, q, mass):
+    (lower, upper), sums = _clopper_pearson(_counts(p)), cp.cumsum(q)[:-1]
     return [sums >= lower * mass, sums <= upper * mass]
 
 
@@ -343,6 +380,8 @@ JOBS = [
     bound_job(10, 4, lambda data: 1.0 * (data.x > 0.5)),
     *other_queries(100, 4),
     *other_queries(5000, 12),
+    sampled_bound_job(100, 4),
+    sampled_bound_job(2000, 4),
     sample_job(1000, 100_000),
     *(robust(kind, count) for kind in NEIGHBOURHOODS for count in (2, 4)),
     robust("bands and moments", 4, family=gaussian_hypotheses, note=", Gaussian"),

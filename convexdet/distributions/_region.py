@@ -24,6 +24,7 @@ from convexdet.distributions._knowledge import (
     Row,
     TotalVariation,
 )
+from convexdet.distributions._mixtures import cheapest_mixture
 from convexdet.distributions._model import Model
 from convexdet.distributions._results import Distribution
 
@@ -107,6 +108,8 @@ class Region:
                 with suppress(SolverError):  # the errors below speak of this region
                     both = self.doubled.minimize(np.tile(cost, 2), monitor)
                     return both[: len(cost)] + both[len(cost) :]
+            if (cheapest := self._by_mixing(cost, monitor)) is not None:
+                return cheapest
         if self.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:
@@ -166,6 +169,14 @@ class Region:
         rows.append((np.repeat([0.0, 1.0], n), -np.inf, ball.radius))
         kept = Band("", 0.0, np.append(ball.nominal, np.full(n, ball.radius)))
         return Region(np.zeros(2 * n), (Expectations("", tuple(rows)), kept))
+
+    def _by_mixing(self, cost: FloatArray, monitor: Monitor) -> FloatArray | None:
+        """The cheapest member of a band around the CDF with expectations."""
+        if len(self._others) != 1 or not isinstance(band := self._others[0], CdfBand):
+            return None
+        alone = self.knowing(band)
+        p = cheapest_mixture(lambda prices: alone.minimize(prices, monitor), self.tight_model, cost, monitor)
+        return None if p is None else self.as_member(p)
 
     def _without_solver(self, cost: FloatArray) -> FloatArray | None:
         """The cheapest member of a band around the CDF, of a total-variation ball, or of a box."""

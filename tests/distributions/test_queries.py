@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint, milp
 from scipy.special import rel_entr, xlogy
 
 import convexdet as cd
+from benchmarks.jobs import distributions as jobs
 from convexdet.demo.distributions import prior_information
 from tests.distributions import kinds
 from tests.distributions.kinds import CURVED, FLAT, cp, least, stated
@@ -144,3 +146,19 @@ def test_cdf_bounds_on_many_points_are_cantelli_s(shuffled):
     left = (x < -0.1) & (x > -19)
     assert bounds.upper[left] == pytest.approx(1 / (1 + x[left] ** 2), abs=2e-4)
     assert bounds.report.iterations < 4 * len(x)
+
+
+@pytest.mark.parametrize(("limits", "unit"), [(1, 1.0), (4, 1e-9), (6, 1e9)])
+def test_bounds_from_samples_and_moments_need_no_whole_program(limits, unit, monkeypatch):
+    data = jobs.sampled_bound_job(300, limits).data(limits)
+    known = cd.DistributionSet(data.x).with_samples(data.samples)
+    with pytest.raises(cd.InfeasibleError):
+        known.with_mean(0.9, None).bound(data.f)
+    monkeypatch.delattr("convexdet.distributions._model.solve_linear")
+    known = known.with_linear(unit * data.F, unit * data.lower, unit * data.upper)
+    bounds = known.bound(unit * data.f)
+    for sign, end, member in zip((1, -1), bounds, (bounds.argmin, bounds.argmax), strict=True):
+        lp = jobs.over_cdf(data, sign * data.f)
+        best = milp(lp.c, bounds=lp[4:], constraints=LinearConstraint(*lp[1:4])).fun
+        assert sign * end / unit == pytest.approx(best, abs=1e-8)
+        assert known.contains(member, 1e-11)
