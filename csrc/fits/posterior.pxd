@@ -22,6 +22,7 @@ cdef class Model:
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil
     cdef bint admits_rows(self, const double* point) except -1 nogil
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil
+    cdef bint widen(self) noexcept nogil
 
 
 @cython.final

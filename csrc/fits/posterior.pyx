@@ -49,6 +49,10 @@ cdef class Model:
         """Set the target, ``decrement``, ``dual_residual`` and ``norm``. RUNNING means success."""
         return NUMERICAL
 
+    cdef bint widen(self) noexcept nogil:
+        """Say whether the last proposal kept still some coefficients that want to move. The next will not."""
+        return False
+
 
 @cython.final
 cdef class Posterior(Objective):
@@ -124,11 +128,12 @@ cdef class Posterior(Objective):
     cdef bint is_solved(self, double tol) noexcept nogil:
         cdef double wanted = tol * self.scale
         self.negligible = self.model.negligible = max(wanted, self.noise)
-        return self.has_landed and (
+        cdef bint is_small = self.has_landed and (
             self.decrement <= (REFINED * wanted if self.is_quadratic() and self.model.is_exact else wanted)
             or max(self.decrement, self.last_decrement) <= self.negligible
             or 0.5 * self.last_decrement < self.decrement <= STAGNANT * self.scale
         )
+        return is_small and (fabs(self.total) <= self.negligible or not self.model.widen())
 
     cdef bint has_stalled_within(self, double tol) noexcept nogil:
         """After a run that rounding has stopped: whether the objective at least is as accurate as asked."""

@@ -10,6 +10,7 @@ cdef class WorkingModel(Model):
     cdef Py_ssize_t count, least_newcomers
     cdef Py_ssize_t* working  # in rising order, and without the intercept
     cdef double* urge
+    cdef Py_ssize_t left_out  # if positive, how many that want to move may have been kept out of the set
 
     cdef int attach(self, Sweep sweep, Hinges hinges, bint is_nonnegative) except -1
     cdef bint meets_row_limit(self) noexcept nogil

@@ -27,6 +27,12 @@ cdef class WorkingModel(Model):
         self.least_newcomers = LEAST_NEWCOMERS
         return 0
 
+    cdef bint widen(self) noexcept nogil:
+        """Slopes are ranked in the caller's units, where rounding in large columns can outrank small ones."""
+        if self.left_out > 0:
+            self.least_newcomers = self.hinges.width
+        return self.left_out > 0
+
     cdef bint meets_row_limit(self) noexcept nogil:
         """Whether a predictor that may not be negative is so. These models cannot hold it back."""
         cdef Py_ssize_t n = self.sweep.design.rows
@@ -58,8 +64,8 @@ cdef class WorkingModel(Model):
                 ranked[eager], eager = urge[j], eager + 1
         cdef bint hurries = FILLED * self.count <= inside <= self.sweep.design.rows // (2 * HURRIED_NEWCOMERS)
         cdef Py_ssize_t newcomers = HURRIED_NEWCOMERS * inside if hurries else inside
-        cdef Py_ssize_t left_out = eager - max(newcomers, self.least_newcomers)
-        cdef double threshold = kth_smallest(eager, ranked, left_out) if left_out > 0 else DBL_MIN
+        self.left_out = eager - max(newcomers, self.least_newcomers)
+        cdef double threshold = kth_smallest(eager, ranked, self.left_out) if self.left_out > 0 else DBL_MIN
         self.count = 0
         for j in range(lead, w):
             if urge[j] >= threshold:

@@ -192,3 +192,14 @@ def test_rates_from_columns_that_are_mostly_or_wholly_zero(prior, seed):
     y = rng.integers(1, 4, 12) * U.any(axis=1)
     known = {"prior": prior, "bounds": prior and (-1, 1), "intercept": False}
     assert_optimal_outcomes(cd.fit_poisson(sparse.csr_array(U), y, **known), U, y, "identity", **known)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_rounding_in_large_columns_does_not_keep_small_ones_out(kind):
+    rng = np.random.default_rng(0)
+    A = rng.standard_normal((100, 3000)) * (rng.random((100, 3000)) < 0.2)
+    A[:, :2500] = A[:, :1]
+    units = np.where(np.arange(3000) < 2500, 1e9, 1e-9)
+    for y in A[:, 0] + A[:, -1] + rng.standard_normal((4, 100)):
+        fit = cd.fit_linear(kind(A * units), y, cd.Gaussian(1.0), prior=cd.Laplace(0.2 / units))
+        assert_balanced(fit.residuals @ A, fit.coef, 5.0)
