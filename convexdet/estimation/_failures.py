@@ -32,7 +32,7 @@ def find_conflict(
     n, prior = model.A.shape[0], model.prior
     if prior is not None and prior.cov is not None:
         model = model.but(prior=None)
-    for j in np.flatnonzero(np.greater(model.column_part.lower, model.column_part.upper))[:1]:
+    for j in model.columns_without_room()[:1]:
         message = f"the bounds on {model.listing([j])} leave no value that the prior allows"
         return InfeasibleError(message, None, ["bounds", "prior"])
     lower, upper = np.broadcast_to(lower, n), np.broadcast_to(upper, n)

@@ -12,12 +12,12 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.whiten import whiten
 from convexdet._errors import InfeasibleError, Status
 from convexdet._inputs import FloatArray, as_vector, is_pandas, require_same_index
-from convexdet.estimation._densities import SQUARE, Gaussian
+from convexdet.estimation._densities import SQUARE, Gaussian, Uniform
 from convexdet.estimation._density import Density, Part, as_density, require_scale
 from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import LinearFit, in_kept_rows, rounding, whitened
 from convexdet.estimation._model import Estimate, Model, read_model
-from convexdet.estimation._routes import check_limits, raise_conflict
+from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict
 from convexdet.estimation._smooth import Likelihood, SmoothSolver, likelihood_of
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _Route: TypeAlias = tuple[SmoothSolver, Likelihood]
 
 _LEAST_SQUARES = Gaussian()
 _INFEASIBLE = int(Status.INFEASIBLE)
+_INSIDE = 1e-6  # of a barrier's half width: far enough in for a linear program to tell from its end
 _WHITE = Gaussian(1.0)
 _SQUARES = Likelihood(Part(SQUARE))
 
@@ -212,6 +213,8 @@ def _fit(model: Model, noise: Density, smooth: _Route | None, y: Any, monitor: M
     if estimate[0] == _INFEASIBLE:
         lower, upper = (-inf, inf) if noise._lacks_scale else centered._domain()
         raise_conflict(model, "noise", target - upper, target - lower)
+    if estimate[0] in UNPROVED and smooth is not None and not (noise._lacks_scale or noise._has_wall):
+        _require_room(model, centered, target)
     return LinearFit._from(model, y, estimate, monitor, noise)
 
 
@@ -232,3 +235,21 @@ def _require_width(model: Model, noise: Density, target: FloatArray, estimate: E
     rows = np.flatnonzero(sizes >= (1 + widest) / 2)
     error = find_conflict(model, "noise", target - noise._unit, target + noise._unit, rows, advice)
     raise error or InfeasibleError(advice, None, ["noise"])
+
+
+def _require_room(model: Model, noise: Density, target: FloatArray) -> None:
+    """A barrier does not allow its own ends, so the narrowest fit must stay clear of them."""
+    lower, upper = noise._domain()
+    half = (upper - lower) / 2
+    if not np.all(half < inf):
+        return
+    from convexdet.estimation._failures import find_conflict
+
+    middle = target - (lower + half)
+    narrowest = solve_kinked(model.within_prior(), Uniform(half), middle, Monitor())
+    room = half - np.abs(narrowest.residuals)
+    if narrowest.status == Status.OPTIMAL and np.any(room <= rounding(model, middle, narrowest)):
+        advice = "The narrowest fit touches the ends of the noise's domain, where the density is zero"
+        inside, rows = (1 - _INSIDE) * half, np.flatnonzero(room <= half / 2)
+        error = find_conflict(model, "noise", middle - inside, middle + inside, rows, advice)
+        raise error or InfeasibleError(advice, None, ["noise"])

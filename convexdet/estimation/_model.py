@@ -111,11 +111,25 @@ class Model:
         lower, upper = np.maximum(part.lower, limits.lower), np.minimum(part.upper, limits.upper)
         return Part(part.term, part.kinks, lower, upper, part.spread, part.tails)
 
+    def columns_without_room(self) -> NDArray[np.intp]:
+        """Those whose bounds leave no value that the prior allows. A barrier does not allow its own ends."""
+        part, prior = self.column_part, self.prior
+        is_shut = np.greater(part.lower, part.upper)
+        if prior is not None and part.term is not None and not prior._has_wall:
+            own = prior._part(self.A.shape[1], prior.loc, 1.0, 1.0)
+            is_shut |= (part.lower == own.upper) | (part.upper == own.lower)
+        return np.flatnonzero(is_shut)
+
     @property
     def limits_with_prior(self) -> Limits:
         """The limits, with the prior's domain among the bounds."""
         part = self.column_part
         return self.all_limits._replace(lower=np.asarray(part.lower), upper=np.asarray(part.upper))
+
+    def within_prior(self) -> Model:
+        """A copy that keeps only the prior's domain, among its bounds."""
+        is_boxed = self.prior is not None and self.prior.cov is None
+        return self.but(prior=None, limits=self.limits_with_prior if is_boxed else self.limits)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.but().__dict__

@@ -70,8 +70,7 @@ def _positive_vertex(
     model: Model, likelihood: Likelihood, signs: FloatArray, monitor: Monitor
 ) -> FloatArray | None:
     """A start without an intercept. An interior point would drift in directions that change no rate."""
-    is_boxed = model.prior is not None and model.prior.cov is None
-    limited = model.but(prior=None, limits=model.limits_with_prior if is_boxed else model.limits)
+    limited = model.within_prior()
     for share in _START_RATES:
         estimate = solve_general(limited, Part(lower=0.0), _floor(likelihood, signs, share), monitor)
         if estimate.status != Status.INFEASIBLE:

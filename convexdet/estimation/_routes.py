@@ -5,8 +5,6 @@ from __future__ import annotations
 from math import inf, prod
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from convexdet._errors import Status
 from convexdet.estimation._density import Numbers, Part
 from convexdet.estimation._matrices import dense, is_dense
@@ -36,7 +34,7 @@ def check_limits(model: Model) -> None:
     """The solvers take it that no coefficient's own limits cross."""
     if model.prior is None or model.limits is None or model.prior.cov is not None:
         return
-    if np.count_nonzero(model.column_part.lower > model.column_part.upper):
+    if len(model.columns_without_room()):
         raise_conflict(model, "", -inf, inf)
 
 

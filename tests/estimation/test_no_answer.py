@@ -114,6 +114,7 @@ def test_conflicts_are_named_without_bystanders(fit):
         ({"bounds": (-9, 1), "constraints": (C, [3, -5, None], None)}, {"bounds", "constraints"}),
         ({"prior": cd.Uniform(1.0), "constraints": (C, [3, -5, None], None)}, {"prior", "constraints"}),
         ({"prior": cd.LogBarrier(1.0), "bounds": (2, None)}, {"prior", "bounds"}),
+        ({"prior": cd.LogBarrier(1.0), "bounds": (1, None)}, {"prior", "bounds"}),
     ]:
         with pytest.raises(cd.InfeasibleError) as caught:
             fit(A, y, **known)
@@ -129,6 +130,16 @@ def test_noise_too_narrow(noise):
     assert caught.value.conflict == ["noise"] and A.T @ multipliers == pytest.approx(0, abs=1e-12)
     assert multipliers @ y > 0.25 * np.abs(multipliers).sum()
     assert np.isfinite(cd.fit_linear(A, y, cd.Uniform(0.5)).log_likelihood)
+
+
+@pytest.mark.parametrize("unit", [2.0**-30, 1.0, 2.0**30])
+def test_a_barrier_that_the_narrowest_fit_touches(unit):
+    A, y = np.array([[1.0, 0], [1, 1], [1, 2], [1, 3]]), unit * np.array([0, 2, 2, 3])
+    with pytest.raises(cd.InfeasibleError, match="touches") as caught:
+        cd.fit_linear(A, y, cd.LogBarrier(0.5 * unit))
+    multipliers = caught.value.certificate / np.abs(caught.value.certificate).sum()
+    assert A.T @ multipliers == pytest.approx(0, abs=1e-12)
+    assert multipliers @ y / unit == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("prior", [cd.Gaussian(), cd.Laplace(), cd.Uniform(), cd.Huber(1, 1)], ids=repr)
