@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexdet._core.base.arrays import is_clean
 from convexdet._inputs import (
     AnyMatrix,
     FloatArray,
@@ -20,7 +21,7 @@ from convexdet._inputs import (
 from convexdet._result import read_only
 from convexdet.estimation._matrices import is_dense, stack
 
-_NUMBERS = (int, float)
+_NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 _NO_ROWS = np.empty(0)
 _ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
 
@@ -36,9 +37,10 @@ class Limits(NamedTuple):
 
     def with_rows(self, C: AnyMatrix, lower: FloatArray, upper: FloatArray) -> Limits:
         """These limits, after further constraints."""
+        if is_dense(C) and not len(self.row_lower):
+            return Limits(self.lower, self.upper, C.copy(), lower.copy(), upper.copy())
         lower, upper = np.concatenate([lower, self.row_lower]), np.concatenate([upper, self.row_upper])
-        C = stack([[C], [self.C]]) if len(self.row_lower) or not is_dense(C) else C.copy()
-        return Limits(self.lower, self.upper, C, lower, upper)
+        return Limits(self.lower, self.upper, stack([[C], [self.C]]), lower, upper)
 
     def first_active(self, coef: FloatArray) -> tuple[str, int] | None:
         """The keyword and index of a limit that ``coef`` is on."""
@@ -59,6 +61,13 @@ def _even_box(lower: float, upper: float, size: int) -> Limits:
     """Making its arrays would take a tenth of a small fit."""
     sides = read_only(np.full(size, lower + 0.0)), read_only(np.full(size, upper + 0.0))
     return Limits(*sides, np.empty((0, size)), _NO_ROWS, _NO_ROWS)
+
+
+def _as_even_box(lower: Any, upper: Any, size: int) -> Limits | None:
+    """None unless the limits are plain numbers in order, which need no further checks."""
+    lower, upper = -inf if lower is None else lower, inf if upper is None else upper
+    is_even = isinstance(lower, _NUMBERS) and isinstance(upper, _NUMBERS) and lower < upper
+    return _even_box(lower, upper, size) if is_even else None
 
 
 def read_limits(bounds: Any, constraints: Any, size: int, names: tuple[str, ...] | None) -> Limits:
@@ -83,9 +92,9 @@ def _as_pair(bounds: Any, size: int) -> Any:
 
 def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> Limits:
     lower, upper = bounds if type(bounds) is tuple and len(bounds) == 2 else _as_pair(bounds, size)
-    lower, upper = -inf if lower is None else lower, inf if upper is None else upper
-    if isinstance(lower, _NUMBERS) and isinstance(upper, _NUMBERS) and lower < upper:
-        return _even_box(lower, upper, size)
+    box = _as_even_box(lower, upper, size)
+    if box is not None:
+        return box
     require_same_order(names, lower, "bounds: lower")
     require_same_order(names, upper, "bounds: upper")
     lower, upper = as_limits(lower, upper, size, ("bounds: lower", "bounds: upper"))
@@ -93,7 +102,7 @@ def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> Limit
 
 
 def _listed(constraints: Any) -> list[Any]:
-    if isinstance(constraints, list | tuple) and all(map(_is_constraint, constraints)):
+    if isinstance(constraints, _SEQUENCES) and all(map(_is_constraint, constraints)):
         return list(constraints)
     return [constraints]
 
@@ -110,13 +119,17 @@ def _read_constraint(
 ) -> tuple[AnyMatrix, FloatArray, FloatArray]:
     if hasattr(constraint, "lb") and hasattr(constraint, "A"):
         constraint = constraint.A, constraint.lb, constraint.ub
-    if not isinstance(constraint, list | tuple) or len(constraint) != 3:
+    if not isinstance(constraint, _SEQUENCES) or len(constraint) != 3:
         raise ValueError("constraints must be (C, lower, upper), a LinearConstraint, or a list of those")
     C, lower, upper = constraint
     require_same_order(names, C, "constraints: C")
-    C = as_matrix(as_vector(C, "constraints: C")[None] if np.ndim(C) == 1 else C, "constraints: C")
+    if not is_clean(C, 2):
+        C = as_matrix(as_vector(C, "constraints: C")[None] if np.ndim(C) == 1 else C, "constraints: C")
     if C.shape[1] != size:
         raise ValueError(
             f"constraints: C must have {size} columns, one for each coefficient, but has {C.shape[1]}"
         )
+    box = _as_even_box(lower, upper, C.shape[0])
+    if box is not None:
+        return C, box.lower, box.upper
     return C, *as_limits(lower, upper, C.shape[0], ("constraints: lower", "constraints: upper"))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.base.memory import require_memory
 from convexdet._inputs import AnyMatrix, FloatArray
 
@@ -30,7 +31,7 @@ def compressed(A: FloatArray) -> Any:
 
 def stack(blocks: list[list[Any]]) -> Any:
     """A new matrix of blocks, which is sparse if any of them is."""
-    if all(is_dense(block) for row in blocks for block in row):
+    if {type(block) for row in blocks for block in row} == {np.ndarray}:
         rows = [np.concatenate(row, axis=1) if len(row) > 1 else row[0] for row in blocks]
         return np.ascontiguousarray(np.concatenate(rows))
     from scipy.sparse import bmat, csc_array
@@ -55,7 +56,8 @@ def scaled(A: Any, rows: Any = 1.0, columns: Any = 1.0) -> Any:
     """diag(rows) A diag(columns), as a new matrix."""
     if is_dense(A):
         result = A * columns
-        result *= rows[:, None] if type(rows) is np.ndarray and rows.ndim else rows
+        if type(rows) is not float or rows != 1.0:
+            result *= rows[:, None] if type(rows) is np.ndarray and rows.ndim else rows
         return result
     rows, columns = np.broadcast_to(rows, A.shape[0]), np.broadcast_to(columns, A.shape[1])
     result = A.tocsc(copy=True)
@@ -93,9 +95,10 @@ def power_of_two(size: Any) -> Any:
 
 def median(values: FloatArray) -> float:
     """NumPy's own takes ten times as long on a short vector, as does its mean."""
-    half = len(values) // 2
-    ordered = np.partition(values, half)
-    return float(ordered[half] if len(values) % 2 else 0.5 * ordered[:half].max() + 0.5 * ordered[half])
+    half, ordered = len(values) // 2, values.copy()
+    ordered.partition(half)
+    upper = float(ordered[half])
+    return upper if len(values) % 2 else 0.5 * extent(ordered[:half])[1] + 0.5 * upper
 
 
 def mean(values: Any) -> float:

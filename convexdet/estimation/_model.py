@@ -136,8 +136,10 @@ class Model:
 
     def origin(self) -> FloatArray:
         """The coefficients that the prior and the bounds alone suggest."""
-        part, mode = self.column_part, 0.0 if self.prior is None else self.prior.loc + self.prior._mode
-        return np.minimum(np.maximum(mode, part.lower), part.upper)
+        mode = 0.0 if self.prior is None else self.prior.loc + self.prior._mode
+        if self.limits is None:
+            return np.zeros(self.A.shape[1]) + mode
+        return np.minimum(np.maximum(mode, self.column_part.lower), self.column_part.upper)
 
     def knowledge(self) -> tuple[Term | None, tuple[Any, ...] | None, Numbers]:
         """The prior's smooth term; its kinks, the bounds and the constraints as hinges; and its mode."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.lp.solve import solve_linear
 from convexdet._core.model.program import make_program
 from convexdet._errors import Status
@@ -29,8 +30,9 @@ def narrowest_solution(model: Model, prior: Density, y: FloatArray, monitor: Mon
     """For a uniform prior, whose centre is no solution itself."""
     limits, (n, p) = model.all_limits, model.A.shape
     center, unit = np.zeros(p) + prior.loc, prior._unit
-    blocks = [[scaled(model.A, columns=unit), (model.A @ center - y)[:, None]]]
-    lower, upper, cost = np.full(p + 1, -1.0), np.ones(p + 1), np.zeros(p + 1)
+    blocks = [[scaled(model.A, columns=unit), (model.A.dot(center) - y)[:, None]]]
+    cost = np.zeros(p + 1)
+    lower, upper = cost - 1.0, cost + 1.0
     lower[p], upper[p], cost[p] = 0.0, inf, -1.0
     sides = (1, lower, limits.lower, limits.row_lower), (-1, upper, limits.upper, limits.row_upper)
     for sign, box, bound, limit in sides if model.limits is not None else ():
@@ -39,20 +41,21 @@ def narrowest_solution(model: Model, prior: Density, y: FloatArray, monitor: Mon
         for rows, values in ((unit_columns(p, j, model.A).T, bound[j]), (limits.C[k], limit[k])):
             blocks.append([scaled(rows, sign, unit), sign * (rows @ center - values)[:, None]])
     matrix = stack(blocks)
-    least, most = np.zeros((2, matrix.shape[0]))
+    least, most = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
     most[n:] = inf
     program = make_program(cost, matrix, least, most, lower, upper)
     solution = solve_linear(program, monitor)
-    status, w, s = solution.code, solution.x[:p], solution.x[p]
+    status, w, s = solution.code, solution.x[:p], float(solution.x[p])
     if status == Status.OPTIMAL and (s <= 0 or (prior.scale is not None and s < 1 - monitor.tol)):
         status = Status.INFEASIBLE
     width = 1 / s if s > 0 else 0.0
     coef = center + width * unit * w
     if status == Status.OPTIMAL and prior.scale is not None:
         limits = model.limits_with_prior
-    reach = _ON_BOUND * (np.abs(center) + width * unit)
-    coef = np.where(coef <= limits.lower + reach, limits.lower, coef)
-    coef = np.where(coef >= limits.upper - reach, limits.upper, coef)
-    residuals = y - model.A @ coef
-    monitor.gap, monitor.primal_residual = monitor.gap * width**2, float(abs(residuals).max())
+    if model.limits is not None or prior.scale is not None:
+        reach = _ON_BOUND * (np.abs(center) + width * unit)
+        coef = np.where(coef <= limits.lower + reach, limits.lower, coef)
+        coef = np.where(coef >= limits.upper - reach, limits.upper, coef)
+    residuals = y - model.A.dot(coef)
+    monitor.gap, monitor.primal_residual = monitor.gap * width**2, extent(abs(residuals))[1]
     return Estimate(Status.NUMERICAL if status == Status.UNBOUNDED else status, coef, 0.0, residuals, ())

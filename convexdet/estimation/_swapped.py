@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.fits.solve import SmoothFit
 from convexdet.estimation._matrices import dense, mean
 from convexdet.estimation._model import Estimate, Model
@@ -31,12 +32,14 @@ def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Mon
     width, height = p + model.intercept, n + len(limits.row_lower)
     center, level = A[0] * model.intercept, float(np.sort(target)[n // 2]) * model.intercept
     normals, columns, rows = np.zeros((height, width)), np.zeros((3, width)), np.empty((2, height))
-    normals[:n, :p], normals[:n, p:], normals[n:, :p] = A - center, 1.0, dense(limits.C)
+    normals[:n, :p], normals[:n, p:] = A - center, 1.0
     columns[0, :p], columns[1, :p], columns[2, :p] = limits.lower, limits.upper, mode
     columns[0, p:], columns[1, p:] = -inf, inf
     target = target - level
     data = noise._part(n, target, -1.0, model.row_weights)
-    rows[0, :n], rows[1, :n], rows[0, n:], rows[1, n:] = data.lower, data.upper, *limits[3:]
+    rows[0, :n], rows[1, :n] = data.lower, data.upper
+    if height > n:
+        normals[n:, :p], rows[0, n:], rows[1, n:] = dense(limits.C), *limits[3:]
     hinges = (), columns[0], columns[1], normals, rows[0], rows[1], *data.kinks
     newton = SmoothFit(np.eye(p, width), False, None, None, hinges, p, columns[2])
     found = newton.solve(term, None, None, None, None, False, monitor)
@@ -52,9 +55,9 @@ def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Mon
 
 def _is_balanced(kinks: Any, predictor: FloatArray, terms: FloatArray) -> bool:
     """Whether the intercept is optimal. Having no prior it moves against a spring, which may hold it."""
-    reach, below, above, slack = _ROUNDING * terms.max(), 0.0, 0.0, 0.0
+    reach, below, above, slack = _ROUNDING * extent(terms)[1], 0.0, 0.0, 0.0
     for position, left, right in kinks:
-        below += np.where(predictor - reach > position, right, left).sum()
-        above += np.where(predictor + reach < position, left, right).sum()
+        below += extent(np.where(predictor - reach > position, right, left))[2]
+        above += extent(np.where(predictor + reach < position, left, right))[2]
         slack += _ROUNDING * len(predictor) * mean(right - left)
     return bool(below <= slack and above >= -slack)
