@@ -11,9 +11,11 @@ import numpy as np
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.fits.whiten import least_norm, row_root, sparse_least_norm, whiten
+from convexdet._core.lp.solve import solve_linear
+from convexdet._core.model.program import make_program
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
-from convexdet.estimation._densities import SQUARE, Gaussian, Huber
+from convexdet.estimation._densities import SQUARE, Gaussian, Huber, Laplace
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._kinked import solve_kinked
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     from convexdet.estimation._inference import Errors
 
 _LEAST_NORM = Gaussian()
-_NORMS = (Gaussian, Huber)
+_NORMS = (Gaussian, Huber, Laplace)
 _FEW_COLUMNS = 40  # up to here a system in all the coefficients costs less than setting up a program
 _LEAST_PIVOT = 1e-6  # of the rows' Gram matrix, for the rows that it whitens to keep ten digits
 _ON_KINK = 1e-13  # of the largest coefficient: the rounding of a vertex
@@ -106,7 +108,8 @@ def fit_exact(
     """
     monitor = Monitor(options)
     model = read_model(A, "A", False, prior, None, bounds, constraints)
-    require_same_index(A=A, y=y)
+    if type(y) is not np.ndarray:
+        require_same_index(A=A, y=y)
     y = as_vector(y, "y", model.A.shape[0]).copy()
     if model.prior is None:
         raise ValueError("prior must be a density: it is what chooses among the solutions")
@@ -131,7 +134,7 @@ def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Est
     if coef is None and _is_met_by_prior(inner, y):
         coef = inner.origin()
     if coef is not None:
-        estimate = Estimate(Status.OPTIMAL, coef, 0.0, y - inner.A @ coef, ())
+        estimate = Estimate(Status.OPTIMAL, coef, 0.0, y - inner.A.dot(coef), ())
     else:
         # Each of these routes fails on some degenerate equations that the other solves.
         n, p = model.A.shape
@@ -148,25 +151,30 @@ def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Est
 
 def _is_met_by_prior(model: Model, y: FloatArray) -> bool:
     """Every multiplier would then vanish, which an interior point approaches only slowly."""
-    coef, limits = model.origin(), model.all_limits
-    if (model.A @ coef != y).any():
+    coef = model.origin()
+    if np.count_nonzero(model.A.dot(coef) - y):
         return False
+    limits = model.all_limits
     values: Any = limits.C @ coef
     return bool(np.all((limits.row_lower <= values) & (values <= limits.row_upper)))
 
 
 def _without_limits(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> FloatArray | None:
-    """The solution of least norm or least Huber penalty, if the rows are clearly independent."""
+    """The solution of least norm, Huber penalty or absolute sum, if the equations make that plain."""
     A, unit, loc = model.A, prior._unit, prior.loc
     if not isinstance(prior, _NORMS) or model.limits is not None:
         return None
-    is_standard = prior.scale is None and type(loc) is float and not loc
+    is_standard = type(unit) is float and type(loc) is float and not loc  # one scale only moves Huber's knee
     if not is_standard:
         A, y = scaled(A, columns=unit), y - A @ np.full(A.shape[1], loc)
-    if isinstance(prior, Huber):
-        x = _with_tails(A, y, prior.delta, monitor) if type(A) is np.ndarray else None
-    else:
+    if isinstance(prior, Gaussian):
         x = least_norm(A, y, monitor) if type(A) is np.ndarray else sparse_least_norm(A, y, monitor)
+    elif type(A) is not np.ndarray:
+        return None
+    elif isinstance(prior, Huber):
+        x = _with_tails(A, y, prior.delta * (float(unit) if is_standard else 1.0), monitor)
+    else:
+        x = _pursuit(A, y, monitor)
     return x if x is None or is_standard else loc + unit * x
 
 
@@ -178,8 +186,20 @@ def _with_tails(A: FloatArray, y: FloatArray, delta: float, monitor: Monitor) ->
     hinges = ((0.0, -delta, delta),), -inf, inf, None, None, None
     lasso = SmoothFit(whiten(root, A), False, None, None, hinges, len(A))
     found = lasso.solve(SQUARE, whiten(root, y), None, None, None, False, monitor)
-    rest = None if found is None or found[0] else least_norm(A, y - A @ found[1], monitor)
+    rest = None if found is None or found[0] else least_norm(A, y - A.dot(found[1]), monitor)
     return None if found is None or rest is None else found[1] + rest
+
+
+def _pursuit(A: FloatArray, y: FloatArray, monitor: Monitor) -> FloatArray | None:
+    """The least |x|₁, with x the difference of two nonnegative vectors."""
+    p = A.shape[1]
+    cost, floor = np.ones(2 * p), np.zeros(2 * p)
+    solution = solve_linear(make_program(cost, np.concatenate((A, -A), 1), y, y, floor, floor + inf), monitor)
+    if solution.code:
+        return None
+    x: FloatArray = solution.x[:p] - solution.x[p:]
+    x[abs(x) <= _ON_KINK * solution.objective] = 0.0
+    return None if np.count_nonzero(abs(A @ x - y) > monitor.tol * (abs(A) @ abs(x))) else x
 
 
 def _as_residuals(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
