@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.fits.hinges import hinge_rows
 from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
@@ -85,11 +86,12 @@ def _without_outliers(
     middle = median(target) if model.intercept else 0.0
     distance = np.abs(target - middle)
     reach = _OUTLYING * (median(distance) + max((abs(kink[0]) for kink in noise._kinks), default=inf))
-    if 0 < reach < distance.max():
+    while 0 < reach < extent(distance)[1]:
         tamed = np.clip(target, middle - reach, middle + reach)
         estimate, excess = solve(model, noise, tamed, monitor), target - tamed
         if np.all((np.sign(excess) * estimate.residuals)[excess != 0] > reach / 2):
             return estimate._replace(residuals=estimate.residuals + excess)
+        reach *= _OUTLYING  # a weak prior lets the fit follow an outlier some of the way
     return solve(model, noise, target, monitor)
 
 
@@ -101,7 +103,8 @@ def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, m
     if size > _SWAPPED_FIRST and not is_dense(model.A):
         from convexdet.estimation._ridge_dual import solve_ridge_dual, suits_ridge_dual
 
-        estimate = solve_ridge_dual(model, noise, target, monitor) if suits_ridge_dual(model, noise) else None
+        if suits_ridge_dual(model, noise, target):
+            estimate = solve_ridge_dual(model, noise, target, monitor)
     estimate = estimate or _solve_program(model, noise, target, monitor)
     if estimate.status == _NUMERICAL and _SWAPPED_FIRST < size <= _SWAPPED_LAST:
         return solve_swapped(model, noise, target, monitor) or estimate

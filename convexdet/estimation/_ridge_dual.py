@@ -19,7 +19,7 @@ from convexdet._core.sparse.plan import Plan
 from convexdet._core.terms.term import Callback
 from convexdet._errors import Status
 from convexdet.estimation._densities import SQUARE, Gaussian
-from convexdet.estimation._matrices import median, scaled, stack
+from convexdet.estimation._matrices import mean, median, scaled, stack
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
@@ -29,16 +29,24 @@ if TYPE_CHECKING:
 
 _COSTLY = 600.0  # for each entry, in a plan's units: the dozen factors of the other route then take longer
 _LEAST_SIDE = 300  # under it no factor is that costly
+_GENTLE = 16.0  # typical targets; past this pull the passes cost more than the ordering that may spare them
 _STRIDES = 100.0  # about the factor by which a round cuts the intercept's error
 _MOST_ROUNDS = 12
 
 
-def suits_ridge_dual(model: Model, noise: Density) -> bool:
-    """Only where a factor would fill in: a banded matrix, say, factors cheaply and converges slowly."""
-    A = model.A
+def suits_ridge_dual(model: Model, noise: Density, target: FloatArray) -> bool:
+    """Where it needs few passes, or a factor would fill in: a banded matrix, say, factors cheaply."""
+    A, (n, p) = model.A, model.A.shape
     if not isinstance(model.prior, Gaussian) or model.limits is not None or noise._is_flat:
         return False
-    return bool(min(A.shape) > _LEAST_SIDE and Plan(as_core_matrix(A), True).factor_cost > _COSTLY * A.nnz)
+    if min(n, p) <= _LEAST_SIDE:
+        return False
+    # The passes grow with how far a row's slope can move its predictor, and with the rows to a column.
+    entries = scaled(A, columns=model.prior._unit).data
+    pull = mean(model.row_weights / noise._unit) * (entries @ entries) / n * max(n / p, 1.0) ** 2
+    if pull <= _GENTLE * median(abs(target - median(target) * model.intercept)):
+        return True
+    return bool(Plan(as_core_matrix(A), True).factor_cost > _COSTLY * A.nnz)
 
 
 def solve_ridge_dual(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate | None:

@@ -145,6 +145,16 @@ def test_a_sparse_ridge_whose_factor_would_fill(noise):
     np.testing.assert_allclose(fit.residuals, y - A @ by_factors.coef - by_factors.intercept, atol=1e-4)
 
 
+@pytest.mark.parametrize(("scale", "is_factored"), [(0.3, False), (30.0, True)])
+def test_a_banded_ridge_is_factored_only_under_a_weak_prior(scale, is_factored):
+    A = sparse.diags_array([1.0, 2.0, 1.0], offsets=[0, 1, 2], shape=(400, 402), format="csr")
+    y, noise, prior = np.random.default_rng(8).standard_t(3, 400), cd.Laplace(1.0), cd.Gaussian(scale)
+    fit = cd.fit_linear(A, y, noise, prior=prior)
+    by_factors = cd.fit_linear(A, y, noise, prior=prior, bounds=(-1e6, None))
+    assert (fit.report.factorizations > 0) == is_factored
+    assert fit.log_posterior == pytest.approx(by_factors.log_posterior, rel=1e-8)
+
+
 def test_a_bound_outranks_a_constraint_that_agrees_with_it_but_for_rounding():
     for gain, x in np.random.default_rng(5).standard_normal((20, 2)):
         limits = {"bounds": (x, None), "constraints": ([gain], gain * x, gain * x)}

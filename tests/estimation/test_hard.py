@@ -286,6 +286,20 @@ def test_a_distant_bound_on_a_column_of_zeros():
     assert cd.fit_linear(X, [1.25, -1, -1], cd.Quantile(0.2), bounds=bounds).coef[0] == 0
 
 
+@pytest.mark.parametrize("scale", [30.0, 300.0, 3000.0])
+def test_a_weak_prior_follows_a_huge_outlier_part_of_the_way(scale):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        A, y = rng.standard_normal((5, 10)), np.append(1e12, rng.standard_normal(4))
+        fit = cd.fit_linear(A, y, cd.Laplace(1.0), prior=cd.Gaussian(scale), intercept=True)
+        # Stationarity gives the rows' slopes, which must be those of their residuals.
+        slopes, residuals = np.linalg.lstsq(A.T, fit.coef / scale**2)[0], y - A @ fit.coef - fit.intercept
+        is_off = abs(residuals) > 1e-9 * scale**2
+        assert slopes[is_off] == pytest.approx(np.sign(residuals[is_off]))
+        assert abs(slopes).max() <= 1 + 1e-9
+        assert abs(slopes.sum()) < 1e-8
+
+
 def test_a_weak_prior_decides_along_an_equality():
     X, y = np.array([[1, 0], [0, 0], [1, 0]]), [0.5, 0.75, -0.75]
     known = {"prior": cd.Gaussian(30.0), "constraints": ([[1, 1], [2, -1]], [0.5, 0.15], [0.5, None])}
