@@ -125,11 +125,12 @@ class _Exchange:
         return np.asarray(T / T.sum(axis=0))
 
     def _matrix(self) -> FloatArray | Matrix:
-        if len(self.A) <= _MOST_DENSE_ROWS:
+        rows, columns = self.A.shape
+        if rows <= _MOST_DENSE_ROWS:
             return self.A
         places = np.flatnonzero(self.A != 0)
-        i, j = np.divmod(places, self.A.shape[1])
-        return sparse_from_entries(*self.A.shape, i, j, self.A.take(places))
+        i, j = np.divmod(places, columns)
+        return sparse_from_entries(rows, columns, i, j, self.A.take(places))
 
     def _spare_places(self, solution: Solution) -> IndexArray:
         """The empty places first, then the moves that lose most, and those in the basis last."""

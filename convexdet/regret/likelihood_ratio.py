@@ -61,6 +61,9 @@ class Model:
 class LikelihoodRatio:
     """log(p₁/p₀), tabulated at nodes between which it is monotone."""
 
+    # A study asks for the same tests twice: for the least costs, and for the table.
+    _last_errors: tuple[FloatArray, tuple[FloatArray, FloatArray]] | None = None
+
     def __init__(self, null: Model, alternative: Model) -> None:
         self.models = (null, alternative)
         self._nodes = np.concatenate([self._reach(-1)[::-1], [0.0], self._reach(1)])
@@ -94,6 +97,18 @@ class LikelihoodRatio:
         crossings = np.full((len(levels), per_level.max(initial=0)), np.inf)
         crossings[level, _ranks(per_level)] = self._locate(cell, levels[level])
         return self._values[0] > levels, crossings
+
+    def errors(self, levels: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The false-alarm and miss probabilities of the test at each sorted level."""
+        if (last := self._last_errors) is not None and np.array_equal(last[0], levels):
+            return last[1]
+        first, crossings = self.regions(levels)
+        ends = np.full((len(levels), 1), np.inf)
+        null, alternative = (model.masses(np.hstack([-ends, crossings, ends])) for model in self.models)
+        decisions = (first[:, None] + np.arange(null.shape[1])) % 2
+        errors = (null * decisions).sum(axis=1), (alternative * (1 - decisions)).sum(axis=1)
+        self._last_errors = levels, errors
+        return errors
 
     def _locate(self, cells: Any, levels: FloatArray) -> FloatArray:
         """The crossing in each cell. Even probes find a jump of a density, and others follow the secant."""

@@ -65,7 +65,7 @@ class UnknownPriorCost(Result):
         assumed = as_probabilities(design, "design")
         stakes = stakes_at(as_probabilities(truth, "truth"), self.loss)
         levels, which = np.unique(stakes_at(assumed, self.loss).log_threshold(), return_inverse=True)
-        false_alarm, miss = (error[which].reshape(assumed.shape) for error in self._errors(levels))
+        false_alarm, miss = (error[which].reshape(assumed.shape) for error in self._ratio.errors(levels))
         costs: FloatArray = stakes.fixed + stakes.false_alarm * false_alarm + stakes.miss * miss
         return costs
 
@@ -74,13 +74,3 @@ class UnknownPriorCost(Result):
         stakes = stakes_at(as_probabilities(as_number(design, "design"), "design"), self.loss)
         first, crossings = self._ratio.regions(stakes.log_threshold().reshape(1))
         return threshold_detector(self._ratio.models, stakes, crossings[0], int(first[0]))
-
-    def _errors(self, levels: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The false-alarm and miss probabilities of the test at each level."""
-        first, crossings = self._ratio.regions(levels)
-        ends = np.full((len(levels), 1), np.inf)
-        null, alternative = (
-            model.masses(np.hstack([-ends, crossings, ends])) for model in self._ratio.models
-        )
-        decisions = (first[:, None] + np.arange(null.shape[1])) % 2
-        return (null * decisions).sum(axis=1), (alternative * (1 - decisions)).sum(axis=1)

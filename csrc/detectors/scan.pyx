@@ -22,7 +22,7 @@ cdef enum:
     STRIP_ROWS = 8  # a strip of rows is read as one vector, however few the hypotheses
     BATCH_ENTRIES = 1024  # the part of P that is checked, scored and tallied while it is in the first cache
     LEAST_BATCH = 32
-    TASK_ENTRIES = 32768
+    TASK_ENTRIES = 131072
     MOST_TASKS = 16
     CACHE_LINE = 8  # entries that keep one task's workspace apart from the next
 
