@@ -14,6 +14,9 @@ from convexdet._core.linalg.vectors cimport copy, fill
 
 # A Newton step costs the cube of the rows. Each hypothesis is likely to have rows that bind.
 cdef Py_ssize_t FEW_ROWS = 230, FIRST_ROWS = 40, ROWS_PER_HYPOTHESIS = 3
+# On a face the worst case of every entry of D binds, and finding those rows takes many rounds. It is quicker to
+# keep them all up to these sizes.
+cdef Py_ssize_t FEW_ROWS_ON_FACE = 2000, FEW_OUTCOMES_ON_FACE = 400
 cdef double ROUNDING = 1e-12  # of a row's unit
 
 
@@ -42,11 +45,12 @@ def solve_design(Statement statement not None, Monitor monitor not None, bint fi
 
 
 cdef Status solve_rows(Design design, Monitor monitor) except RAISED:
-    cdef Py_ssize_t likely = ROWS_PER_HYPOTHESIS * design.risks.m
-    if design.risks.rows <= FEW_ROWS + likely:
+    cdef Py_ssize_t likely = ROWS_PER_HYPOTHESIS * design.risks.m, rows = design.risks.rows
+    cdef bint is_small = rows <= FEW_ROWS_ON_FACE and design.risks.n <= FEW_OUTCOMES_ON_FACE
+    if rows <= FEW_ROWS + likely or design.risks.is_on_face and is_small:
         return design.solve(monitor)
     cdef ManyRows problem = ManyRows.__new__(ManyRows)
-    problem.whole, problem.terms = design, design.risks.rows
+    problem.whole, problem.terms = design, rows
     cdef Status status = freeze_and_verify(problem, FIRST_ROWS + likely, monitor)
     design.risks.set_prices(design.multiplier)
     return status
