@@ -8,6 +8,7 @@ from convexdet._core.model.program cimport Kinks
 
 cdef double DISTANT = 1e5  # a bound this many times farther than the point is large has no say in the start
 cdef double LEAST_SHIFT = 1e-2  # in the scaled units, where limits and costs are near one
+cdef int MOST_TRIES = 3  # an iterative system that falls short takes a better preconditioner for the next
 cdef double INSET = 0.1  # the least share of its range that lies between a smooth variable and a bound
 
 
@@ -15,9 +16,12 @@ cdef int choose_start(NewtonEquations equations, Direction* scratch) except -1 n
     """Project the iterate's values on z = A x, fit y by least squares, and shift every pair inside."""
     fill(equations.iterate.program.size, 1.0, equations.hessian)
     equations.iterate.mu = 1.0
-    equations.factor_hessian()
-    project_values(equations, scratch)
-    fit_multipliers(equations, scratch)
+    for _ in range(MOST_TRIES):
+        equations.factor_hessian()
+        project_values(equations, scratch)
+        fit_multipliers(equations, scratch)
+        if not equations.system.fell_short:
+            break
     shift_pairs(equations.iterate, scratch.pull)
     return 0
 

@@ -32,7 +32,7 @@ cdef double NETWORK_ENTRIES = 2.5  # per column
 cdef double COSTLY_NETWORK = 60.0, WIDE_NETWORK = 15.0  # the factor's cost per entry; columns per row
 cdef double FULL_NETWORK = 0.1, LEAST_NODES = 10.0  # arcs over nodes squared; it says little of few nodes
 # Any other factor so costly that even a thinned one is dear gets a hedge, per entry.
-cdef double COSTLY = 2e4, HEDGE = 1e3
+cdef double COSTLY = 2e4, HEDGE = 1e3, MOST_HEDGE = 5e8  # in all it may take a few seconds
 cdef double MOST_STAKE = 8e3  # per entry: this bounds the wait before a factor is refused as too large
 # Many rows, few of them broken at first: most will never enter a pivot.
 cdef double TALL = 0.8, NEAR_SHARE = 0.15, NEAR_STAKE = 24.0
@@ -136,7 +136,7 @@ cdef double simplex_budget(Program program, Plan plan) except -1:
     ):
         return min(network, MOST_STAKE * entries)
     if costliness >= COSTLY:
-        return HEDGE * entries
+        return min(HEDGE * entries, MOST_HEDGE)
     if program.rows >= TALL * program.columns and count_misplaced(program) <= NEAR_SHARE * program.rows:
         return min(NEAR_STAKE * plan.solve_cost, MOST_NEAR_STAKE * entries)
     if nonzeros >= LONG_COLUMNS * program.columns and program.rows <= LONG_TALL * program.columns:

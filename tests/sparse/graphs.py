@@ -1,10 +1,10 @@
 """Symmetric patterns, and elimination done the slow way."""
 
 import numpy as np
-from convexdet._core.ordering.graph import symmetric_graph
 from scipy import sparse
 
 from convexdet._core.linalg.matrix import as_core_matrix
+from convexdet._core.ordering.graph import symmetric_graph
 
 
 def graph_of(matrix):

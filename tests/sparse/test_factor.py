@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-from convexdet._core.ordering.degree import minimum_degree
-from convexdet._core.sparse.factor import SparseFactor
-from convexdet._core.sparse.plan import Plan
-from convexdet._core.sparse.tree import analyse
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.lp_families import scattered
 from convexdet._core.linalg.matrix import as_core_matrix
+from convexdet._core.ordering.degree import minimum_degree
+from convexdet._core.sparse.factor import SparseFactor
+from convexdet._core.sparse.plan import Plan
+from convexdet._core.sparse.tree import analyse
 from tests.sparse.graphs import graph_of, lattice, random_pattern
 
 

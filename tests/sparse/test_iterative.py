@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from convexdet._core.systems.iterative import IterativeSystem
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 from threadpoolctl import threadpool_limits
@@ -11,6 +10,7 @@ import convexdet as cd
 from benchmarks.lp_families import packing, scattered, set_cover
 from convexdet._core.linalg.matrix import as_core_matrix
 from convexdet._core.sparse.plan import Plan
+from convexdet._core.systems.iterative import IterativeSystem
 from tests.lp.checks import assert_proved
 
 
@@ -78,3 +78,14 @@ def test_dear_iterations_are_refused_if_the_whole_factor_would_not_fit(monkeypat
     monkeypatch.setattr("convexdet._core.base.memory.available_bytes", lambda: 1e8)
     with pytest.raises(MemoryError, match="the sparse factor needs"):
         model.solve(max_iter=100)
+
+
+def test_a_start_that_falls_short_is_made_again():
+    """Nearly as many equations as columns are too ill-conditioned for the diagonal."""
+    rng = np.random.default_rng(1)
+    A = sparse.random(560, 600, density=0.01, random_state=rng, data_rvs=rng.standard_normal)
+    b = A @ rng.random(600)
+    model = cd.LinearProgram(rng.normal(size=600), A, b, b, 0, 1)
+    result = model.solve(vertex=False)
+    assert_proved(model, result, False)
+    assert result.report.factorizations <= 15

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from convexdet._core.ordering.degree import minimum_degree
-from convexdet._core.ordering.dissection import nested_dissection
-from convexdet._core.sparse.tree import analyse
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from convexdet._core.ordering.degree import minimum_degree
+from convexdet._core.ordering.dissection import nested_dissection
+from convexdet._core.sparse.tree import analyse
 from tests.sparse.graphs import eliminated_widths, graph_of, lattice, random_pattern
 
 ORDERINGS = pytest.mark.parametrize("ordering", [minimum_degree, nested_dissection])
