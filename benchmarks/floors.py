@@ -12,6 +12,7 @@ from timeit import Timer
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.judging import race
 from benchmarks.race import add_selection, duration, machine, selected
@@ -65,10 +66,29 @@ def cdf_work(data, bounds):
 
 
 def dense_lp_work(data, solution):
-    rows, columns = sorted(data.arguments["A_eq"].shape)
-    steps = solution.report.factorizations
+    rows, columns = sorted(data.arguments.get("A_eq", data.arguments.get("A_ub")).shape)
+    steps = max(solution.report.factorizations, 1)
     words = f"{steps} Gram matrices and factors" if steps > 1 else "a Gram matrix and its factor"
     return Work(words, rows * columns, steps, steps * rows * rows * (columns + rows / 3))
+
+
+def squares_work(data, fit):
+    """Least squares that names its dependent columns needs the Gram matrix of the shorter side."""
+    if sparse.issparse(data.A):
+        return reading_work(data, fit)
+    short, long = sorted(data.A.shape)
+    return Work("2 passes, a Gram matrix and its factor", data.A.size, 2, short * short * (long + short / 3))
+
+
+def reading_work(data, result):
+    """What every method must do."""
+    return Work("2 passes, to check the input and the answer", entries_in(list(vars(data).values())), 2)
+
+
+def entries_in(value):
+    if isinstance(value, dict | list | tuple):
+        return sum(map(entries_in, value.values() if isinstance(value, dict) else value))
+    return value.size if isinstance(value, np.ndarray) or sparse.issparse(value) else 0
 
 
 WORK: dict[str, Callable] = {
@@ -83,6 +103,7 @@ WORK: dict[str, Callable] = {
     "Huber fit": passes_and_grams(4, 1),
     "least absolute deviations": passes_and_grams(3, 0),
     "Chebyshev fit": passes_and_grams(3, 0),
+    **dict.fromkeys(["least squares", "nonnegative least squares", "ridge"], squares_work),
 }
 
 
@@ -113,9 +134,11 @@ def main():
     add_selection(parser)
     arguments = parser.parse_args()
     print(HEADER)
-    for area, index, job in selected(arguments, lambda job: job.headline and not job.cases):
+    for area, index, job in selected(
+        arguments, lambda job: (job.headline or arguments.pattern) and not job.cases
+    ):
         data = job.data(arguments.seed)
-        work = WORK[job.name.partition(",")[0]](data, job.ours.solve(job.ours.setup(data)))
+        work = WORK.get(job.name.partition(",")[0], reading_work)(data, job.ours.solve(job.ours.setup(data)))
         floor, ours = floor_of(work), race(area, index, arguments.seed, with_peers=False)[0].seconds
         cells = [job.name, job.shape, work.words, duration(floor), duration(ours), f"{ours / floor:.1f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
