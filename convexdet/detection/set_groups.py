@@ -29,7 +29,7 @@ _MOST_GROUPS = 0.4  # times the outcomes: several rounds on more cost as much as
 _PIECES = 8  # into which a group of neighbours is split
 _FIRST_GROUPS = 8  # of neighbours, for each hypothesis
 _MARGIN = 0.9  # of a decision's excess cost in the middle of the solutions: what a vertex must keep
-_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more are to be split under a CDF band, neighbours are unlike
+_DOUBTFUL_SHARE = 0.4  # of the outcomes: if more lie in groups to be split, neighbours are not alike
 
 
 class Grouping:
@@ -74,6 +74,7 @@ class Neighbours(Grouping):
     def __init__(self, regions: list[Region]) -> None:
         n = len(regions[0].support)
         self.regions, self.order = regions, np.arange(n)  # a group is a stretch of this order
+        self.is_rough = False
         self.has_cdfs = any(isinstance(region.only, CdfBand) for region in regions)
         self._begin_at(np.linspace(0, n, _FIRST_GROUPS * len(regions), endpoint=False).astype(np.intp))
 
@@ -113,10 +114,11 @@ class Neighbours(Grouping):
         is_split = (is_doubtful | is_mixed) & (self.sizes > 1)
         if not is_split.any():
             return masses[:, self.order.argsort()]
-        if not self.has_cdfs:
-            self._split(is_split, self._sort_by_decision(is_mixed, costs))
-        elif self.sizes[is_split].sum() <= _DOUBTFUL_SHARE * len(self.labels):
+        self.is_rough |= self.sizes[is_split].sum() > _DOUBTFUL_SHARE * len(self.labels)
+        if not self.is_rough:
             self._split(is_split, self.starts)
+        elif not self.has_cdfs:  # their groups must be runs of neighbours
+            self._split(is_split, self._sort_by_decision(is_mixed, costs))
         return None
 
     def _sort_by_decision(self, is_sorted: NDArray[np.bool_], costs: FloatArray) -> IndexArray:

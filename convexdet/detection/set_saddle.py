@@ -108,12 +108,15 @@ def _has_least_total(
     """
     if game.pins_both_errors() or game.ties().sum() == labels.max() + 1:
         return True
-    prices, face = np.zeros(T.shape), game.face(_FACE_WEIGHT)
+    prices = np.zeros(T.shape)
     for i, j in permutations(range(len(T)), 2):
         prices[i] += regions[j].extreme(-T[i], monitor)
     least, prices = (1 - TIE) * (prices * T).sum(), np.array([np.bincount(labels, row) for row in prices])
-    face.charge(prices)
-    return _has_detector(face, monitor) and bool((prices * face.saddle().T).sum() >= least)
+    for face in map(game.face, (1.0, _FACE_WEIGHT)):  # the first is quicker, and usually enough
+        face.charge(prices)
+        if _has_detector(face, monitor) and (prices * face.saddle().T).sum() >= least:
+            return True
+    return False
 
 
 def _has_detector(game: Game, monitor: Monitor) -> bool:

@@ -14,8 +14,8 @@ from convexdet._core.linalg.vectors cimport copy, fill
 
 # A Newton step costs the cube of the rows. Each hypothesis is likely to have rows that bind.
 cdef Py_ssize_t FEW_ROWS = 230, FIRST_ROWS = 40, ROWS_PER_HYPOTHESIS = 3
-# On a face the worst case of every entry of D binds, and finding those rows takes many rounds. It is quicker to
-# keep them all up to these sizes.
+# On a face the worst case of every entry of D binds, and finding those rows takes many rounds. So up to
+# these sizes all are kept.
 cdef Py_ssize_t FEW_ROWS_ON_FACE = 2000, FEW_OUTCOMES_ON_FACE = 400
 cdef double ROUNDING = 1e-12  # of a row's unit
 

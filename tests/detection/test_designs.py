@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import convexdet as cd
+from benchmarks.jobs.detection import uniform_families
 from tests.detection import problems, reference
 from tests.detection.reference import LECTURE_P
 from tests.detection.sweep import assert_is_rule, check_design, random_case
@@ -286,3 +287,11 @@ def test_nearly_identical_hypotheses_are_guessed(m):
         base = rng.random((40, 1))
         models = [problems.normalized(base * (1 + 3e-8 * rng.random((40, m)))) for _ in range(4)]
         assert cd.robust_detector(models).worst_error == pytest.approx(1 - 1 / m, abs=3e-8)
+
+
+def test_a_small_face_with_many_rows_takes_few_pivots():
+    models = uniform_families(np.random.default_rng(2), 1000, 6, 10)["models"]
+    detector = cd.robust_detector(models)
+    bayes = reference.bayes_error(detector.least_favorable_P, detector.least_favorable_prior)
+    assert detector.worst_error == pytest.approx(bayes, abs=1e-9)
+    assert detector.report.iterations < 700
