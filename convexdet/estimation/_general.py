@@ -46,18 +46,19 @@ class Form:
 
     The columns are (coef - origin) / unit, then the intercept's change. The rows are the changes in the
     predictors and in the constraints, each in a unit of its own. ``data`` is a function of the predictors
-    less the target.
+    less the target. A ``guess`` inside its domain gives the starting intercept or, without one, the origin.
     """
 
-    def __init__(self, model: Model, data: Part, target: Numbers, level: float | None = None) -> None:
-        self.model, self.data, self.target, self.origin = model, data, target, model.origin()
+    def __init__(self, model: Model, data: Part, target: Numbers, guess: FloatArray | None = None) -> None:
+        self.model, self.data, self.target = model, data, target
+        self.origin = model.origin() if guess is None or model.intercept else guess
         (n, p), limits, prior = model.A.shape, model.all_limits, model.column_part
         A, self.center = model.centered()
         ones = np.ones(n) if model.ones is None else model.ones
         start = A @ self.origin - target
         self.level = 0.0
         if model.intercept:
-            self.level = _starting_level(start, ones, data) if level is None else level
+            self.level = _starting_level(start, ones, data) if guess is None else float(guess[0])
         start += self.level * ones
         self._choose_units(A, data, start, ones, _row_sizes(model, A, data))
         self.columns = _rescaled(prior, p, self.origin, self.unit, self.weight)

@@ -24,7 +24,8 @@ _UNBOUNDED = int(Status.UNBOUNDED)
 # Of the largest. Between separated classes most rows have none, and Newton's system would be rounding.
 _LEAST_CURVATURE = 1e-13
 _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
-_START_RATES = 0.5, 1e-3  # of the mean rate, under the positive counts: the first that the limits allow
+# Of the mean rate, under the positive counts: the first that the limits allow.
+_START_RATES = 0.5, 1e-3, _LEAST_RATE
 
 
 def maximize(

@@ -18,9 +18,8 @@ from convexdet.estimation._model import Estimate, Model
 _ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
 _LEAST_PIVOT = 1e-4  # of the rows' Gram matrix, for the basis that it gives to be orthonormal to ten digits
 _LOST_PIVOT = 1e-12
-_NOISE = (
-    8 * np.finfo(float).eps
-)  # in a singular value, relative to the largest and to the root of a row's length
+# In a singular value, relative to the largest and to the root of a row's length.
+_NOISE = 8 * np.finfo(float).eps
 _UNEQUAL_UNITS = 1e6  # columns whose sizes differ by more are equalized, or the small ones would be lost
 
 

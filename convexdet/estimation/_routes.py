@@ -23,8 +23,8 @@ def solve_general(
 ) -> Estimate:
     from convexdet.estimation._general import Form
 
-    level = None if start is None or target is not None else float(start[0])
-    estimate = Form(model, data, 0.0 if target is None else target, level).solve(monitor)
+    form = Form(model, data, 0.0, start) if target is None else Form(model, data, target)
+    estimate = form.solve(monitor)
     if estimate.status == Status.NUMERICAL and not is_dense(model.A) and prod(model.A.shape) <= _MOST_FILLED:
         return solve_general(model.but(A=dense(model.A)), data, target, monitor, start)
     return estimate

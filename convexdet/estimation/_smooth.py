@@ -14,7 +14,7 @@ from convexdet.estimation._densities import SQUARE, Uniform
 from convexdet.estimation._density import Density, Part, new_tuple
 from convexdet.estimation._dependence import dependent_columns
 from convexdet.estimation._kinked import solve_kinked
-from convexdet.estimation._matrices import dense
+from convexdet.estimation._matrices import dense, largest
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import Reduction, reduction_of
 from convexdet.estimation._routes import solve_general
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _FULLEST = 0.25  # past this share of nonzeros dense products are quicker, in little more room
 _NEARLY_SQUARE = 1.4  # columns for each row, up to which a prior's own factor is cheaper than the row space
+_DRIFTED = 1e5  # a term this many times the largest predictor costs the sums too many digits
 
 
 class Likelihood(NamedTuple):
@@ -92,12 +93,16 @@ class SmoothSolver:
             return found
         found = solve_general(model, part, target, monitor, start)
         if not has_wall and found.status not in (Status.LIMIT, Status.INFEASIBLE):
-            figures = monitor.gap, monitor.primal_residual, monitor.dual_residual
-            polished = self.newton.solve(
-                part.term, target, stacked(found, model), None, counts, False, monitor, True
+            figures, near = (
+                (monitor.gap, monitor.primal_residual, monitor.dual_residual),
+                stacked(found, model),
             )
-            if polished is not None and polished[0] == Status.OPTIMAL:
-                found = polished
+            better = self.newton.solve(part.term, target, near, None, counts, False, monitor, True)
+            is_polished = better is not None and better[0] == Status.OPTIMAL
+            if not is_polished and (found.status == Status.NUMERICAL or _has_drifted(model, found, target)):
+                better = self.newton.solve_by_factor(part.term, target, start, counts, monitor)
+            if better is not None and better[0] == Status.OPTIMAL:
+                found = better
             else:
                 monitor.gap, monitor.primal_residual, monitor.dual_residual = figures
         return *found[:4], None
@@ -113,6 +118,16 @@ class SmoothSolver:
     @cached_property
     def dependent(self) -> tuple[int, ...]:
         return dependent_columns(self.model)
+
+
+def _has_drifted(model: Model, found: Estimate, target: FloatArray | None) -> bool:
+    """Without a prior, an interior point can run far in directions that change no predictor."""
+    if model.prior is not None:
+        return False
+    predictor = found.residuals if target is None else target - found.residuals
+    sizes = largest(model.A, 0, blank=0.0)  # an empty column, which constraints see, counts as the largest
+    terms = np.where(sizes > 0, sizes, sizes.max(initial=0.0)) * np.abs(found.coef)
+    return bool(terms.max(initial=0.0) > _DRIFTED * np.abs(predictor).max())
 
 
 def stacked(estimate: Estimate, model: Model) -> FloatArray:

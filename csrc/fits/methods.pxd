@@ -13,6 +13,7 @@ cdef struct Traits:
     bint has_prior, has_hinges, has_kinks
     bint is_quadratic
     bint is_repeated  # for many targets, which share the Hessian of a quadratic
+    bint is_last_resort  # the general program has failed, so a slow factor is better than none
 
 
 cdef bint suits(Method method, Matrix A, Traits traits) noexcept

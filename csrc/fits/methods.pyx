@@ -15,9 +15,10 @@ cdef double USUAL_PASSES = 30  # that conjugate gradients take
 cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
     cdef bint is_dense = not isinstance(A, Compressed)
     cdef bint is_plain = is_dense and not traits.has_hinges and A.columns <= 2 * A.rows
-    cdef bint can_factor = is_plain or A.columns <= min(
-        MOST_FACTORED_COLUMNS, FEW_COLUMNS + 2 * (A.rows + traits.constraints)
+    cdef bint is_worthwhile = traits.is_last_resort or A.columns <= FEW_COLUMNS + 2 * (
+        A.rows + traits.constraints
     )
+    cdef bint can_factor = is_plain or is_worthwhile and A.columns <= MOST_FACTORED_COLUMNS
     if method == FACTORED:
         return can_factor and <double>traits.constraints * A.columns <= MOST_DENSE_CONSTRAINTS
     cdef Py_ssize_t few = FEW_KINKED_COLUMNS if traits.has_kinks and is_dense else FEW_COLUMNS

@@ -94,7 +94,7 @@ cdef class SmoothFit:
         self.prior, self.hinges, self.mass, self.mode = prior, hinges, mass, mode
         self.traits = Traits(
             constraint_count(hinges), prior is not None, hinges is not None,
-            hinges is not None and len(hinges[0]) > 0, False, is_repeated,
+            hinges is not None and len(hinges[0]) > 0, False, is_repeated, False,
         )
 
     def solve(
@@ -114,9 +114,7 @@ cdef class SmoothFit:
         cdef bint is_same = noise is self.noise
         cdef Status status
         cdef int method, first = GATHERED
-        self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
-        self.traits.is_quadratic = noise.is_quadratic and (self.prior is None or self.prior.is_quadratic)
-        self.predictor, self.most_steps = empty(self.A.rows), MOST_POLISHING_STEPS if polishes else MOST_STEPS
+        self.pose(noise, target, counts, may_diverge, MOST_POLISHING_STEPS if polishes else MOST_STEPS)
         if polishes:
             first = FACTORED if suits(FACTORED, self.A, self.traits) else COORDINATES
         for method in range(first, <int>METHODS):
@@ -125,6 +123,22 @@ cdef class SmoothFit:
                 if status != NUMERICAL and status != INFEASIBLE:
                     return self.answer(status)
         return None
+
+    def solve_by_factor(self, Term noise, target, start, counts, Monitor monitor):
+        """As ``solve``, for a fit so wide that it left the factor untried. None for any other."""
+        cdef Traits traits = self.traits
+        traits.is_last_resort = True
+        if suits(FACTORED, self.A, self.traits) or not suits(FACTORED, self.A, traits):
+            return None
+        self.pose(noise, target, counts, False, MOST_STEPS)
+        cdef Status status = self.attempt(FACTORED, False, start, None, monitor)
+        return None if status == NUMERICAL or status == INFEASIBLE else self.answer(status)
+
+    cdef int pose(self, Term noise, target, counts, bint may_diverge, int most_steps) except -1:
+        self.noise, self.target, self.counts, self.may_diverge = noise, target, counts, may_diverge
+        self.traits.is_quadratic = noise.is_quadratic and (self.prior is None or self.prior.is_quadratic)
+        self.predictor, self.most_steps = empty(self.A.rows), most_steps
+        return 0
 
     def dependent_places(self, Term noise):
         """The columns, counted from the intercept, that depend on earlier ones under a quadratic noise."""

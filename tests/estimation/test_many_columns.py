@@ -203,3 +203,29 @@ def test_rounding_in_large_columns_does_not_keep_small_ones_out(kind):
     for y in A[:, 0] + A[:, -1] + rng.standard_normal((4, 100)):
         fit = cd.fit_linear(kind(A * units), y, cd.Gaussian(1.0), prior=cd.Laplace(0.2 / units))
         assert_balanced(fit.residuals @ A, fit.coef, 5.0)
+
+
+def wide_counts(seed, shape, share, mean):
+    rng = np.random.default_rng(seed)
+    U = rng.standard_normal(shape) * (rng.random(shape) < share)
+    C = np.round(rng.standard_normal((3, shape[1])))
+    return U, rng.poisson(mean, len(U)), (C, [0.04, -np.inf, -1], [0.04, 0, 1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("link", "mean"), [("identity", 1), ("log", 1e4)])
+def test_wide_counts_under_constraints_are_met_without_drifting(link, mean, seed):
+    U, y, constraints = wide_counts(seed, (8, 130), 0.3, mean)
+    fit = cd.fit_poisson(U, y, link=link, intercept=False, constraints=constraints)
+    np.testing.assert_allclose(fit.predict(U), y, rtol=1e-7, atol=1e-6)
+    assert constraints[0][0] @ fit.coef == pytest.approx(0.04, abs=1e-9)
+
+
+def test_bounds_that_allow_some_rate_only_a_sliver_of_the_mean():
+    for seed in range(12):
+        U, y, constraints = wide_counts(seed, (8, 130), 0.05, 1e4)
+        U[0] = -np.eye(130)[0]
+        U[1:, 1:8] += np.eye(7)
+        fit = cd.fit_poisson(U, y, intercept=False, bounds=(-1, None), constraints=constraints)
+        np.testing.assert_allclose(fit.predict(U), [1, *y[1:]], rtol=1e-5)
+        assert constraints[0][0] @ fit.coef == pytest.approx(0.04, abs=1e-6)

@@ -25,5 +25,13 @@ class SmoothFit:
         monitor: Monitor,
         polishes: bool = False,
     ) -> tuple[int, FloatArray, float, FloatArray, tuple[int, ...] | None] | None: ...
+    def solve_by_factor(
+        self,
+        noise: Term,
+        target: FloatArray | None,
+        start: FloatArray | None,
+        counts: FloatArray | None,
+        monitor: Monitor,
+    ) -> tuple[int, FloatArray, float, FloatArray, tuple[int, ...] | None] | None: ...
     def dependent_places(self, noise: Term) -> list[int]: ...
     def inverse_root(self, noise: Term) -> tuple[FloatArray, list[int]]: ...
