@@ -93,11 +93,11 @@ def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
 def conditional_bound(region: Region, both: FloatArray, given: FloatArray, monitor: Monitor) -> Bounds:
     """The extremes of P(both) / P(given)."""
     likeliest = region.minimize(-given, monitor)
-    if (likeliest * given).sum() < _SUSPECT:
+    if expectation(given, likeliest) < _SUSPECT:
         emptiness.require_possible(region, given, "given", "given has probability 0", monitor)
     least = _least_ratio(region, both, given, likeliest, monitor)
     most = _least_ratio(region, given - both, given, likeliest, monitor)
-    return _bounds(region, least, most, lambda p: float((p * both).sum() / (p * given).sum()), monitor)
+    return _bounds(region, least, most, lambda p: expectation(both, p) / expectation(given, p), monitor)
 
 
 def cdf_bounds(region: Region, values: FloatArray, monitor: Monitor) -> CdfBounds:
@@ -144,14 +144,15 @@ def _least_ratio(
     region: Region, part: FloatArray, whole: FloatArray, p: FloatArray, monitor: Monitor
 ) -> FloatArray:
     """Dinkelbach's method: a member with a smaller ratio than p's makes part - ratio * whole negative."""
-    noise = _NOISE * (p * whole).sum()
-    while ratio := (p * part).sum() / (p * whole).sum():
+    mass = expectation(whole, p)
+    noise, ratio = _NOISE * mass, expectation(part, p) / mass
+    while ratio:
         other = region.minimize(part - ratio * whole, monitor)
-        mass = (other * whole).sum()
-        if mass <= noise or (other * part).sum() >= ratio * mass:
+        mass, share = expectation(whole, other), expectation(part, other)
+        if mass <= noise or share >= ratio * mass:
             break
-        p = other
-        if ratio - (p * part).sum() / mass <= monitor.tol * max(ratio, monitor.tol):
+        p, before, ratio = other, ratio, share / mass
+        if before - ratio <= monitor.tol * max(before, monitor.tol):
             break
     return p
 

@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 import convexdet as cd
-from benchmarks.jobs import distributions as jobs
+from benchmarks.jobs import sets as jobs
 from tests.distributions import kinds
 from tests.distributions.kinds import CURVED, FLAT, bump, cp, least, stated
 
