@@ -21,6 +21,14 @@ def heavy_tailed(rows, columns):
     return make
 
 
+def contaminated(rng):
+    """Heavy-tailed columns, and one row in a hundred recorded far from where it was measured."""
+    A = rng.standard_t(2, (100_000, 19))
+    y = 10 + A @ rng.normal(0, 3, 19) + rng.standard_t(2, len(A))
+    A[rng.random(len(A)) < 0.01] += 30
+    return {"A": A, "y": y}
+
+
 def bounded(rows, columns):
     def make(rng, rows=rows):
         A, signal = regressors(rng, rows, columns - 1)
@@ -174,6 +182,14 @@ JOBS = [
         fit(cd.Huber()),
         [peer("statsmodels", "statsmodels.api", statsmodels_huber)],
         lambda data, answer: np.round(np.median(np.abs(residuals(data, answer))), 3),
+    ),
+    Job(
+        "least absolute deviations with leverage points",
+        "100,000×20",
+        contaminated,
+        fit(cd.Laplace()),
+        [quantreg("pfn")],
+        check_loss(0.5),
     ),
     quantile(0.9, 5000, 10),
     support_vector_job("5,000×20", support_vector_data),

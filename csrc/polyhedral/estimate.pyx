@@ -18,7 +18,8 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, fill, multiply_en
 from convexdet._core.polyhedral.dual cimport DualProgram, new_dual
 from convexdet._core.polyhedral.problem cimport HingeProblem
 
-cdef double NARROWING = 0.26  # the share of a sample in the next band, which must cover the step's error
+cdef double NARROWING = 0.4  # a step's error is about 0.15 of the width; the next band must cover it
+cdef double INSIDE = 0.65  # about the share of a later sample that the band gets
 cdef double FAR_SHARE = 0.4  # each doubling of the distance then gets a quarter as many draws as the band
 cdef double WIDENING = 2.5  # of a band that proves too narrow to balance the gradient
 cdef double STALLED = 0.7, GROWTH = 1.5  # a band that keeps this share of its rows needs so much more sample
@@ -39,7 +40,8 @@ cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) exce
     cdef Py_ssize_t* rows = memory.indices(size)
     cdef double* importance = memory.doubles(size)
     cdef double* spread = memory.doubles(problem.design.width)
-    cdef bint is_last = False, is_tied
+    cdef bint is_last = False, is_steady, is_trusted, is_tied
+    cdef double last_width
     cdef Status status
     cdef DualProgram dual
     copy(problem.design.width, problem.whitening.spread, spread)
@@ -48,7 +50,7 @@ cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) exce
     axpy(size, 1.0, problem.reach, importance)
     for step in range(MOST_STEPS):
         dual = new_dual(problem, rows, draw(problem, sample, importance, rows), importance, step > 0)
-        status, before = dual.solve(monitor), size
+        status, before, last_width = dual.solve(monitor), size, problem.width if step else INFINITY
         if status == INFEASIBLE:
             return 0
         if status == UNBOUNDED and step > 0:
@@ -60,10 +62,14 @@ cdef Py_ssize_t estimate(Passes passes, Py_ssize_t sample, Monitor monitor) exce
             if revise_spread(dual, importance, spread):
                 passes.measure_reach(spread)
                 narrow_band(dual)
+                last_width = 0.0  # in other units, so that this step shows no narrowing
         with nogil:
             passes.freeze_slopes()
             size = rate_rows(problem, importance)
-        if is_last or status == OPTIMAL and size <= WHOLE_BAND * sample and before <= PLUNGE * sample:
+        # A poor step can leave few rows near a hinge too. So it must narrow steadily, or have seen the band.
+        is_steady = problem.width < last_width and size <= STALLED * before and before <= PLUNGE * sample
+        is_trusted = is_steady or status == OPTIMAL and before <= sample
+        if is_last or is_trusted and size <= WHOLE_BAND * sample:
             break
         if size > STALLED * before:
             sample = <Py_ssize_t>(GROWTH * sample)
@@ -149,7 +155,8 @@ cdef int narrow_band(DualProgram dual) except -1:
     cdef double past, below, above, rounding = problem.rounding()
     for i in range(dual.count):
         work[i] = distance(problem, dual.residual[i]) / problem.reach[dual.rows[i]]
-    problem.width = rounding + kth_smallest(dual.count, work, <Py_ssize_t>(NARROWING * dual.count))
+    cdef double inside = dual.count * (INSIDE if dual.others_frozen else 1.0)
+    problem.width = rounding + kth_smallest(dual.count, work, <Py_ssize_t>(NARROWING * inside))
     for h in range(problem.hinge_count):
         below = above = 1.0
         for i in range(dual.count):

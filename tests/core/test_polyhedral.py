@@ -165,7 +165,7 @@ def test_extreme_quantiles_split_the_rows(tau):
     assert fit.report.factorizations < 10  # one for each program solved
 
 
-@pytest.mark.parametrize(("shifted", "most"), [(0, 12), (0.01, 12), (0.2, 18)])
+@pytest.mark.parametrize(("shifted", "most"), [(0, 12), (0.01, 12), (0.2, 22)])
 @pytest.mark.parametrize("freedom", [1.5, 2])
 def test_heavy_tails_and_leverage_points_take_few_programs(freedom, shifted, most):
     rng = np.random.default_rng(10)
