@@ -1,5 +1,7 @@
 """Covariance: known zeros and ℓ₁ on several kinds of data, closed forms, and limits."""
 
+from functools import partial
+
 import numpy as np
 
 import convexdet as cd
@@ -92,9 +94,12 @@ GLASSO_FAST = [
     RCall(f"R glassoFast, thr = {threshold}", "glassoFast", f"glassoFast(Y, rho, thr = {threshold})$wi")
     for threshold in ("1e-4", "1e-5", "1e-6")
 ]
-CLARABEL = peer("cvxpy, Clarabel", "cvxpy", lambda data: with_cvxpy(data, "CLARABEL"))
+CLARABEL = [peer("cvxpy, Clarabel", "cvxpy", partial(with_cvxpy, solver="CLARABEL"))]
 # At a looser tolerance its answer breaks the limits by more than the slack.
-SCS = peer("cvxpy, SCS", "cvxpy", lambda data: with_cvxpy(data, "SCS", eps=1e-7))
+SCS = [
+    peer(f"cvxpy, SCS, eps = {eps}", "cvxpy", partial(with_cvxpy, solver="SCS", eps=float(eps)))
+    for eps in ("1e-7", "1e-8")
+]
 
 
 def penalized(kind, n, goal=3, l1=0.05, **settings):
@@ -115,13 +120,13 @@ def with_zeros(kind, n, pattern=lambda rng, n: random_zeros(rng, n, 0.9), name="
     return Job(f"covariance, {name}", f"n = {n}, {kind}", make, OURS, GLASSO_FAST, objective, **settings)
 
 
-def limited(name, knowledge, n, rival, goal):
+def limited(name, knowledge, n, peers, goal):
     def make(rng):
         given = knowledge(rng, n)
         penalty = {"rho": given["l1"] * (lags(n) > 0)} if "l1" in given else {}
         return {"Y": correlation(rng, n), "knowledge": given, **penalty}
 
-    return Job(f"covariance, {name}", f"n = {n}", make, OURS, [rival], objective, goal=goal)
+    return Job(f"covariance, {name}", f"n = {n}", make, OURS, peers, objective, goal=goal)
 
 
 def from_samples(count, n):

@@ -38,7 +38,7 @@ class Reduction(NamedTuple):
 
     def expand(self, estimate: Estimate) -> Estimate:
         inner = estimate.coef if self.root is None else back_substitute(self.root, estimate.coef)
-        coef = self.basis @ inner
+        coef = np.einsum("jk,k->j", self.basis, inner)  # BLAS's threads would spin on, in the way of ours
         if self.given.limits is not None:
             lower, upper = self.given.limits[:2]
             reach = _ON_BOUND * (np.abs(self.basis) @ np.abs(estimate.coef))

@@ -43,7 +43,7 @@ def suits_ridge_dual(model: Model, noise: Density, target: FloatArray) -> bool:
         return False
     # The passes grow with how far a row's slope can move its predictor, and with the rows to a column.
     entries = scaled(A, columns=model.prior._unit).data
-    pull = mean(model.row_weights / noise._unit) * (entries @ entries) / n * max(n / p, 1.0) ** 2
+    pull = mean(model.row_weights / noise._unit) * np.square(entries).sum() / n * max(n / p, 1.0) ** 2
     if pull <= _GENTLE * median(abs(target - median(target) * model.intercept)):
         return True
     return bool(Plan(as_core_matrix(A), True).factor_cost > _COSTLY * A.nnz)
@@ -61,7 +61,7 @@ def solve_ridge_dual(model: Model, noise: Density, target: FloatArray, monitor: 
     intercept = median(gains) * model.intercept
     # The intercept's scale is that of a row's predictor, or enough for the slopes to carry it past the noise.
     carrying = _STRIDES * median(abs(gains - intercept)) / (rates.sum() * min(-left, right))
-    leeway = sqrt(max(B.data @ B.data / n, carrying)) * model.intercept
+    leeway = sqrt(max(np.square(B.data).sum() / n, carrying)) * model.intercept
     normals = stack([[B, np.full((n, 1), leeway)]]).T
     linear = Callback(lambda u: ((intercept - gains) * u, intercept - gains, np.zeros(n)))
     for _ in range(_MOST_ROUNDS):
