@@ -12,7 +12,6 @@ from timeit import Timer
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from benchmarks.judging import race
 from benchmarks.race import add_selection, duration, machine, selected
@@ -74,21 +73,8 @@ def dense_lp_work(data, solution):
 
 def squares_work(data, fit):
     """Least squares that names its dependent columns needs the Gram matrix of the shorter side."""
-    if sparse.issparse(data.A):
-        return reading_work(data, fit)
     short, long = sorted(data.A.shape)
     return Work("2 passes, a Gram matrix and its factor", data.A.size, 2, short * short * (long + short / 3))
-
-
-def reading_work(data, result):
-    """What every method must do."""
-    return Work("2 passes, to check the input and the answer", entries_in(list(vars(data).values())), 2)
-
-
-def entries_in(value):
-    if isinstance(value, dict | list | tuple):
-        return sum(map(entries_in, value.values() if isinstance(value, dict) else value))
-    return value.size if isinstance(value, np.ndarray) or sparse.issparse(value) else 0
 
 
 WORK: dict[str, Callable] = {
@@ -105,6 +91,10 @@ WORK: dict[str, Callable] = {
     "Chebyshev fit": passes_and_grams(3, 0),
     **dict.fromkeys(["least squares", "nonnegative least squares", "ridge"], squares_work),
 }
+
+
+def kind_of(job):
+    return job.name.partition(",")[0]
 
 
 def best_seconds(action, number):
@@ -135,10 +125,10 @@ def main():
     arguments = parser.parse_args()
     print(HEADER)
     for area, index, job in selected(
-        arguments, lambda job: (job.headline or arguments.pattern) and not job.cases
+        arguments, lambda job: (job.headline or arguments.pattern) and kind_of(job) in WORK
     ):
         data = job.data(arguments.seed)
-        work = WORK.get(job.name.partition(",")[0], reading_work)(data, job.ours.solve(job.ours.setup(data)))
+        work = WORK[kind_of(job)](data, job.ours.solve(job.ours.setup(data)))
         floor, ours = floor_of(work), race(area, index, arguments.seed, with_peers=False)[0].seconds
         cells = [job.name, job.shape, work.words, duration(floor), duration(ours), f"{ours / floor:.1f}"]
         print(f"| {' | '.join(cells)} |", flush=True)

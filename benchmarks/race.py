@@ -17,7 +17,18 @@ from benchmarks.judging import LONGEST_SECONDS, fastest_peer, race
 
 HEADER = "| Job | Shape | convexdet | Fastest right peer | Its time | Ratio | Goal | Our error |\n"
 HEADER += "|---|---|--:|---|--:|--:|--:|--:|"
-VERSIONED = {"numpy", "scipy", "highspy", "piqp", "clarabel", "cvxpy", "scikit-learn", "statsmodels", "glum"}
+VERSIONED = {
+    "numpy",
+    "scipy",
+    "highspy",
+    "piqp",
+    "clarabel",
+    "cvxpy",
+    "scikit-learn",
+    "statsmodels",
+    "glum",
+    "scs",
+}
 
 
 def add_selection(parser):

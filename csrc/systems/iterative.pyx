@@ -32,8 +32,6 @@ cdef double BROADENING = 1.1, DEEPENING = 0.5, FIRST_PROMINENCE = 0.5
 cdef double RESPONSE = 0.7, BALANCE = 1.4, MOST_RISE = 2.0
 cdef double SPARE_STEPS = 200.0, PATIENCE = 2.0  # an iteration stops at these and so many factors' worth
 cdef int CAREFUL_SHORTFALLS = 2, MOST_SHORTFALLS = 3  # one may be the diagonal's; more hint at rounding
-# Per nonzero: dearer iterations are begun only if the whole factor, which they may lead to, would fit.
-cdef double UNBACKED_COST = 3e3
 cdef double SIGNAL_COST = 1e8  # between looks for Ctrl-C
 cdef double TAKEOVER = 0.5  # of an iteration's cost with the whole factor, which threads share better
 
@@ -66,8 +64,6 @@ cdef class IterativeSystem(NewtonSystem):
         if self.interruption is not None:
             raise self.interruption
         cdef double thinned_cost = self.review(), least_cost = min(self.diagonal_cost, thinned_cost)
-        if least_cost > UNBACKED_COST * self.A.nonzeros:
-            require_memory(8.0 * self.plan.tree.entries, "the sparse factor")
         if least_cost > TAKEOVER * self.plan.iteration_cost() or self.shortfalls > MOST_SHORTFALLS:
             self.normal = None
             self.direct = SparseSystem(self.A, self.plan)
@@ -75,6 +71,8 @@ cdef class IterativeSystem(NewtonSystem):
             return 0
         cdef NormalMatrix normal = self.normal
         if normal.factors is not None or self.diagonal_cost > max(thinned_cost, FEW_STEPS * normal.step_cost):
+            if normal.factors is None:  # thinned factors may lead to the whole one, and only after minutes
+                require_memory(8.0 * self.plan.tree.entries, "the sparse factor")
             normal.thin(
                 BROADENING ** self.richness, FIRST_PROMINENCE * DEEPENING ** self.richness,
                 self.shortfalls >= CAREFUL_SHORTFALLS, self.diagonal_cost / (1.0 + FAIR_STEPPING),
