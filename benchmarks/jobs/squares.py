@@ -179,6 +179,27 @@ def correlated(rows, columns):
     )
 
 
+def correlated_prior(rows, columns):
+    def make(rng):
+        lags = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
+        return noisy(standardized, rows, columns)(rng) | {"cov": 0.8**lags}
+
+    def normal_equations(data):
+        return np.linalg.solve(data.A.T @ data.A + np.linalg.inv(data.cov), data.y @ data.A)
+
+    return Job(
+        "least squares, correlated prior",
+        f"{rows:,}×{columns:,}",
+        make,
+        Call(
+            lambda data: cd.fit_linear(data.A, data.y, cd.Gaussian(1.0), prior=cd.Gaussian(cov=data.cov)),
+            ours,
+        ),
+        [peer("NumPy, normal equations", "numpy", normal_equations, no_intercept)],
+        lambda data, answer: squares(data, answer) + answer[1:] @ np.linalg.solve(data.cov, answer[1:]) / 2,
+    )
+
+
 def stored_qr(data):
     from scipy.linalg import solve_triangular
 
@@ -223,6 +244,7 @@ JOBS = [
     ),
     weighted(2000, 20),
     correlated(500, 20),
+    correlated_prior(20_000, 50),
     prepared("least squares", noisy(regressors, 100, 4), "100×4", [STORED_QR]),
     prepared("least squares", noisy(regressors, 20_000, 20), "20,000×20", [STORED_QR]),
     prepared(

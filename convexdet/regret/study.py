@@ -92,7 +92,7 @@ class Study:
 
     def _truths(self, points: FloatArray) -> Truths:
         parts = [self._evaluate(points[part], points[part]) for part in _slices(len(points), BLOCK)]
-        optimal = np.concatenate(parts)
+        optimal = np.concatenate(parts) if len(parts) > 1 else parts[0].copy()
         if optimal[worst := optimal.argmax()] == np.inf:
             raise ValueError(f"cost(θ, θ) must be finite, but is inf at θ = {points[worst]}")
         return Truths(points, optimal)
@@ -130,7 +130,8 @@ class Study:
         return np.concatenate([self._checked(*task) for task in zip(answers, *pieces, strict=True)], axis)
 
     def _outer_shape(self, designs: FloatArray, truths: FloatArray) -> tuple[int, ...]:
-        return tuple(map(max, designs.shape, truths.shape))[: designs.ndim - self._parameter_axes]
+        """They are two lists of one length, or a column and a row."""
+        return designs.shape[:1] + truths.shape[1 : truths.ndim - self._parameter_axes]
 
     def _checked(self, answer: Any, designs: FloatArray, truths: FloatArray) -> FloatArray:
         costs, expected = np.asarray(answer), self._outer_shape(designs, truths)
