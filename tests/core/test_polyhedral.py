@@ -165,10 +165,8 @@ def test_extreme_quantiles_split_the_rows(tau):
     assert fit.report.factorizations < 10  # one for each program solved
 
 
-@pytest.mark.parametrize(("shifted", "most"), [(0, 12), (0.01, 12), (0.2, 22)])
-@pytest.mark.parametrize("freedom", [1.5, 2])
-def test_heavy_tails_and_leverage_points_take_few_programs(freedom, shifted, most):
-    rng = np.random.default_rng(10)
+def programs_for_heavy_tails(rng, freedom, shifted):
+    """How many a fit takes, once it is shown to be optimal."""
     A = rng.standard_t(freedom, (40_000, 12))
     y = A @ rng.normal(0, 3, 12) + rng.standard_t(2, len(A))
     A[: int(shifted * len(A))] += 30
@@ -177,7 +175,14 @@ def test_heavy_tails_and_leverage_points_take_few_programs(freedom, shifted, mos
     met, others = order[:13], order[13:]
     assert abs(fit.residuals[met]).max() < 1e-9
     assert abs(np.linalg.solve(X[met].T, np.sign(fit.residuals[others]) @ X[others])).max() <= 1
-    assert fit.report.factorizations <= most
+    return fit.report.factorizations
+
+
+def test_heavy_tails_and_leverage_points_take_few_programs():
+    """Rounding changes which rows are drawn, so that one fit's count varies with the compiler."""
+    rng = np.random.default_rng(10)
+    cases = [(freedom, shifted) for freedom in (1.5, 2) for shifted in (0, 0.01, 0.2)]
+    assert np.mean([programs_for_heavy_tails(rng, *case) for case in 2 * cases]) <= 11
 
 
 def test_many_rare_categories_take_few_programs():
