@@ -66,21 +66,15 @@ cdef Py_ssize_t factor(Py_ssize_t n, double* matrix, double least_pivot) except 
 def least_norm(A, y, Monitor monitor not None):
     """The x of least norm with A x = y, or None if the rows are too nearly dependent for a Gram matrix."""
     cdef Py_ssize_t i, n = A.shape[0], p = A.shape[1]
-    if n > p:
+    upper = row_root(A, REFINABLE_PIVOT) if n <= p else None
+    if upper is None:
         return None
     cdef Arena memory = Arena.__new__(Arena)
     cdef const double* rows = read_doubles(A, n * p)
     cdef const double* target = read_doubles(y, n)
-    cdef double* root = memory.doubles(n * n)
+    cdef const double* root = read_doubles(upper, n * n)
     cdef double* work = memory.doubles(n)
     cdef double* x = memory.doubles(p)
-    with nogil:
-        gemm(False, True, n, n, p, 1.0, rows, p, NULL, rows, p, root, n, True)
-        for i in range(n):
-            work[i] = REFINABLE_PIVOT * root[i * n + i]
-        if factor_rows(n, n, root, n, NULL, work):
-            with gil:
-                return None
     monitor.factorizations += 1
     copy(n, target, work)
     for _ in range(MOST_REFINEMENTS):
