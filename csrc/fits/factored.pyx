@@ -12,7 +12,8 @@ from convexdet._core.fits.hinges cimport Hinge, new_pieces
 from convexdet._core.fits.pieces cimport fall, least_slope
 from convexdet._core.fits.pivots cimport Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT, HESSIAN
-from convexdet._core.fits.triangle cimport mirror, new_triangle, scattered
+from convexdet._core.fits.triangle cimport new_triangle, scattered
+from convexdet._core.linalg.blas cimport mirror
 from convexdet._core.linalg.cholesky cimport solve_upper, solve_upper_transposed
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, minimum, scale
 

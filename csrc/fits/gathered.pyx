@@ -15,9 +15,8 @@ from convexdet._core.fits.design cimport Block
 from convexdet._core.fits.pieces cimport fall
 from convexdet._core.fits.pivots cimport Pivots, Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT
-from convexdet._core.fits.triangle cimport mirror
 from convexdet._core.fits.working cimport WorkingModel
-from convexdet._core.linalg.blas cimport gemm
+from convexdet._core.linalg.blas cimport gemm, mirror
 from convexdet._core.linalg.vectors cimport axpy, clear, copy
 
 cdef Py_ssize_t BLOCK_ROWS = 128, MOST_SHARES = 4

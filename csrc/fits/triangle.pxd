@@ -26,7 +26,6 @@ cdef Triangle new_triangle(Py_ssize_t size, Arena memory)
 cdef void delete_column(
     Py_ssize_t size, double* R, Py_ssize_t ld, Py_ssize_t place, double* companion
 ) noexcept nogil
-cdef void mirror(Py_ssize_t first, Py_ssize_t size, double* matrix, Py_ssize_t ld) noexcept nogil
 
 
 cdef inline double scattered(Py_ssize_t k) noexcept nogil:

@@ -138,11 +138,3 @@ cdef vectorized rotate(Py_ssize_t size, double cosine, double sine, Target x, Ta
     cdef Py_ssize_t k
     for k in range(size):
         x[k], y[k] = cosine * x[k] + sine * y[k], cosine * y[k] - sine * x[k]
-
-
-cdef void mirror(Py_ssize_t first, Py_ssize_t size, double* matrix, Py_ssize_t ld) noexcept nogil:
-    """Complete the rows of a symmetric matrix, from ``first`` on, from its upper triangle."""
-    cdef Py_ssize_t i, j
-    for i in range(first, size):
-        for j in range(i):
-            matrix[i * ld + j] = matrix[j * ld + i]

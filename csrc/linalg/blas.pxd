@@ -21,5 +21,8 @@ cdef void transpose(
     Py_ssize_t m, Py_ssize_t n, const double* A, Py_ssize_t lda, double* B, Py_ssize_t ldb
 ) noexcept nogil
 
+# Complete the rows of a symmetric A (n by n), from row ``first`` on, from its upper triangle.
+cdef void mirror(Py_ssize_t first, Py_ssize_t n, double* A, Py_ssize_t lda) noexcept nogil
+
 # The address of a Fortran-style BLAS or LAPACK routine of SciPy's, which is imported on first need.
 cdef void* scipy_routine(str library, str name) except NULL

@@ -188,6 +188,14 @@ cdef void transpose(
         top += rows
 
 
+cdef void mirror(Py_ssize_t first, Py_ssize_t n, double* A, Py_ssize_t lda) noexcept nogil:
+    cdef Py_ssize_t band, i, j
+    for band in range(first // 8, (n + 7) // 8):  # a cache line of columns at a time
+        for j in range(min(8 * band + 8, n)):
+            for i in range(max(8 * band, j + 1, first), min(8 * band + 8, n)):
+                A[i * lda + j] = A[j * lda + i]
+
+
 cdef void* scipy_routine(str library, str name) except NULL:
     capsule = import_module(f"scipy.linalg.cython_{library}").__pyx_capi__[name]
     return PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))

@@ -3,7 +3,7 @@
 from libc.math cimport NAN, log
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
-from convexdet._core.linalg.blas cimport gemm
+from convexdet._core.linalg.blas cimport gemm, mirror
 from convexdet._core.linalg.cholesky cimport cholesky, solve_upper_transposed_block
 from convexdet._core.linalg.vectors cimport clear, copy
 
@@ -42,20 +42,12 @@ cdef void invert_factor(Py_ssize_t n, double* U, Py_ssize_t known, double* work)
             True, False, size, size, size - first, 1.0, work + first * n, n, NULL, work + first * n, n, U, n,
             True,
         )
-    mirror_upper(n, U)
+    mirror(0, n, U, n)
 
 
 cdef void multiply(Py_ssize_t n, const double* A, const double* B, double* out) noexcept nogil:
     clear(n * n, out)
     gemm(False, False, n, n, n, 1.0, A, n, NULL, B, n, out, n, False)
-
-
-cdef void mirror_upper(Py_ssize_t n, double* A) noexcept nogil:
-    cdef Py_ssize_t band, i, j
-    for band in range((n + 7) // 8):  # a cache line of columns at a time
-        for j in range(min(8 * band + 8, n)):
-            for i in range(max(8 * band, j + 1), min(8 * band + 8, n)):
-                A[i * n + j] = A[j * n + i]
 
 
 cdef void gather_submatrix(

@@ -3,11 +3,11 @@
 cimport cython
 
 from convexdet._core.base.arrays cimport read_doubles
-from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
+from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed, mirror
 from convexdet._core.linalg.cholesky cimport solve_upper_transposed_block
 from convexdet._core.linalg.vectors cimport clear, copy, scale
 from convexdet._core.logdet.cone cimport Cone
-from convexdet._core.logdet.inverse cimport factor_log_det, invert_factor, mirror_upper, multiply
+from convexdet._core.logdet.inverse cimport factor_log_det, invert_factor, multiply
 from convexdet._core.logdet.structure cimport Structure
 
 
@@ -43,7 +43,7 @@ cdef class MatrixCone(Cone):
             gemm(True, False, r, r, n, 1.0, self.T, r, NULL, self.half, r, out, r, True)
         scale(self.length, self.sign, out)
         gemv_transposed(self.leading, self.length, 1.0, self.C, self.length, x, out)
-        mirror_upper(r, out)
+        mirror(0, r, out, r)
 
     cdef void lift(self, const double* M, double* out) noexcept nogil:
         """out = T M T'."""

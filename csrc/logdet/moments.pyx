@@ -3,10 +3,9 @@
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.parallel cimport parallel_for
-from convexdet._core.linalg.blas cimport gemm
+from convexdet._core.linalg.blas cimport gemm, mirror
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, scale
-from convexdet._core.logdet.inverse cimport mirror_upper
 
 import numpy as np
 
@@ -56,7 +55,7 @@ def mean_and_covariance(samples, mean):
             for i in range(n):
                 axpy(n - i, -sums.totals[i], sums.totals + i, Y + i * n + i)
                 origin[i] += offset[i] + sums.totals[i]
-        mirror_upper(n, Y)
+        mirror(0, n, Y, n)
     return center, covariance
 
 
