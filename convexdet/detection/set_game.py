@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from convexdet._core.entropy.expectations import power_of_two
+from convexdet._core.linalg.vectors import power_of_two
 from convexdet._core.lp.solve import solve_linear
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray

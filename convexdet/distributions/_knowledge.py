@@ -7,8 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from convexdet._core.entropy.expectations import expectations_hold, power_of_two
+from convexdet._core.entropy.expectations import expectations_hold
 from convexdet._core.entropy.terms import Divergence, Square
+from convexdet._core.linalg.vectors import power_of_two
 from convexdet._inputs import AnyMatrix, FloatArray
 from convexdet.distributions._model import Curve, Model
 from convexdet.distributions._support import IndexArray

@@ -24,6 +24,7 @@ from convexdet.estimation._matrices import is_dense, stack
 _NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 _NO_ROWS = np.empty(0)
 _ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
+_ON_BOUND = 1e-12  # the same, for a coefficient that a change of variable has rounded
 
 
 class Limits(NamedTuple):
@@ -41,6 +42,12 @@ class Limits(NamedTuple):
             return Limits(self.lower, self.upper, C.copy(), lower.copy(), upper.copy())
         lower, upper = np.concatenate([lower, self.row_lower]), np.concatenate([upper, self.row_upper])
         return Limits(self.lower, self.upper, stack([[C], [self.C]]), lower, upper)
+
+    def snapped(self, coef: FloatArray, terms: Any) -> FloatArray:
+        """With each coefficient on a bound that it passes, or misses by the rounding of its ``terms``."""
+        reach = _ON_BOUND * terms
+        coef = np.where(coef >= self.upper - reach, self.upper, coef)
+        return np.where(coef <= self.lower + reach, self.lower, coef)
 
     def first_active(self, coef: FloatArray) -> tuple[str, int] | None:
         """The keyword and index of a limit that ``coef`` is on."""

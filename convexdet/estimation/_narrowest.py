@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.estimation._density import Density
 
-_ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
-
 
 def narrowest_solution(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Estimate:
     """For a uniform prior, whose centre is no solution itself."""
@@ -53,9 +51,7 @@ def narrowest_solution(model: Model, prior: Density, y: FloatArray, monitor: Mon
     if status == Status.OPTIMAL and prior.scale is not None:
         limits = model.limits_with_prior
     if model.limits is not None or prior.scale is not None:
-        reach = _ON_BOUND * (np.abs(center) + width * unit)
-        coef = np.where(coef <= limits.lower + reach, limits.lower, coef)
-        coef = np.where(coef >= limits.upper - reach, limits.upper, coef)
+        coef = limits.snapped(coef, np.abs(center) + width * unit)
     residuals = y - model.A.dot(coef)
     monitor.gap, monitor.primal_residual = monitor.gap * width**2, extent(abs(residuals))[1]
     return Estimate(Status.NUMERICAL if status == Status.UNBOUNDED else status, coef, 0.0, residuals, ())

@@ -15,7 +15,6 @@ from convexdet.estimation._limits import no_limits
 from convexdet.estimation._matrices import dense, largest
 from convexdet.estimation._model import Estimate, Model
 
-_ON_BOUND = 1e-12  # relative to the terms that a coefficient sums
 _LEAST_PIVOT = 1e-4  # of the rows' Gram matrix, for the basis that it gives to be orthonormal to ten digits
 _LOST_PIVOT = 1e-12
 # In a singular value, relative to the largest and to the root of a row's length.
@@ -40,9 +39,7 @@ class Reduction(NamedTuple):
         inner = estimate.coef if self.root is None else back_substitute(self.root, estimate.coef)
         coef = np.einsum("jk,k->j", self.basis, inner)  # BLAS's threads would spin on, in the way of ours
         if self.given.limits is not None:
-            lower, upper = self.given.limits[:2]
-            reach = _ON_BOUND * (np.abs(self.basis) @ np.abs(estimate.coef))
-            coef = np.where(coef <= lower + reach, lower, np.where(coef >= upper - reach, upper, coef))
+            coef = self.given.limits.snapped(coef, np.abs(self.basis) @ np.abs(estimate.coef))
         intercept = estimate.intercept - float(self.center @ coef)
         dependent = dependent_columns(self.given, rank=self.basis.shape[1])
         return estimate._replace(coef=coef, intercept=intercept, dependent=dependent)

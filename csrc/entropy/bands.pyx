@@ -4,8 +4,8 @@ from libc.math cimport INFINITY, nextafter
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
-from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport total
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from convexdet._core.linalg.vectors cimport clip, copy, total
 
 from numpy import empty, zeros
 
@@ -41,7 +41,8 @@ def clipped_and_scaled(x, lower, upper, Py_ssize_t n):
     cdef double* mass = write_doubles(p, n)
     if min(len(x), len(lower), len(upper)) < n:
         raise ValueError(f"expected at least {n} entries")
-    clip(n, read_doubles(x, -1), read_doubles(lower, -1), read_doubles(upper, -1), mass)
+    copy(n, read_doubles(x, -1), mass)
+    clip(n, read_doubles(lower, -1), read_doubles(upper, -1), mass)
     cdef double whole = total(n, mass)
     cdef Py_ssize_t k
     for k in range(n):
@@ -183,9 +184,3 @@ cdef vectorized pick_rooms(
     cdef Py_ssize_t k
     for k in range(n):
         out[k] = rooms[k] if (prices[k] == level if at_level else prices[k] < level) else 0.0
-
-
-cdef vectorized clip(Py_ssize_t n, Source x, Source low, Source high, Target out) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(n):
-        out[k] = smaller(larger(x[k], low[k]), high[k])

@@ -1,11 +1,11 @@
 """Passes over the functions whose expectations are limited. A row is (values, lower, upper)."""
 
-from libc.math cimport INFINITY, fabs, frexp, ldexp
+from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
-from convexdet._core.linalg.vectors cimport dot, dot_abs, fill, maximum, minimum
+from convexdet._core.linalg.vectors cimport dot, dot_abs, fill, maximum, minimum, power_of_two
 
 from numpy import empty
 
@@ -92,12 +92,6 @@ def as_cost(values):
     cost = empty(n)
     move_and_scale(n, f, extent.origin, unit, write_doubles(cost, n))
     return cost, unit
-
-
-cpdef double power_of_two(double size) noexcept:
-    """The least power of two that is not below ``size``, or 1 for zero."""
-    cdef int exponent
-    return size if frexp(size, &exponent) == 0.5 else ldexp(1.0, exponent)
 
 
 cdef Extent extent_of(Py_ssize_t n, const double* f) noexcept:

@@ -16,6 +16,9 @@ cdef void fill(Py_ssize_t size, double value, double* x) noexcept nogil
 cdef void scale(Py_ssize_t size, double factor, double* x) noexcept nogil
 cdef void axpy(Py_ssize_t size, double factor, const double* x, double* y) noexcept nogil  # y += factor x
 cdef void multiply_entries(Py_ssize_t size, const double* x, const double* y, double* out) noexcept nogil
+cdef void clip(Py_ssize_t size, const double* lower, const double* upper, double* x) noexcept nogil
+
+cpdef double power_of_two(double size) noexcept nogil
 
 
 cdef inline void copy(Py_ssize_t size, const double* source, double* target) noexcept nogil:

@@ -1,6 +1,9 @@
 """Operations on contiguous vectors, each compiled for every instruction set."""
 
-from convexdet._core.linalg.simd cimport Source, Target, vectorized
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, frexp, ldexp
+
+from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
 
 cdef extern from "linalg/reductions.h" nogil:
     double cd_sum(Py_ssize_t size, const double* x)
@@ -69,6 +72,19 @@ cdef void multiply_entries(Py_ssize_t size, const double* x, const double* y, do
     multiply_loop(size, x, y, out)
 
 
+cdef void clip(Py_ssize_t size, const double* lower, const double* upper, double* x) noexcept nogil:
+    clip_loop(size, lower, upper, x)
+
+
+cpdef double power_of_two(double size) noexcept nogil:
+    """A unit whose use rounds nothing: the least not below ``size`` that has an inverse, or 1 for no size."""
+    cdef int exponent
+    if not 0.0 < size < INFINITY:
+        return 1.0
+    size = min(max(size, DBL_MIN), 1.0 / DBL_MIN)
+    return size if frexp(size, &exponent) == 0.5 else ldexp(1.0, exponent)
+
+
 cdef vectorized scale_loop(Py_ssize_t size, double factor, Target x) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
@@ -85,3 +101,9 @@ cdef vectorized multiply_loop(Py_ssize_t size, const double* x, const double* y,
     cdef Py_ssize_t i
     for i in range(size):
         out[i] = x[i] * y[i]
+
+
+cdef vectorized clip_loop(Py_ssize_t size, Source lower, Source upper, Target x) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        x[i] = smaller(larger(x[i], lower[i]), upper[i])

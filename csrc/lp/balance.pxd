@@ -16,6 +16,6 @@ cdef inline double exponent_of(double x) noexcept nogil:
     return cd_from_bits((cd_to_bits(x) << 1 >> 13) | 0x4330000000000000ULL) / 2.0 ** 40 - (2.0 ** 12 + 1023.0)
 
 
-cdef inline double power_of_two(double exponent) noexcept nogil:
-    """The nearest, within a range whose products of two do not overflow."""
+cdef inline double two_to_the(double exponent) noexcept nogil:
+    """Rounded to a whole exponent, within a range whose products of two do not overflow."""
     return cd_from_bits(cd_to_bits(smaller(larger(exponent, -500.0), 500.0) + (2.0 ** 52 + 1023.0)) << 52)

@@ -70,13 +70,13 @@ cdef vectorized subtract_means(Py_ssize_t n, Source counts, Target sums, Target 
 cdef vectorized raise_two(Py_ssize_t n, Target exponent) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):
-        exponent[j] = power_of_two(exponent[j])
+        exponent[j] = two_to_the(exponent[j])
 
 
 cdef vectorized invert_sizes(Py_ssize_t n, Source largest, Target unit) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):
-        unit[j] = power_of_two(-exponent_of(largest[j]) if largest[j] > 0.0 else 0.0)
+        unit[j] = two_to_the(-exponent_of(largest[j]) if largest[j] > 0.0 else 0.0)
 
 
 cdef vectorized add_dense_logarithms(
@@ -113,7 +113,7 @@ cdef void add_sparse_logarithms(
 
 
 cdef inline double unit_for(double largest) noexcept nogil:
-    return power_of_two(exponent_of(largest)) if largest > 0.0 else 1.0
+    return two_to_the(exponent_of(largest)) if largest > 0.0 else 1.0
 
 
 cdef DenseMatrix equilibrate_dense(DenseMatrix A, double* unit, double* largest):

@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from convexdet._core.base.status cimport OPTIMAL
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport clear, copy, dot, fill, maximum, multiply_entries, total
-from convexdet._core.lp.balance cimport balanced_matrix, exponent_of, label_components, power_of_two
+from convexdet._core.lp.balance cimport balanced_matrix, exponent_of, label_components, two_to_the
 from convexdet._core.model.program cimport new_program
 
 # Votes on the size of a solution. Bounds are often loose, and from STAND_IN up they often mean "none".
@@ -107,8 +107,8 @@ cdef void count_votes(Scaling scaling, Votes votes, Py_ssize_t voters, double* r
     for k in range(blocks):
         mean = sums.exponent[k] / sums.weight[k] if sums.weight[k] else 0.0
         mean = max(mean, sums.binding[k] - MOST_BITS_BELOW)
-        near = power_of_two(mean)  # which reaches only half of the range of doubles
-        sums.exponent[k] = near * power_of_two(mean - exponent_of(near))
+        near = two_to_the(mean)  # which reaches only half of the range of doubles
+        sums.exponent[k] = near * two_to_the(mean - exponent_of(near))
     for j in range(scaling.original.size):
         result[j] = sums.exponent[scaling.block[j]]
 

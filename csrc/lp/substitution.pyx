@@ -11,7 +11,7 @@ from convexdet._core.base.status cimport INFEASIBLE, UNBOUNDED
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
 from convexdet._core.linalg.vectors cimport copy, max_abs
-from convexdet._core.lp.balance cimport exponent_of, power_of_two
+from convexdet._core.lp.balance cimport exponent_of, two_to_the
 from convexdet._core.model.program cimport AT_LOWER, Solution, new_program, new_solution
 from convexdet._core.simplex.inversion cimport Tableau, invert
 
@@ -88,7 +88,7 @@ cdef class Substitution(Reduction):
         for i in range(self.equations):
             right_side[self.W.pivot[i]] = self.original.lower[self.W.label[i]]
         gemv(m + 1, n, -1.0, self.W.entries, n, right_side, level)
-        cdef double size = power_of_two(exponent_of(max(max_abs(m, level), 1.0)))
+        cdef double size = two_to_the(exponent_of(max(max_abs(m, level), 1.0)))
         self.reduced.lower[last] = self.reduced.upper[last] = size
         for i in range(m + 1):
             sign = -1.0 if i < self.equations else 1.0

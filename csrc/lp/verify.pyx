@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.vectors cimport all_finite, clear, copy, dot, dot_abs, max_abs
-from convexdet._core.lp.balance cimport exponent_of, power_of_two
+from convexdet._core.lp.balance cimport exponent_of, two_to_the
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, BASIC, Program
 
 cdef double ROUNDING = 1e-13  # of a sum, relative to the sizes of its terms
@@ -287,7 +287,7 @@ cdef bint normalize(Py_ssize_t size, double cut, const double* found, double* ra
     cdef double largest = max_abs(size, found)
     if largest == 0.0 or not all_finite(size, found):
         return False
-    largest = power_of_two(exponent_of(largest))
+    largest = two_to_the(exponent_of(largest))
     for j in range(size):
         ray[j] = found[j] / largest if fabs(found[j]) > cut * largest else 0.0
     return True

@@ -10,8 +10,7 @@ more coefficient, the radius, whose cost is one.
 """
 
 cimport cython
-from libc.float cimport DBL_MIN
-from libc.math cimport INFINITY, fabs, ilogb, ldexp
+from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
 from convexdet._core.linalg.blas cimport gemv, gemv_transposed
@@ -23,8 +22,18 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed_block,
 )
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
-from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, max_abs, scale, sum_abs
+from convexdet._core.linalg.simd cimport Target, larger, smaller, vectorized
+from convexdet._core.linalg.vectors cimport (
+    axpy,
+    clear,
+    clip,
+    copy,
+    dot,
+    max_abs,
+    power_of_two,
+    scale,
+    sum_abs,
+)
 from convexdet._core.lp.solve cimport solve_linear
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, new_program, new_solution
 from convexdet._core.polyhedral.problem cimport Hinge, right_share, slope_at
@@ -60,7 +69,7 @@ cdef class DualProgram:
         """Move the estimate to the optimum. The status is the fit's: UNBOUNDED if too much is frozen."""
         cdef double unit, error, last_error = INFINITY
         for _ in range(MOST_STEPS):
-            unit = unit_near(sum_abs(self.program.columns, self.program.cost) / self.program.columns)
+            unit = power_of_two(sum_abs(self.program.columns, self.program.cost) / self.program.columns)
             scale(self.program.columns, 1.0 / unit, self.program.cost)
             if optimize(self, monitor) != OPTIMAL:
                 return mirrored(self.solution.status)
@@ -130,11 +139,6 @@ cdef inline signed char preferred(Program program, Py_ssize_t j) noexcept:
     return AT_UPPER
 
 
-cdef inline double unit_near(double size) noexcept nogil:
-    """A power of two, whose use rounds nothing."""
-    return ldexp(1.0, ilogb(larger(size, DBL_MIN))) if 0.0 < size < INFINITY else 1.0
-
-
 cdef DualProgram new_dual(
     HingeProblem problem, const Py_ssize_t* rows, Py_ssize_t count, const double* multiplicity,
     bint others_frozen,
@@ -174,7 +178,7 @@ cdef void fill_matrix(DualProgram dual, Whitening whitening, DenseMatrix G) noex
         for h in range(hinges - 1):
             copy(count, G.entries + k * n + last, G.entries + k * n + h * count)
     if dual.problem.is_minimax:
-        line, dual.weight_unit = G.entries + whitening.rank * n, unit_near(weight_of(dual, count // 2))
+        line, dual.weight_unit = G.entries + whitening.rank * n, power_of_two(weight_of(dual, count // 2))
         for i in range(count):
             line[count + i] = dual.weight_unit / weight_of(dual, i)
             line[i] = -line[count + i]
@@ -213,7 +217,7 @@ cdef void scale_bounds(DualProgram dual, Py_ssize_t size, double* lower, double*
     for j in range(size):
         if upper[j] - lower[j] < INFINITY:
             ranges, finite = ranges + (upper[j] - lower[j]), finite + 1
-    dual.slope_unit = unit_near(ranges / finite) if finite else dual.weight_unit or 1.0
+    dual.slope_unit = power_of_two(ranges / finite) if finite else dual.weight_unit or 1.0
     scale(size, 1.0 / dual.slope_unit, lower)
     scale(size, 1.0 / dual.slope_unit, upper)
 
@@ -315,12 +319,6 @@ cdef double largest_gradient(DualProgram dual, const double* slope) except -1:
     if whitening.design.anchor >= 0:
         axpy(size, kept[whitening.design.anchor], whitening.design.center, kept)
     return max_abs(size, kept)
-
-
-cdef vectorized clip(Py_ssize_t size, Source lower, Source upper, Target x) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(size):
-        x[j] = smaller(larger(x[j], lower[j]), upper[j])
 
 
 cdef void clip_costs(DualProgram dual, double limit) noexcept:

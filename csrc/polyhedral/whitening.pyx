@@ -16,7 +16,7 @@ cdef Py_ssize_t FACTORED_ROWS = 256, LOADED_ROWS = 32  # at a time, so that they
 cdef double ENTRY_NOISE = 4.0 * DBL_EPSILON, FACTOR_NOISE = 1e-13
 
 # The triangle of all the columns, each in a unit in which its squares neither overflow nor vanish.
-cdef struct Triangle:
+cdef struct ScaledRoot:
     double* R
     double* unit
     double* noise
@@ -49,32 +49,32 @@ cdef Whitening new_whitening(Design design, const double* C, Py_ssize_t extras):
     cdef Whitening self = Whitening.__new__(Whitening)
     cdef Arena memory = design.memory
     cdef Py_ssize_t size = design.width, sample = SAMPLE_PER_COLUMN * size + LEAST_SAMPLE
-    cdef Triangle triangle = Triangle(memory.doubles(size * size), memory.doubles(size), memory.doubles(size))
+    cdef ScaledRoot root = ScaledRoot(memory.doubles(size * size), memory.doubles(size), memory.doubles(size))
     self.design, self.size, self.extras = design, size, extras
     self.block, self.spread = memory.doubles(LOADED_ROWS * design.pitch), memory.doubles(size)
     self.extra, self.extra_unit = memory.doubles(extras * size), memory.doubles(extras)
     self.R, self.kept = memory.doubles(size * size), memory.indices(size)
     self.own_column = memory.indices(extras)
     with nogil:
-        factor_sample(self, triangle, min(sample, design.rows))
+        factor_sample(self, root, min(sample, design.rows))
         while self.rank < size and sample < design.rows:  # a sample proves independence, never dependence
             sample *= GROWTH
-            factor_sample(self, triangle, min(sample, design.rows))
+            factor_sample(self, root, min(sample, design.rows))
         read_extras(self, C)
     self.dependent = dependent_columns(self)
     if extras and self.rank < size:
-        factor_extras(self, triangle)
+        factor_extras(self, root)
     return self
 
 
-cdef int factor_sample(Whitening self, Triangle triangle, Py_ssize_t sample) except -1 nogil:
+cdef int factor_sample(Whitening self, ScaledRoot root, Py_ssize_t sample) except -1 nogil:
     """Of evenly spaced rows."""
     cdef Py_ssize_t i, j, count, done = 0, size = self.size, most = min(sample, FACTORED_ROWS)
     cdef Py_ssize_t* rows = self.design.memory.indices(most)
     cdef double* X = self.design.memory.doubles(size * most)
     cdef double spacing = <double>self.design.rows / sample
-    clear(size * size, triangle.R)
-    clear(size, triangle.unit)
+    clear(size * size, root.R)
+    clear(size, root.unit)
     self.rank = size
     for j in range(size):
         self.kept[j] = j
@@ -83,57 +83,57 @@ cdef int factor_sample(Whitening self, Triangle triangle, Py_ssize_t sample) exc
         for i in range(count):
             rows[i] = <Py_ssize_t>((done + i + 0.5) * spacing)
         self.gather(rows, count, X)
-        append_in_units(size, triangle, count, X)
+        append_in_units(size, root, count, X)
         done += count
-    scale(size * size, 1.0 / sqrt(sample), triangle.R)
-    measure_columns(self, triangle)
-    keep_determined(self, triangle, X)
+    scale(size * size, 1.0 / sqrt(sample), root.R)
+    measure_columns(self, root)
+    keep_determined(self, root, X)
     return 0
 
 
-cdef int factor_extras(Whitening self, Triangle triangle) except -1:
+cdef int factor_extras(Whitening self, ScaledRoot root) except -1:
     """A direction that the data do not see may still matter to the hinges on the coefficients."""
     cdef Py_ssize_t k, j
     cdef double* X = self.design.memory.doubles(self.size * self.extras)
     for j in range(self.size):
         for k in range(self.extras):
             X[j * self.extras + k] = self.extra[k * self.size + j]
-    append_in_units(self.size, triangle, self.extras, X)
-    keep_determined(self, triangle, X)
+    append_in_units(self.size, root, self.extras, X)
+    keep_determined(self, root, X)
     return 0
 
 
-cdef void append_in_units(Py_ssize_t size, Triangle triangle, Py_ssize_t count, double* X) noexcept nogil:
+cdef void append_in_units(Py_ssize_t size, ScaledRoot root, Py_ssize_t count, double* X) noexcept nogil:
     """Each column's first nonzeros set its unit."""
     cdef Py_ssize_t j
     for j in range(size):
-        if triangle.unit[j] == 0.0:
-            triangle.unit[j] = max_abs(count, X + j * count)
-        if triangle.unit[j] != 0.0:
-            scale(count, 1.0 / triangle.unit[j], X + j * count)
-    append_rows(size, triangle.R, size, count, X)
+        if root.unit[j] == 0.0:
+            root.unit[j] = max_abs(count, X + j * count)
+        if root.unit[j] != 0.0:
+            scale(count, 1.0 / root.unit[j], X + j * count)
+    append_rows(size, root.R, size, count, X)
 
 
-cdef void measure_columns(Whitening self, Triangle triangle) noexcept nogil:
+cdef void measure_columns(Whitening self, ScaledRoot root) noexcept nogil:
     cdef Py_ssize_t i, j, size = self.size
     cdef double squares, offset
     for j in range(size):
         squares = 0.0
         for i in range(j + 1):
-            squares += triangle.R[i * size + j] * triangle.R[i * size + j]
-        self.spread[j], triangle.noise[j] = sqrt(squares) * triangle.unit[j], FACTOR_NOISE * sqrt(squares)
+            squares += root.R[i * size + j] * root.R[i * size + j]
+        self.spread[j], root.noise[j] = sqrt(squares) * root.unit[j], FACTOR_NOISE * sqrt(squares)
     for j in range(size):
         offset = fabs(self.design.center[j]) * self.spread[max(self.design.anchor, 0)]
-        triangle.noise[j] += ENTRY_NOISE * offset / triangle.unit[j] if triangle.unit[j] else FACTOR_NOISE
+        root.noise[j] += ENTRY_NOISE * offset / root.unit[j] if root.unit[j] else FACTOR_NOISE
 
 
-cdef void keep_determined(Whitening self, Triangle triangle, double* work) noexcept nogil:
+cdef void keep_determined(Whitening self, ScaledRoot root, double* work) noexcept nogil:
     cdef Py_ssize_t i, j, size = self.size
-    copy(size * size, triangle.R, self.R)
-    self.rank = keep_independent(size, self.R, size, triangle.noise, self.kept, work)
+    copy(size * size, root.R, self.R)
+    self.rank = keep_independent(size, self.R, size, root.noise, self.kept, work)
     for i in range(self.rank):
         for j in range(i, self.rank):
-            self.R[i * size + j] *= triangle.unit[self.kept[j]]
+            self.R[i * size + j] *= root.unit[self.kept[j]]
 
 
 cdef void read_extras(Whitening self, const double* C) noexcept nogil:
