@@ -259,6 +259,7 @@ class LogBarrier(Density):
     limit: float
     _is_smooth = True
     _has_scale = False
+    _is_barrier = True
     _shown = ("limit",)
 
     def __init__(self, limit: float, *, loc: ArrayLike = 0.0) -> None:

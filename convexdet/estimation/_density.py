@@ -58,6 +58,7 @@ class Density(Result):
     _mode = 0.0
     _labelled: tuple[tuple[str, Any], ...] = ()  # the parameters that came as pandas objects, by name
     _has_wall = False  # whether a smooth φ is finite at an end of its domain
+    _is_barrier = False  # whether the domain has two ends, at which φ is infinite
 
     def __init__(self, scale: ArrayLike | None = None, *, loc: ArrayLike = 0.0) -> None:
         if scale is not None:

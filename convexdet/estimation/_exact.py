@@ -22,7 +22,7 @@ from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._matrices import dense, scaled
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._reduction import decorrelated
-from convexdet.estimation._routes import check_limits, raise_conflict, solve_general
+from convexdet.estimation._routes import check_limits, raise_conflict, solve_general, touches
 from convexdet.estimation._smooth import SmoothSolver, likelihood_of
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def _solve(model: Model, prior: Density, y: FloatArray, monitor: Monitor) -> Est
         routes = [_as_program, _as_residuals] if p <= _MOST_DENSE_COLUMNS else [_as_program]
         for route in routes[::-1] if is_cheap and not prior._is_flat else routes:
             estimate = route(inner, prior, y, monitor)
-            if estimate.status == Status.INFEASIBLE:
+            if estimate.status == Status.INFEASIBLE or touches(prior, estimate.coef):
                 raise_conflict(_known(model), "y", y, y)
             if estimate.status in (Status.OPTIMAL, Status.LIMIT):
                 break

@@ -9,7 +9,7 @@ import numpy as np
 
 from convexdet._core.lp.solve import solve_linear
 from convexdet._core.model.program import make_program
-from convexdet._errors import Status, UnboundedError, not_converged
+from convexdet._errors import Status, UnboundedError
 from convexdet.estimation._matrices import largest, power_of_two, scaled, stack
 
 if TYPE_CHECKING:
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 _ROWS_PER_COLUMN = 10  # that join the linear program at a time; a vertex rests on one for each column
 _ROUNDING = 1e-12  # of a row's margin, relative to the direction's largest entry
+_CLEAR = 1e-6  # of the widest margin; along nearly dependent columns the margins may be all rounding
 
 
-def find_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monitor) -> UnboundedError | None:
-    """The error, if the likelihood rises for ever along some direction.
+def refuse_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monitor) -> Status:
+    """Raise if the likelihood rises for ever along some direction. OPTIMAL means that it does not.
 
     A row's likelihood rises as its predictor goes the way of its sign, and falls both ways if that is zero.
     The direction has the least sum of magnitudes, so that it names few columns.
@@ -32,8 +33,8 @@ def find_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monito
     ones = np.ones((len(signs), int(model.intercept)))
     rows = scaled(stack([[scaled(A, columns=unit), ones]]), np.where(signs < 0, -1.0, 1.0))
     ray = _find_ray(model, rows, np.where(signs == 0, 0.0, inf), unit, monitor)
-    if ray is None:
-        return None
+    if isinstance(ray, Status):
+        return ray
     direction = ray[: len(unit)] * unit
     shift = ray[len(unit) :] - center @ direction
     columns = np.flatnonzero(direction)
@@ -44,12 +45,12 @@ def find_divergence(model: Model, signs: FloatArray, cause: str, monitor: Monito
     else:
         where = "along the intercept alone, which no prior restrains. Use data with other outcomes too"
     whole = np.append(direction, shift)
-    return UnboundedError(f"the likelihood has no maximizer: {cause} {where}", whole / np.max(np.abs(whole)))
+    raise UnboundedError(f"the likelihood has no maximizer: {cause} {where}", whole / np.max(np.abs(whole)))
 
 
 def _find_ray(
     model: Model, rows: Any, most: FloatArray, unit: FloatArray, monitor: Monitor
-) -> FloatArray | None:
+) -> FloatArray | Status:
     """A d with 0 <= rows @ d <= most and a positive sum. Rows join the program as they are violated."""
     (n, width), limits, p = rows.shape, model.all_limits, len(unit)
     C = scaled(limits.C, columns=unit)
@@ -72,19 +73,19 @@ def _find_ray(
         )
         solution = solve_linear(program, monitor)
         if solution.code == Status.INFEASIBLE:
-            return None
+            return Status.OPTIMAL
         if solution.code != Status.OPTIMAL:
-            raise not_converged(monitor.stop_reason, None)
+            return Status.LIMIT if solution.code == Status.LIMIT else Status.NUMERICAL
         ray = solution.x[:width] - solution.x[width:]
         noise = _ROUNDING * np.max(np.abs(ray))
         ray[np.abs(ray) <= noise] = 0.0
         margins = rows @ ray
         violation = np.maximum(-margins, margins - most)
         if violation.max() <= noise * width:
-            return ray
+            return ray if violation.max() <= _CLEAR * margins.max() else Status.NUMERICAL
         violation[chosen] = 0.0
         worst = np.argsort(-violation)[:batch]
         worst = worst[violation[worst] > noise * width]
         if not len(worst):
-            return None  # only the program's tolerance let it pass: the overlap is slight, but real
+            return Status.OPTIMAL  # only the program's tolerance let it pass: the overlap is slight, but real
         chosen = np.union1d(chosen, worst)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from convexdet._core.base.arrays import is_clean
+from convexdet._core.fits.hinges import are_plainly_met
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray, as_array, as_number, column_names, is_sparse
 from convexdet._result import Result, read_only
 from convexdet.estimation._dependence import warn_of_dependence
+from convexdet.estimation._matrices import largest
 from convexdet.estimation._model import Estimate, Model, as_regressors
 
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from convexdet.estimation._inference import Errors
 
 _UNCHANGED = 1e-9  # how closely, relative to its terms, the stored predictor must come out again
+_LEAST_TOL = 1e-8  # a tighter one cannot be asked of every constraint
+_OFFSET_SHARE = 1e-6  # of an offset that the intercept takes: with that tolerance, its rounding
 
 
 class Fit(Result):
@@ -58,11 +62,26 @@ class Fit(Result):
         fields["coef"], fields["intercept"], fields["report"] = coef, intercept, monitor.report()
         fields["_model"], fields["_y"], fields["_misfit"] = model, y, misfit
         fields["_dependent"], fields["_details"] = dependent, details
-        if status:
+        if status or not (model.is_free or fit._meets_limits(max(monitor.tol, _LEAST_TOL))):
             raise not_converged(monitor.stop_reason if status == Status.LIMIT else None, fit)
         if dependent:
             warn_of_dependence(model, dependent)
         return fit
+
+    def _meets_limits(self, tol: float) -> bool:
+        """The last word on any solver's answer. Coefficients that have drifted far excuse no breach."""
+        model, coef, prior = self._model, self.coef, self._model.prior
+        is_boxed = prior is not None and prior._is_flat and prior.scale is not None
+        limits = model.limits_with_prior if is_boxed else model.limits
+        if limits is None or are_plainly_met(limits, coef, tol):
+            return True
+        rows = np.append(self._target() - self._misfit, self._target())
+        size = np.abs(rows).max()
+        size = np.ptp(rows) + _OFFSET_SHARE * size if model.intercept else size
+        columns = largest(model.centered()[0], 0, blank=np.inf)
+        return limits.are_met(
+            coef, max(size, self._mean(np.zeros(1))[0]) / columns + abs(model.origin()), tol
+        )
 
     @property
     def names(self) -> tuple[str, ...] | None:

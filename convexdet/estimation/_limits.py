@@ -19,12 +19,13 @@ from convexdet._inputs import (
     require_same_order,
 )
 from convexdet._result import read_only
-from convexdet.estimation._matrices import is_dense, stack
+from convexdet.estimation._matrices import is_dense, largest, scaled, stack
 
 _NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 _NO_ROWS = np.empty(0)
 _ACTIVE = 1e-9  # a constraint this near its limit, relative to the terms that it sums, is on it
 _ON_BOUND = 1e-12  # the same, for a coefficient that a change of variable has rounded
+_SPARE = 3.0  # the solvers judge a constraint in units that they round to powers of two
 
 
 class Limits(NamedTuple):
@@ -48,6 +49,18 @@ class Limits(NamedTuple):
         reach = _ON_BOUND * terms
         coef = np.where(coef >= self.upper - reach, self.upper, coef)
         return np.where(coef <= self.lower + reach, self.lower, coef)
+
+    def are_met(self, coef: FloatArray, sizes: FloatArray, tol: float) -> bool:
+        """To within ``tol`` of the terms that coefficients of these ``sizes`` give, or that the limits ask."""
+        values = self.C @ coef
+        nearest = np.clip(values, self.row_lower, self.row_upper)
+        asked = np.abs(np.clip(0.0, self.row_lower, self.row_upper)) / len(coef)
+        sizes = sizes + 1 / largest(scaled(self.C, 1 / np.where(asked > 0, asked, inf)), 0, blank=inf)
+        sizes = np.where(sizes > 0, sizes, max(sizes.max(), np.abs(coef).max()))  # nothing tells their units
+        return bool(
+            np.all(np.abs(values - nearest) <= _SPARE * tol * (np.abs(nearest) + abs(self.C) @ sizes))
+            and np.all(np.abs(coef - np.clip(coef, self.lower, self.upper)) <= tol * sizes)
+        )
 
     def first_active(self, coef: FloatArray) -> tuple[str, int] | None:
         """The keyword and index of a limit that ``coef`` is on."""

@@ -17,7 +17,7 @@ from convexdet.estimation._density import Density, Part, as_density, require_sca
 from convexdet.estimation._kinked import solve_kinked
 from convexdet.estimation._linear_fit import LinearFit, in_kept_rows, rounding, whitened
 from convexdet.estimation._model import Estimate, Model, read_model
-from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict
+from convexdet.estimation._routes import INSIDE, UNPROVED, check_limits, raise_conflict, touches
 from convexdet.estimation._smooth import Likelihood, SmoothSolver, likelihood_of
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ _Route: TypeAlias = tuple[SmoothSolver, Likelihood]
 
 _LEAST_SQUARES = Gaussian()
 _INFEASIBLE = int(Status.INFEASIBLE)
-_INSIDE = 1e-6  # of a barrier's half width: far enough in for a linear program to tell from its end
 _WHITE = Gaussian(1.0)
 _SQUARES = Likelihood(Part(SQUARE))
 
@@ -210,10 +209,10 @@ def _fit(model: Model, noise: Density, smooth: _Route | None, y: Any, monitor: M
 
             estimate, scale = fit_with_scale(smooth[0], model, centered, target, estimate, monitor)
             noise = noise._with(scale=scale)
-    if estimate[0] == _INFEASIBLE:
+    if estimate[0] == _INFEASIBLE or (model.prior is not None and touches(model.prior, estimate.coef)):
         lower, upper = (-inf, inf) if noise._lacks_scale else centered._domain()
         raise_conflict(model, "noise", target - upper, target - lower)
-    if estimate[0] in UNPROVED and smooth is not None and not (noise._lacks_scale or noise._has_wall):
+    if noise._is_barrier and (estimate[0] in UNPROVED or touches(centered, estimate.residuals)):
         _require_room(model, centered, target)
     return LinearFit._from(model, y, estimate, monitor, noise)
 
@@ -241,8 +240,6 @@ def _require_room(model: Model, noise: Density, target: FloatArray) -> None:
     """A barrier does not allow its own ends, so the narrowest fit must stay clear of them."""
     lower, upper = noise._domain()
     half = (upper - lower) / 2
-    if not np.all(half < inf):
-        return
     from convexdet.estimation._failures import find_conflict
 
     middle = target - (lower + half)
@@ -250,6 +247,6 @@ def _require_room(model: Model, noise: Density, target: FloatArray) -> None:
     room = half - np.abs(narrowest.residuals)
     if narrowest.status == Status.OPTIMAL and np.any(room <= rounding(model, middle, narrowest)):
         advice = "The narrowest fit touches the ends of the noise's domain, where the density is zero"
-        inside, rows = (1 - _INSIDE) * half, np.flatnonzero(room <= half / 2)
+        inside, rows = (1 - INSIDE) * half, np.flatnonzero(room <= half / 2)
         error = find_conflict(model, "noise", middle - inside, middle + inside, rows, advice)
         raise error or InfeasibleError(advice, None, ["noise"])

@@ -10,7 +10,9 @@ import numpy as np
 from convexdet._core.terms.term import Stiffened
 from convexdet._errors import Status
 from convexdet.estimation._density import Part, require_scale
-from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict, solve_general
+from convexdet.estimation._dependence import distinct_columns
+from convexdet.estimation._matrices import scaled
+from convexdet.estimation._routes import UNPROVED, check_limits, raise_conflict, solve_general, touches
 from convexdet.estimation._smooth import Likelihood, SmoothSolver
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.estimation._model import Estimate, Model
 
-_UNBOUNDED = int(Status.UNBOUNDED)
+_UNBOUNDED, _NUMERICAL = int(Status.UNBOUNDED), int(Status.NUMERICAL)
 # Of the largest. Between separated classes most rows have none, and Newton's system would be rounding.
 _LEAST_CURVATURE = 1e-13
 _LEAST_RATE = 1e-6  # of the mean rate; a solve that failed cannot tell less from zero
@@ -31,7 +33,7 @@ _START_RATES = 0.5, 1e-3, _LEAST_RATE
 def maximize(
     model: Model, likelihood: Likelihood, signs: Callable[[], FloatArray], cause: str, monitor: Monitor
 ) -> Estimate:
-    """Solve, and settle any doubt that a maximizer exists; `find_divergence` explains the arguments."""
+    """Solve, and settle any doubt that a maximizer exists; `refuse_divergence` explains the arguments."""
     if not model.is_free:
         require_scale(model.prior)
         check_limits(model)
@@ -41,24 +43,39 @@ def maximize(
     has_floor = likelihood.part.lower == 0.0  # a positive count needs a mean that is above it
     if has_floor and likelihood.start is None:
         likelihood = likelihood._replace(start=_positive_vertex(model, likelihood, signs(), monitor))
+    estimate = _solve(model, likelihood, signs, cause, monitor)
+    if estimate[0] in UNPROVED or (model.prior is not None and touches(model.prior, estimate.coef)):
+        raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
+    if estimate[0] == _NUMERICAL and model.is_free:
+        for kept in distinct_columns(model):
+            start = None if likelihood.start is None or not model.intercept else likelihood.start
+            fewer = model.but(A=scaled(model.A, columns=kept))
+            estimate = _solve(fewer, likelihood._replace(start=start), signs, cause, monitor)
+            if estimate.status != _NUMERICAL:
+                return estimate._replace(coef=np.where(kept, estimate.coef, 0.0))
+    return estimate
+
+
+def _solve(
+    model: Model, likelihood: Likelihood, signs: Callable[[], FloatArray], cause: str, monitor: Monitor
+) -> Estimate:
     solver = SmoothSolver(model)
     estimate = solver.solve(likelihood, None, monitor)
-    if estimate.status == _UNBOUNDED:
-        from convexdet.estimation._existence import find_divergence
+    if estimate[0] != _UNBOUNDED:
+        return estimate
+    from convexdet.estimation._existence import refuse_divergence
 
-        if not model.is_free:
-            raise_conflict(model, "link", -inf, inf)
-        error = find_divergence(model, signs(), cause, monitor)
-        if error is not None:
-            raise error
-        assert likelihood.part.term is not None
-        stiffened = likelihood.part._replace(term=Stiffened(likelihood.part.term, _LEAST_CURVATURE))
-        for part in (stiffened, likelihood.part):  # the one is the surer, but now and then too slow
-            estimate = solver.solve(likelihood._replace(part=part, may_diverge=False), None, monitor)
-            if estimate.status not in UNPROVED:
-                break
-    if estimate.status in UNPROVED:
-        raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
+    if not model.is_free:
+        raise_conflict(model, "link", -inf, inf)
+    status = refuse_divergence(model, signs(), cause, monitor)
+    if status:
+        return estimate._replace(status=status)
+    assert likelihood.part.term is not None
+    stiffened = likelihood.part._replace(term=Stiffened(likelihood.part.term, _LEAST_CURVATURE))
+    for part in (stiffened, likelihood.part):  # the one is the surer, but now and then too slow
+        estimate = solver.solve(likelihood._replace(part=part, may_diverge=False), None, monitor)
+        if estimate.status not in UNPROVED:
+            break
     return estimate
 
 

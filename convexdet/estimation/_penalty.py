@@ -102,6 +102,10 @@ class Penalty(Density):
             np.any(np.isfinite(self._call("value", ends)) & np.isfinite(self._call("slope", ends)))
         )
 
+    @cached_property
+    def _is_barrier(self) -> bool:  # type: ignore[override]
+        return self.domain[1] - self.domain[0] < inf and not self._has_wall
+
     def _standard_form(self) -> tuple[Term, Numbers, float]:
         return Callback(self._derivatives), 1.0, 1.0
 

@@ -196,7 +196,8 @@ def _on_boundary(model: Model, estimate: Estimate) -> Estimate:
         intercept = max(
             intercept, float(np.max(_ROUNDING * (abs(edge) @ np.abs(estimate.coef)) - edge @ estimate.coef))
         )
-    return estimate._replace(intercept=intercept, residuals=np.minimum(estimate.residuals, 0.0))
+    residuals = np.minimum(estimate.residuals - (intercept - estimate.intercept), 0.0)
+    return estimate._replace(intercept=intercept, residuals=residuals)
 
 
 def _saturated(y: FloatArray) -> FloatArray:

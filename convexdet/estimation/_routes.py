@@ -6,7 +6,8 @@ from math import inf, prod
 from typing import TYPE_CHECKING
 
 from convexdet._errors import Status
-from convexdet.estimation._density import Numbers, Part
+from convexdet.estimation._densities import Uniform
+from convexdet.estimation._density import Density, Numbers, Part
 from convexdet.estimation._matrices import dense, is_dense
 from convexdet.estimation._model import Estimate, Model
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
 
 UNPROVED = (int(Status.NUMERICAL), int(Status.INFEASIBLE))
+INSIDE = 1e-6  # of a barrier's half width: far enough in for a linear program to tell from its end
+_AT_END = 1 - 1e-9  # of the same: the accuracy to which the solvers hold a limit
 _MOST_FILLED = 1e6  # entries of a sparse matrix that is tried again dense, whose factor keeps more digits
 
 
@@ -38,10 +41,23 @@ def check_limits(model: Model) -> None:
         raise_conflict(model, "", -inf, inf)
 
 
+def touches(density: Density, v: FloatArray) -> bool:
+    """Whether some entry is all but at an end of a barrier, which a solver may have met only by rounding."""
+    if not density._is_barrier:
+        return False
+    lower, upper = density._domain()
+    return bool(abs(v - density.loc - (lower + upper) / 2).max(initial=0.0) >= _AT_END * (upper - lower) / 2)
+
+
 def raise_conflict(model: Model, keyword: str, lower: Numbers, upper: Numbers) -> None:
-    """After a solver's INFEASIBLE, raise the error that names the cause, if a certificate bears it out."""
+    """After INFEASIBLE, or a fit that `touches` its prior, name the cause if a certificate bears it out."""
     from convexdet.estimation._failures import find_conflict
 
-    error = find_conflict(model, keyword, lower, upper)
+    error, prior = find_conflict(model, keyword, lower, upper), model.prior
+    if error is None and prior is not None and prior._is_barrier:
+        low, high = prior._domain()
+        inside = Uniform((1 - INSIDE) * (high - low) / 2, loc=prior.loc + (low + high) / 2)
+        advice = "Every fit touches the ends of the prior's domain, where the density is zero"
+        error = find_conflict(model.but(prior=inside), keyword, lower, upper, None, advice)
     if error is not None:
         raise error

@@ -12,6 +12,7 @@ from convexdet._core.terms.term cimport Parameter, entry, parameter
 
 import numpy as np
 
+cdef object ndarray = np.ndarray
 cdef double ROUNDING = 16 * DBL_EPSILON  # of a distance, per unit of the terms that it sums
 
 
@@ -104,7 +105,7 @@ cdef Hinges new_hinges(object parts, Py_ssize_t lead, Py_ssize_t width, Arena me
         add_kinks(hinges, p, kink, NULL, lead)
     add_limits(hinges, p, parameter(lower, p), parameter(upper, p), NULL, lead)
     if rows:
-        C = C if isinstance(C, np.ndarray) else np.ascontiguousarray(C.toarray())
+        C = C if type(C) is ndarray else np.ascontiguousarray(C.toarray())
         normals = read_doubles(C, rows * p)
         for kink in parts[6:]:
             add_kinks(hinges, len(kink[0]), kink, normals, lead)
@@ -189,3 +190,27 @@ def hinge_rows(parts, Py_ssize_t width):
         else:
             copy(width, hinge.normal, rows + k * width)
     return normals, figures[0], figures[1], figures[2]
+
+
+def are_plainly_met(limits, coef, double tol):
+    """Whether the bounds hold, and dense constraints do to within ``tol`` of their limits or, at a limit of
+    zero, of their terms."""
+    lower, upper, C, row_lower, row_upper = limits
+    cdef Py_ssize_t k, p = len(coef), rows = len(row_lower)
+    cdef const double* x = read_doubles(coef, p)
+    cdef const double* low = read_doubles(lower, p)
+    cdef const double* high = read_doubles(upper, p)
+    for k in range(p):
+        if not low[k] <= x[k] <= high[k]:
+            return False
+    if not rows or type(C) is not ndarray:
+        return not rows
+    cdef const double* normals = read_doubles(C, rows * p)
+    cdef double value, nearest
+    low, high = read_doubles(row_lower, rows), read_doubles(row_upper, rows)
+    for k in range(rows):
+        value = dot(p, normals + k * p, x)
+        nearest = min(max(value, low[k]), high[k])
+        if not fabs(value - nearest) <= tol * (fabs(nearest) or dot_abs(p, normals + k * p, x)):
+            return False
+    return True

@@ -203,3 +203,19 @@ def test_wide_sparse_counts_are_fitted_exactly():
 def test_one_row_leaves_only_the_intercept_to_fit(columns):
     fit = cd.fit_linear(np.ones((1, columns)), [3.0], cd.Laplace(1.0), prior=cd.Gaussian(1.0), intercept=True)
     assert fit.intercept == pytest.approx(3.0) and not fit.coef.any()
+
+
+@pytest.mark.parametrize("link", ["logit", "identity"])
+def test_powers_that_rounding_cannot_tell_apart(link):
+    """The fit is no worse than that of the first eight powers, in a basis that is well conditioned."""
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        t = rng.random(100)
+        U, basis = np.vander(t, 26, True)[:, 1:], np.polynomial.chebyshev.chebvander(2 * t - 1, 8)[:, 1:]
+        fit = cd.fit_logistic if link == "logit" else cd.fit_poisson
+        y = rng.logistic(size=100) < 3 * t - 1.5 if link == "logit" else rng.poisson(0.5 + 2 * t)
+        with pytest.warns(cd.DependentColumnsWarning):
+            found = fit(U, y)
+        mean = found.predict(U)
+        assert mean == pytest.approx(y - found.residuals, abs=0.05)
+        assert found.log_likelihood >= fit(basis, y).log_likelihood

@@ -5,6 +5,8 @@ import pytest
 from scipy import sparse
 
 import convexdet as cd
+from convexdet.estimation._model import Estimate
+from convexdet.estimation._smooth import SmoothSolver
 from tests.estimation.checks import assert_optimal_outcomes, log_cosh, regressors
 
 
@@ -140,6 +142,61 @@ def test_a_barrier_that_the_narrowest_fit_touches(unit):
     multipliers = caught.value.certificate / np.abs(caught.value.certificate).sum()
     assert A.T @ multipliers == pytest.approx(0, abs=1e-12)
     assert multipliers @ y / unit == pytest.approx(0.5)
+
+
+def test_a_barrier_as_wide_as_the_chebyshev_fit():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        A, y = rng.standard_normal((30, 3)), np.round(2 * rng.standard_normal(30))
+        width = cd.fit_linear(A, y, cd.Uniform(), intercept=True).noise.scale
+        with pytest.raises(cd.InfeasibleError, match="noise"):
+            cd.fit_linear(A, y, cd.LogBarrier(width), intercept=True)
+        fit = cd.fit_linear(A, y, cd.LogBarrier(width * (1 + 1e-9)), intercept=True)
+        assert np.isfinite(fit.log_likelihood)
+
+
+BARRED = {
+    "squares": lambda A, y, **known: cd.fit_linear(A, y, cd.Gaussian(1.0), **known),
+    "deviations": lambda A, y, **known: cd.fit_linear(A, y, cd.Laplace(1.0), **known),
+    "logistic": lambda A, y, **known: cd.fit_logistic(A, y > 0, **known),
+    "poisson": lambda A, y, **known: cd.fit_poisson(A, y > 0, link="log", **known),
+    "exact": lambda A, y, **known: cd.fit_exact([[1, -1, 0]], [0], **known),
+}
+
+
+@pytest.mark.parametrize("unit", [2.0**-10, 1.0, 2.0**10])
+@pytest.mark.parametrize("fit", BARRED.values(), ids=BARRED)
+def test_a_prior_that_the_constraints_only_touch(fit, unit):
+    rng = np.random.default_rng(0)
+    A, y, prior = rng.standard_normal((20, 3)) / unit, rng.standard_normal(20), cd.LogBarrier(unit)
+    with pytest.raises(cd.InfeasibleError, match="touches") as caught:
+        fit(A, y, prior=prior, constraints=(np.ones(3), 3 * unit, None))
+    assert sorted(caught.value.conflict) == ["constraints", "prior"]
+    assert np.all(fit(A, y, prior=prior, constraints=(np.ones(3), 2.9999 * unit, None)).coef < unit)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e9])
+@pytest.mark.parametrize(
+    ("known", "coef"),
+    [
+        ({"constraints": ([1, 1, 1], 1, 1)}, [0.5, 0.5, 1e-5]),
+        ({"constraints": ([1, 1, 1], 1, 1)}, [1e12, -1e12, 1.001]),
+        ({"constraints": (sparse.csr_array([[1.0, -1, 0]]), 0, None)}, [1, 1.00001, 0]),
+        ({"bounds": (0, None)}, [1, -1e-5, 0]),
+        ({"prior": 1.0}, [1, 1.00001, 0]),
+    ],
+)
+def test_no_answer_of_a_solver_passes_that_breaks_a_limit(monkeypatch, known, coef, unit):
+    A, coef = np.array([[1.0, 1, 0], [2, 2, 1]]) / unit, unit * np.array(coef)
+    y = np.array([1.0, 2])
+    if "prior" in known:
+        known = {"prior": cd.Uniform(unit)}
+    elif "constraints" in known:
+        C, lower, upper = known["constraints"]
+        known = {"constraints": (C, lower * unit, upper and upper * unit)}
+    monkeypatch.setattr(SmoothSolver, "solve", lambda *_: Estimate(0, coef, 0.0, y - A @ coef, ()))
+    with pytest.raises(cd.ConvergenceError):
+        cd.fit_linear(A, y, **known)
 
 
 @pytest.mark.parametrize("prior", [cd.Gaussian(), cd.Laplace(), cd.Uniform(), cd.Huber(1, 1)], ids=repr)
