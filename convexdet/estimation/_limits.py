@@ -51,7 +51,7 @@ class Limits(NamedTuple):
         return np.where(coef <= self.lower + reach, self.lower, coef)
 
     def are_met(self, coef: FloatArray, sizes: FloatArray, tol: float) -> bool:
-        """To within ``tol`` of the terms that coefficients of these ``sizes`` give, or that the limits ask."""
+        """To within ``tol`` of the limits, or of the terms that coefficients of these ``sizes`` give."""
         values = self.C @ coef
         nearest = np.clip(values, self.row_lower, self.row_upper)
         asked = np.abs(np.clip(0.0, self.row_lower, self.row_upper)) / len(coef)
