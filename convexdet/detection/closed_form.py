@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexdet._core.detectors.scan import best_decisions
+from convexdet._core.detectors.tally import best_decisions
 from convexdet._inputs import FloatArray, as_number, as_weights
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.inputs import (

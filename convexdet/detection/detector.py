@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from convexdet._core.base.arrays import set_fields
-from convexdet._core.detectors.bins import draw_open, find_bins, look_up
-from convexdet._core.detectors.scan import rule_of, worst_entries
+from convexdet._core.detectors.bins import draw_open, look_up
+from convexdet._core.detectors.scan import worst_entries
+from convexdet._core.detectors.tally import responses, rule_of, sure_decisions
 from convexdet._inputs import FloatArray, as_array, first_breach
 from convexdet._options import Report
 from convexdet._result import Result, cached_property, read_only
@@ -97,9 +98,8 @@ class Detector(Result):
     @cached_property
     def _sure_decisions(self) -> NDArray[np.intc]:
         """The decision for each outcome, or -1 where that is random."""
-        if "T" not in vars(self):
-            return self._decisions
-        return np.where(np.count_nonzero(self.T, axis=0) > 1, -1, self.T.argmax(axis=0)).astype(np.intc)
+        decisions = vars(self).get("_decisions")
+        return sure_decisions(self.T) if decisions is None else decisions
 
     @cached_property
     def error_probabilities(self) -> FloatArray:
@@ -119,7 +119,7 @@ class Detector(Result):
 
     @property
     def is_deterministic(self) -> bool:
-        return bool(self._sure_decisions.min() >= 0)
+        return bool(self._sure_decisions.min() >= 0 or np.count_nonzero(self.T) == self.T.shape[1])
 
     def bias(self, values: ArrayLike) -> FloatArray:
         """For each hypothesis j, the mean of ``values[decision] - values[j]``.
@@ -140,15 +140,20 @@ class Detector(Result):
 
     def evaluate(self, P: ArrayLike) -> FloatArray:
         """The matrix ``T @ P``: this detector's D if the outcomes follow P."""
-        return self._apply(as_model(P), "P")
+        D = responses(self.T, self._sure_decisions, (P,))
+        return (self._apply(as_model(P)[None], "P") if D is None else D)[0]
 
     def worst_case(self, uncertainty: Any) -> FloatArray:
         """The worst D over a list of matrices P, or over a `DistributionSet` for each hypothesis."""
-        if is_sets(uncertainty):
+        is_list = type(uncertainty) in (list, tuple) or getattr(uncertainty, "ndim", 2) == 3
+        D = responses(self.T, self._sure_decisions, uncertainty if is_list else (uncertainty,))
+        if D is None and is_sets(uncertainty):
             from convexdet.detection import sets
 
             return sets.worst_case(self.T, uncertainty)
-        return worst_entries(self._apply(as_scenarios(uncertainty, "uncertainty"), "uncertainty"))
+        if D is None:
+            D = self._apply(as_scenarios(uncertainty, "uncertainty"), "uncertainty")
+        return worst_entries(D)
 
     def decide(self, outcomes: ArrayLike, rng: int | np.random.Generator | None = None) -> Any:
         """The hypothesis decided for each outcome, or for each measurement if the detector is `binned`.
@@ -156,16 +161,17 @@ class Detector(Result):
         Returns an integer array of the same shape, or one integer. ``rng``, a seed or a ``Generator``, is
         used only for the outcomes on which the detector randomizes.
         """
-        if self.edges is None:
-            index = self._as_outcomes(outcomes)
+        table, edges = self._sure_decisions, self.edges
+        if edges is None:
+            found = look_up(table, None, self._as_outcomes(outcomes))
         else:
-            index = find_bins(self.edges, as_array(outcomes, "measurements", infinite=True))
-        decisions, random = look_up(self._sure_decisions, index) or self._refuse_outcomes(
-            np.asarray(outcomes)
-        )
-        if random:
-            draw_open(self.T, index, np.random.default_rng(rng).random(random), decisions)
-        return decisions if index.ndim else int(decisions)
+            found = look_up(table, edges, outcomes) or look_up(
+                table, edges, as_array(outcomes, "measurements", infinite=True)
+            )
+        decisions, open_count = found or self._refuse_outcomes(np.asarray(outcomes))
+        if open_count:
+            draw_open(self.T, np.random.default_rng(rng).random(open_count), decisions)
+        return decisions if decisions.ndim else int(decisions)
 
     def binned(self, edges: ArrayLike) -> Detector:
         """This detector, deciding from raw measurements: outcome k is ``edges[k - 1] < x <= edges[k]``."""
@@ -218,9 +224,11 @@ class Detector(Result):
         return sets.worst_risks(self.T, self._sets, loss)
 
     def _apply(self, models: FloatArray, name: str) -> FloatArray:
-        if models.shape[-2:] != (shape := self.T.shape[::-1]):
-            raise ValueError(f"{name} must have shape {shape} for this detector, not {models.shape[-2:]}")
-        return self.T @ models
+        """Each D, for converted and checked models."""
+        if models.shape[1:] != (shape := self.T.shape[::-1]):
+            raise ValueError(f"{name} must have shape {shape} for this detector, not {models.shape[1:]}")
+        D = responses(self.T, self._sure_decisions, models)
+        return self.T @ models if D is None else D
 
     def _as_outcomes(self, outcomes: Any) -> NDArray[np.intp]:
         """Whole numbers, which may yet be out of range."""

@@ -141,3 +141,63 @@ def test_bins_agree_with_numpy_s_search(count):
     P = rng.dirichlet(np.ones(count + 1), 3).T
     decided = cd.ml_detector(P).binned(edges).decide(x.reshape(2, -1).T)
     assert np.array_equal(decided, P.argmax(axis=1)[bins].reshape(2, -1).T)
+
+
+def rule_with_open_outcomes(rng, n, m, share):
+    T = np.eye(m)[rng.integers(m, size=n)]
+    is_open = rng.random(n) < share
+    T[is_open] = rng.dirichlet(np.ones(m), is_open.sum())
+    return T.T
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 1])
+@pytest.mark.parametrize(("n", "m"), [(1, 2), (9, 5), (1100, 3), (40_000, 2), (300, 37)])
+def test_judging_a_rule_agrees_with_the_product(n, m, share):
+    rng = np.random.default_rng(n)
+    T, models = (
+        rule_with_open_outcomes(rng, n, m, share),
+        rng.dirichlet(np.ones(n), (3, m)).swapaxes(1, 2).copy(),
+    )
+    detector, D = cd.Detector(T, models[0]), T @ models
+    np.testing.assert_allclose(detector.evaluate(models[1]), D[1], rtol=1e-12)
+    worst = np.where(np.eye(m), D.min(axis=0), D.max(axis=0))
+    for uncertainty in models, list(models), [np.asfortranarray(P) for P in models]:
+        np.testing.assert_allclose(detector.worst_case(uncertainty), worst, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("entry", "cause"), [(-1e-9, "negative"), (np.nan, "finite"), (0.5, "sum to 1")])
+@pytest.mark.parametrize("place", [0, 20_000, -1])
+def test_judging_refuses_a_fault_anywhere_in_a_large_model(place, entry, cause):
+    P = np.full((40_000, 3), 1 / 40_000)
+    detector, faulty = cd.ml_detector(P), P.copy()
+    faulty[1, 2] += faulty[place, 2]
+    faulty[place, 2] = entry
+    with pytest.raises(ValueError, match=cause):
+        detector.evaluate(faulty)
+    with pytest.raises(ValueError, match=rf"uncertainty\[1\].*{cause}"):
+        detector.worst_case([P, faulty])
+
+
+def test_a_lone_entry_just_under_one_is_a_sure_decision_and_counts_as_it_is():
+    T = np.array([[1 - 1e-7, 1, 0, 0], [0, 0, 1, 1]])
+    detector = cd.Detector(T, LECTURE_P)
+    assert detector.is_deterministic
+    assert detector.decide([0, 1, 2]).tolist() == [0, 0, 1]
+    np.testing.assert_allclose(detector.D, T @ LECTURE_P, rtol=1e-15)
+
+
+def test_many_decisions_use_one_uniform_for_each_open_outcome_in_turn():
+    rng = np.random.default_rng(0)
+    T, outcomes = rule_with_open_outcomes(rng, 50, 3, 0.2), rng.integers(50, size=300_001)
+    expected, is_open = T.argmax(axis=0)[outcomes], T.max(axis=0)[outcomes] < 1
+    draws = np.random.default_rng(1).random(is_open.sum())
+    expected[is_open] = (draws >= T.cumsum(axis=0)[:-1, outcomes[is_open]]).sum(axis=0)
+    detector = cd.Detector(T, np.full((50, 3), 0.02))
+    binned, measurements = detector.binned(np.arange(49)), outcomes - 0.5
+    assert np.array_equal(detector.decide(outcomes, 1), expected)
+    assert np.array_equal(binned.decide(measurements, 1), expected)
+    outcomes[200_000], measurements[200_000] = 50, np.nan
+    with pytest.raises(ValueError, match=r"outcomes\[200000\] is 50"):
+        detector.decide(outcomes)
+    with pytest.raises(ValueError, match=r"measurements\[200000\] is nan"):
+        binned.decide(measurements)
