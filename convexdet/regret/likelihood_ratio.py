@@ -12,7 +12,8 @@ _NEGLIGIBLE = 1e-15  # a tail or cell with less probability under both models is
 _HEAVIEST_CELL = 1 / 256
 _HIDDEN_MASS = 1e-12  # above the rounding of a difference of CDFs
 _TIE = 1e-11  # log ratios this close are equal: a constant ratio must not flicker about a level
-_PARTS = 8  # of a cell that is split
+_ROUNDING = 1e-14  # of a log ratio: a bracket whose ends are this near the level can get no better
+_PARTS = 8  # of a cell that is split, at least
 _MOST_NODES = 200_000
 _PROBES = 1024  # a call of a SciPy density costs about as much for this many points as for one
 _NEAR_SECANT = np.outer([-1, 1], [3e-2, 1e-4, 1e-8]).ravel()  # in shares of a bracket
@@ -70,7 +71,7 @@ class LikelihoodRatio:
         while True:
             self._values = self(self._nodes)
             cells = np.flatnonzero(self._doubtful_cells())
-            inner = _points_between(self._nodes[cells], self._nodes[cells + 1], _PARTS)
+            inner = _points_between(self._nodes[cells], self._nodes[cells + 1], _parts(len(cells), _PARTS))
             nodes = np.union1d(self._nodes, inner)
             if len(nodes) == len(self._nodes):
                 break
@@ -112,7 +113,7 @@ class LikelihoodRatio:
 
     def _locate(self, cells: Any, levels: FloatArray) -> FloatArray:
         """The crossing in each cell. Even probes find a jump of a density, and others follow the secant."""
-        rows, parts = np.arange(len(cells))[:, None], int(np.clip(_PROBES // max(len(cells), 1), 2, 64))
+        rows, parts = np.arange(len(cells))[:, None], min(_parts(len(cells), 2), 64)
         ends = self._nodes[cells[:, None] + [0, 1]]
         excess = self._values[cells[:, None] + [0, 1]] - levels[:, None]
         finest = np.finfo(float).eps * abs(ends).max(axis=1, initial=0.0)
@@ -124,7 +125,8 @@ class LikelihoodRatio:
             after = ((values > 0) != (values[:, :1] > 0)).argmax(axis=1)[:, None]
             bracket = rows[: len(k)], np.hstack([after - 1, after])
             ends[k], excess[k] = points[bracket], values[bracket]
-            is_open = ends[:, 1] - ends[:, 0] > np.maximum(finest, _TINY)
+            is_wide = ends[:, 1] - ends[:, 0] > np.maximum(finest, _TINY)
+            is_open = is_wide & (abs(excess).max(axis=1) > _ROUNDING)
         return np.asarray(ends[:, 1])
 
     def _reach(self, side: int) -> FloatArray:
@@ -157,6 +159,11 @@ class LikelihoodRatio:
         direction = np.where(np.abs(rises) > _TIE, np.sign(rises), 0)
         turns = direction[:-1] * direction[1:] < 0
         return np.append(turns, False) | np.append(False, turns)
+
+
+def _parts(cells: int, fewest: int) -> int:
+    """Into how many parts to split each of these cells, so as to make the most of one call."""
+    return max(_PROBES // max(cells, 1), fewest)
 
 
 def _probes(ends: FloatArray, excess: FloatArray, parts: int) -> FloatArray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._core.detectors.scan import best_decisions
+from convexdet._core.detectors.tally import best_decisions
 from convexdet._inputs import FloatArray, as_array, as_dense_matrix, as_weights, normalized
 from convexdet._result import Result
 from convexdet.detection import Detector, bayes_detector
