@@ -1,6 +1,7 @@
 """Least squares: plain, bounded, and with a ridge or lasso prior."""
 
 import numpy as np
+from scipy import sparse
 
 import convexdet as cd
 from benchmarks.job import Call, Job, peer
@@ -23,6 +24,13 @@ def noisy(generator, rows, columns, share=0.02):
         return {"A": A, "y": y, "weight": share * np.abs(A.T @ (y - y.mean())).max()}
 
     return make
+
+
+def scattered(rng, rows, columns, entries=20):
+    """A few normal entries in each row, in columns that are all used alike."""
+    places = np.repeat(np.arange(rows), entries), rng.integers(columns, size=rows * entries)
+    A = sparse.csr_matrix((rng.standard_normal(rows * entries), places), shape=(rows, columns))
+    return A, A @ rng.standard_normal(columns)
 
 
 def squares(data, answer):
@@ -233,6 +241,7 @@ NNLS = peer("SciPy nnls", "scipy.optimize", nnls, no_intercept)
 JOBS = [
     plain(50, 3),
     plain(2000, 200),
+    plain(100_000, 1),
     plain(100_000, 20),
     Job(
         "least squares with standard errors",
@@ -278,4 +287,6 @@ JOBS = [
     ridge("ridge", standardized, 20_000, 100),
     ridge("ridge", standardized, 300, 5000),
     ridge("sparse ridge", documents, 20_000, 20_000),
+    ridge("well-conditioned sparse ridge", scattered, 20_000, 1000),
+    ridge("well-conditioned sparse ridge", scattered, 5000, 20_000),
 ]

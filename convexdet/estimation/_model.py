@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexdet._core.base.arrays import extent, is_clean
+from convexdet._core.fits.whiten import Correlated
 from convexdet._inputs import (
     AnyMatrix,
     FloatArray,
@@ -19,6 +20,7 @@ from convexdet._inputs import (
     is_sparse,
     require_same_order,
 )
+from convexdet.estimation._densities import Gaussian
 from convexdet.estimation._density import Density, Numbers, Part, as_density
 from convexdet.estimation._limits import Limits, no_limits, read_limits
 from convexdet.estimation._matrices import centered
@@ -146,6 +148,8 @@ class Model:
         prior, limits = self.prior, self.limits
         if prior is None:
             return None, limits and ((), *limits), 0.0
+        if isinstance(prior, Gaussian) and prior.cov is not None:
+            return Correlated(prior._root, prior.loc), limits and ((), *limits), prior.loc
         part, mode = prior._part(self.A.shape[1], prior.loc, 1.0, 1.0), prior.loc + prior._mode
         if part.term is not None:  # which keeps its own domain
             return part.term, limits and ((), *limits), mode

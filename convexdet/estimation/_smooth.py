@@ -54,12 +54,12 @@ class SmoothSolver:
 
     reduction: Reduction | None = None
 
-    def __init__(self, model: Model, is_repeated: bool = False) -> None:
+    def __init__(self, model: Model, is_repeated: bool = False, reduces: bool = False) -> None:
         rows, columns = model.A.shape
         prior = model.prior
         if type(model.A) is not np.ndarray and model.A.size > _FULLEST * rows * columns:
             model = model.but(A=dense(model.A))
-        if columns > rows if prior is None else prior.cov is not None or columns > _NEARLY_SQUARE * rows:
+        if reduces or columns > (rows if prior is None else _NEARLY_SQUARE * rows):
             self.reduction = reduction = reduction_of(model)
             model = model if reduction is None else reduction.model
         term, hinges, mode = model.knowledge()
@@ -86,6 +86,8 @@ class SmoothSolver:
     def _solve_general(self, likelihood: Likelihood, target: FloatArray | None, monitor: Monitor) -> Any:
         model, (part, start, _, counts, may_diverge, has_wall) = self.model, likelihood
         assert part.term is not None
+        if model.prior is not None and model.prior.cov is not None:
+            return self.decorrelated.solve(likelihood, target, monitor)
         if may_diverge:
             return Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ()
         found: Any = None if has_wall or target is None else self._solve_from_middle(part, target, monitor)
@@ -114,6 +116,11 @@ class SmoothSolver:
             return None
         middle = solve_kinked(model.but(prior=None), Uniform(), target + part.lower + width / 2, monitor)
         return self.newton.solve(part.term, target, stacked(middle, model), None, None, False, monitor)
+
+    @cached_property
+    def decorrelated(self) -> SmoothSolver:
+        """Multiplying the columns by the prior's root costs more than the fit, but bears any condition."""
+        return SmoothSolver(self.model, reduces=True)
 
     @cached_property
     def dependent(self) -> tuple[int, ...]:

@@ -10,11 +10,11 @@ cimport cython
 
 from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
-from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
+from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed, transpose
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.probes cimport constant_column, has_offsets, probed_median
 from convexdet._core.linalg.simd cimport Source, vectorized
-from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, total
+from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, multiply_entries, total
 
 cdef extern from *:
     """
@@ -86,7 +86,6 @@ cdef class Design:
             x[self.anchor] += sign * dot(self.width, self.center, x)
 
 
-@cython.final
 cdef class DenseDesign(Design):
     cdef const double* entries
     cdef double* mask  # one in the places of A's columns, and zero in the others
@@ -149,6 +148,39 @@ cdef class DenseDesign(Design):
         cdef Py_ssize_t w = self.width, ld = self.pitch
         cdef const double* X = block.entries
         gemm(True, False, w, w, block.count, 1.0, X, ld, curvature, X, ld, gram, w, True)
+
+
+@cython.final
+cdef class ThinDesign(DenseDesign):
+    """Rows too short to fill a vector. The products take a block by columns, with room for one more."""
+
+    cdef void prefetch(self, Block block, int third) noexcept nogil:
+        pass  # the processor keeps up by itself
+
+    cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
+        cdef Py_ssize_t j, n = block.count, p = self.A.columns
+        cdef const double* anchor = block.entries + self.anchor * n
+        if self.ones != NULL:
+            copy(n, self.ones + block.first, block.entries)
+        elif self.lead:
+            fill(n, 1.0, block.entries)
+        transpose(n, p, self.entries + block.first * p, p, block.entries + self.lead * n, n)
+        if self.anchor >= 0:
+            for j in range(self.width):
+                if j != self.anchor:
+                    axpy(n, -self.center[j], anchor, block.entries + j * n)
+            axpy(n, level, anchor, out)
+        gemv_transposed(self.width, n, 1.0, block.entries, n, rest, out)
+
+    cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
+        gemv(self.width, block.count, 1.0, block.entries, block.count, slope, gradient)
+
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
+        cdef Py_ssize_t j, n = block.count, w = self.width
+        cdef double* weighted = block.entries + w * n
+        for j in range(w):
+            multiply_entries(n, curvature, block.entries + j * n, weighted)
+            gemv(w - j, n, 1.0, block.entries + j * n, n, weighted, gram + j * (w + 1))
 
 
 cdef vectorized center_rows(
@@ -274,6 +306,7 @@ cdef Design new_design(Matrix A, bint intercept, object ones, object target, bin
     cdef Py_ssize_t pitch = (A.columns + intercept + LINE - 1) // LINE * LINE
     cdef Design design
     cdef DenseDesign dense
+    cdef bint is_thin
     if isinstance(A, Compressed):
         design = SparseDesign.__new__(SparseDesign)
         (<SparseDesign>design).lines = (<Compressed>A).lines(False)[0]
@@ -282,7 +315,8 @@ cdef Design new_design(Matrix A, bint intercept, object ones, object target, bin
         design = PlainDesign.__new__(PlainDesign)
         (<PlainDesign>design).entries, design.row_length = (<DenseMatrix?>A).entries, intercept + A.columns
     else:
-        design = dense = DenseDesign.__new__(DenseDesign)
+        is_thin = A.columns + intercept < LINE
+        design = dense = ThinDesign.__new__(ThinDesign) if is_thin else DenseDesign.__new__(DenseDesign)
         dense.entries = (<DenseMatrix?>A).entries
         dense.mask, dense.shift = memory.doubles(pitch), memory.doubles(pitch)
         fill(A.columns, 1.0, dense.mask + intercept)

@@ -10,6 +10,7 @@ from convexdet._core.fits.pivots cimport Pivots
 from convexdet._core.fits.posterior cimport Model
 from convexdet._core.fits.sweep cimport Sweep
 from convexdet._core.fits.triangle cimport Triangle
+from convexdet._core.terms.term cimport Term
 
 
 @cython.final
@@ -24,6 +25,7 @@ cdef class FactoredModel(Model):
     cdef bint is_stale, has_smooth_prior, pins_dependent
     cdef Py_ssize_t verified_count  # how many dependent columns are known to be so
     cdef const double* counts  # if not NULL, the predictor may not be negative where these are zero
+    cdef const double* coupling  # the prior's, which only a Gram matrix can take in
     cdef signed char* guarded  # for each row: whether it has a hinge
     cdef double* row_work
     cdef double* work
@@ -41,4 +43,4 @@ cdef class FactoredModel(Model):
     cdef Py_ssize_t guard_rows(self, const double* point, const double* predictor) except -1 nogil
 
 
-cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior)
+cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, Term prior)

@@ -49,7 +49,12 @@ cdef class FactoredModel(Model):
         self.is_outdated = self.is_outdated or renew
         if renew and (self.outdated is None or self.outdated.is_worn()):
             self.is_stale = True
-        return self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
+        self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
+        cdef Py_ssize_t j, lead = self.sweep.design.lead, w = self.triangle.size, p = w - lead
+        if self.is_stale and self.coupling != NULL:
+            for j in range(p):
+                axpy(p - j - 1, 1.0, self.coupling + j * (p + 1) + 1, self.sweep.gram + (lead + j) * (w + 1) + 1)
+        return 0
 
     cdef bint admits_rows(self, const double* point) except -1 nogil:
         return self.counts == NULL or not self.guard_rows(point, self.sweep.predictor)
@@ -256,19 +261,19 @@ cdef double implied_norm(const Hinge* hinge, Py_ssize_t j, Py_ssize_t n, const d
     return fabs(hinge.normal[j]) / (reach or fabs(hinge.position))
 
 
-cdef FactoredModel new_factored_model(
-    Sweep sweep, Hinges hinges, const double* counts, bint has_smooth_prior
-):
+cdef FactoredModel new_factored_model(Sweep sweep, Hinges hinges, const double* counts, Term prior):
     cdef FactoredModel model = FactoredModel.__new__(FactoredModel)
     model.sweep, model.hinges = sweep, hinges
-    model.counts, model.has_smooth_prior = counts, has_smooth_prior
+    model.counts, model.has_smooth_prior = counts, prior is not None
+    if prior is not None:
+        model.coupling = prior.coupling
     model.triangle = new_triangle(hinges.width, hinges.memory)
     model.work = hinges.memory.doubles(sweep.design.pitch)
     model.norm, model.is_stale, model.pins_dependent = model.triangle.norm, True, hinges.count == 0
     model.is_exact, model.looseness = True, LOOSE
     if hinges.count or counts != NULL:
         model.active = new_active_set(hinges, model.triangle)
-    elif not (sweep.careful or sweep.term.is_quadratic):
+    elif not (sweep.careful or sweep.term.is_quadratic or model.coupling != NULL):
         model.outdated = new_outdated(sweep, model.triangle)
     if hinges.count and hinges.items[hinges.count - 1].normal == NULL and not sweep.careful:
         model.pieces, model.pivots = new_pieces(hinges), Pivots.__new__(Pivots)

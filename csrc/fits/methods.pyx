@@ -22,7 +22,7 @@ cdef bint suits(Method method, Matrix A, Traits traits) noexcept:
     if method == FACTORED:
         return can_factor and <double>traits.constraints * A.columns <= MOST_DENSE_CONSTRAINTS
     cdef Py_ssize_t few = FEW_KINKED_COLUMNS if traits.has_kinks and is_dense else FEW_COLUMNS
-    if traits.constraints or can_factor and (
+    if traits.constraints or traits.is_coupled or can_factor and (
         A.columns <= few or traits.is_quadratic and traits.is_repeated and A.columns <= A.rows
     ):
         return False

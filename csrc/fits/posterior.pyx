@@ -90,7 +90,8 @@ cdef class Posterior(Objective):
         cdef double value = self.sweep.value + self.model.hinges.penalty(point)
         if self.prior is not None:
             self.prior.evaluate(0, p, point + lead, self.work, slope, curvature)
-            damp(p, self.sweep.damping, 1.0, self.work, slope, curvature)
+            if not self.prior.is_quadratic:
+                damp(p, self.sweep.damping, 1.0, self.work, slope, curvature)
             axpy(p, 1.0, slope, self.sweep.gradient + lead)
             value += total(p, self.work)
         return value

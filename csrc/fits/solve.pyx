@@ -94,7 +94,8 @@ cdef class SmoothFit:
         self.prior, self.hinges, self.mass, self.mode = prior, hinges, mass, mode
         self.traits = Traits(
             constraint_count(hinges), prior is not None, hinges is not None,
-            hinges is not None and len(hinges[0]) > 0, False, is_repeated, False,
+            hinges is not None and len(hinges[0]) > 0, prior is not None and prior.coupling != NULL,
+            False, is_repeated, False,
         )
 
     def solve(
@@ -182,7 +183,7 @@ cdef class SmoothFit:
         else:
             self.assemble(method, False)
         cdef Status status = self.run(start, pilot, not keeps_factor, monitor)
-        cdef bint can_take_care = method == FACTORED and not self.sweep.careful
+        cdef bint can_take_care = method == FACTORED and not (self.sweep.careful or self.traits.is_coupled)
         if status == NUMERICAL and can_take_care and self.posterior.total < INFINITY:
             if self.posterior.long_steps:
                 start = new_array(self.given_coefficients(), self.design.width)
@@ -229,7 +230,7 @@ cdef class SmoothFit:
             most_work = most_coordinate_work(self.A, self.traits)
             model = new_coordinate_model(self.sweep, hinges, counts != NULL, most_work)
         else:
-            model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior is not None)
+            model = self.model = new_factored_model(self.sweep, hinges, counts, self.prior)
         self.posterior = new_posterior(model, self.prior, self.mass)
         self.origin = memory.doubles(self.design.width)
         return 0

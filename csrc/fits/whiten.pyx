@@ -1,5 +1,6 @@
 """Roots of covariances and of the Gram matrices of wide data, and solutions of least norm."""
 
+cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 
@@ -17,6 +18,7 @@ from convexdet._core.linalg.cholesky cimport (
 from convexdet._core.linalg.matrix cimport SparseMatrix, as_core_matrix
 from convexdet._core.linalg.qr cimport keep_independent
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, multiply_entries, scale
+from convexdet._core.terms.term cimport Parameter, Term, entry, parameter
 
 import numpy as np
 
@@ -26,6 +28,40 @@ cdef double SOLVED = 4 * DBL_EPSILON  # a residual under this share of the terms
 cdef int MOST_REFINEMENTS = 5
 cdef int MOST_CONJUGATE_STEPS = 300  # more would show a condition at which a factor is the surer way
 cdef double BEYOND = 1e-3  # times tol, since the error is the residual times that condition
+
+
+@cython.final
+cdef class Correlated(Term):
+    """|inv(root') (v - center)|^2 / 2, a Gaussian prior. Only its curvature suffers from the inversion."""
+
+    cdef tuple owners
+    cdef const double* root
+    cdef const double* diagonal
+    cdef Parameter center
+
+    def __init__(self, root, center):
+        cdef Py_ssize_t n = len(root)
+        inverse, precision = whiten(root, np.identity(n)), np.zeros((n, n))
+        cdef const double* rows = read_doubles(inverse, n * n)
+        gemm(True, False, n, n, n, 1.0, rows, n, NULL, rows, n, write_doubles(precision, n * n), n, True)
+        diagonal = precision.diagonal().copy()
+        self.owners, self.count, self.is_quadratic = (root, center, precision, diagonal), n, True
+        self.root, self.center = read_doubles(root, n * n), parameter(center, n)
+        self.coupling, self.diagonal = read_doubles(precision, n * n), read_doubles(diagonal, n)
+
+    cdef int evaluate(
+        self, Py_ssize_t first, Py_ssize_t size, const double* point, double* value, double* slope,
+        double* curvature,
+    ) except -1 nogil:
+        cdef Py_ssize_t k
+        for k in range(size):
+            slope[k] = point[k] - entry(self.center, k)
+        solve_upper_transposed(size, self.root, size, slope)
+        multiply_entries(size, slope, slope, value)
+        scale(size, 0.5, value)
+        solve_upper(size, self.root, size, slope)
+        copy(size, self.diagonal, curvature)
+        return 0
 
 
 def cholesky_root(cov):

@@ -1,5 +1,9 @@
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.terms.term import Term
 from convexdet._inputs import AnyMatrix, FloatArray
+
+class Correlated(Term):
+    def __init__(self, root: FloatArray, center: float | FloatArray) -> None: ...
 
 def cholesky_root(cov: FloatArray) -> FloatArray: ...
 def row_root(A: FloatArray, least_pivot: float) -> FloatArray | None: ...
