@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from convexdet._core.base.arrays import is_clean
 from convexdet._core.fits.hinges import are_plainly_met
 from convexdet._errors import Status, not_converged
 from convexdet._inputs import FloatArray, as_array, as_number, column_names, is_sparse
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 from convexdet.estimation._dependence import warn_of_dependence
 from convexdet.estimation._matrices import largest
 from convexdet.estimation._model import Estimate, Model, as_regressors

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from convexdet._core.fits.whiten import whiten
-from convexdet._result import read_only
+from convexdet._result import cached_property, read_only
 from convexdet.estimation._densities import Deadzone, Gaussian, Huber, Laplace, Quantile
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._matrices import dense

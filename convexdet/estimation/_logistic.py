@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import log
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -12,6 +11,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.terms.catalogue import Logistic
 from convexdet._core.terms.term import Scaled
 from convexdet._inputs import FloatArray, as_vector, require, require_same_index
+from convexdet._result import cached_property
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._model import read_model

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from convexdet._inputs import (
     is_sparse,
     require_same_order,
 )
+from convexdet._result import cached_property
 from convexdet.estimation._densities import Gaussian
 from convexdet.estimation._density import Density, Numbers, Part, as_density
 from convexdet.estimation._limits import Limits, no_limits, read_limits

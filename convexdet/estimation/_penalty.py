@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from math import inf, log
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from convexdet._core.terms.term import Callback, Term
 from convexdet._inputs import FloatArray, as_limits
+from convexdet._result import cached_property
 from convexdet.estimation._density import Density, Numbers
 
 if TYPE_CHECKING:

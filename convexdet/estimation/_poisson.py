@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import inf, lgamma, log, pi, sqrt
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
@@ -13,6 +12,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._core.terms.catalogue import PoissonLog, PoissonMean
 from convexdet._core.terms.term import Scaled, Term
 from convexdet._inputs import FloatArray, as_vector, first_breach, require_same_index
+from convexdet._result import cached_property
 from convexdet.estimation._density import Density, Numbers, Part, as_numbers, as_positive
 from convexdet.estimation._fit import Fit
 from convexdet.estimation._matrices import dense, largest

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.terms.term import Scaled
 from convexdet._errors import Status
+from convexdet._result import cached_property
 from convexdet.estimation._densities import SQUARE, Uniform
 from convexdet.estimation._density import Density, Part, new_tuple
 from convexdet.estimation._dependence import dependent_columns

@@ -10,10 +10,10 @@ cimport cython
 
 from convexdet._core.base.arrays cimport read_doubles
 from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
-from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed, transpose
+from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.probes cimport constant_column, has_offsets, probed_median
-from convexdet._core.linalg.simd cimport Source, vectorized
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, fill, multiply_entries, total
 
 cdef extern from *:
@@ -159,17 +159,19 @@ cdef class ThinDesign(DenseDesign):
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         cdef Py_ssize_t j, n = block.count, p = self.A.columns
-        cdef const double* anchor = block.entries + self.anchor * n
+        cdef const double* rows = self.entries + block.first * p
+        cdef double* columns = block.entries + self.lead * n
         if self.ones != NULL:
             copy(n, self.ones + block.first, block.entries)
         elif self.lead:
             fill(n, 1.0, block.entries)
-        transpose(n, p, self.entries + block.first * p, p, block.entries + self.lead * n, n)
+        for j in range(p):
+            take_column(n, rows + j, p, self.center[1 + j] if self.lead else 0.0, columns + j * n)
+        for j in range(p if self.anchor >= self.lead else 0):
+            if j != self.anchor:
+                axpy(n, -self.center[j], columns + self.anchor * n, columns + j * n)
         if self.anchor >= 0:
-            for j in range(self.width):
-                if j != self.anchor:
-                    axpy(n, -self.center[j], anchor, block.entries + j * n)
-            axpy(n, level, anchor, out)
+            axpy(n, level, block.entries + self.anchor * n, out)
         gemv_transposed(self.width, n, 1.0, block.entries, n, rest, out)
 
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil:
@@ -181,6 +183,12 @@ cdef class ThinDesign(DenseDesign):
         for j in range(w):
             multiply_entries(n, curvature, block.entries + j * n, weighted)
             gemv(w - j, n, 1.0, block.entries + j * n, n, weighted, gram + j * (w + 1))
+
+
+cdef vectorized take_column(Py_ssize_t count, Source rows, Py_ssize_t p, double center, Target out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = rows[i * p] - center
 
 
 cdef vectorized center_rows(
@@ -201,10 +209,14 @@ cdef vectorized center_rows(
 
 
 @cython.final
-cdef class PlainDesign(Design):
-    """Dense rows that need no centring, and serve no Gram matrix: they are read where they lie."""
+cdef class PlainDesign(DenseDesign):
+    """Rows that need no centring, and are read where they lie. With an intercept they give no Gram matrix."""
 
-    cdef const double* entries
+    cdef int choose_centers(self, bint any_column) except -1 nogil:
+        return 0
+
+    cdef void prefetch(self, Block block, int third) noexcept nogil:
+        pass
 
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil:
         cdef Py_ssize_t i, p = self.A.columns
@@ -217,6 +229,11 @@ cdef class PlainDesign(Design):
         if self.lead:
             gradient[0] += total(block.count, slope)
         gemv_transposed(block.count, p, 1.0, self.entries + block.first * p, p, slope, gradient + self.lead)
+
+    cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
+        cdef Py_ssize_t p = self.width
+        cdef const double* X = self.entries + block.first * p
+        gemm(True, False, p, p, block.count, 1.0, X, p, curvature, X, p, gram, p, True)
 
 
 @cython.final
@@ -301,26 +318,36 @@ cdef class SparseDesign(Design):
                 )
 
 
+cdef Design new_dense_design(
+    DenseMatrix A, bint intercept, bint all_ones, bint has_gram, Py_ssize_t pitch, Arena memory
+):
+    cdef DenseDesign design
+    cdef bint is_thin = A.columns + intercept < LINE, is_plain
+    if has_gram:
+        is_plain = not (is_thin or intercept) and constant_column(A.rows, A.columns, A.entries) < 0
+    else:
+        is_plain = all_ones and not (intercept and has_offsets(A))
+    if is_plain:
+        design = PlainDesign.__new__(PlainDesign)
+    else:
+        design = ThinDesign.__new__(ThinDesign) if is_thin else DenseDesign.__new__(DenseDesign)
+    design.entries, design.row_length, design.loads_rows = A.entries, intercept + A.columns, not is_plain
+    design.mask, design.shift = memory.doubles(pitch), memory.doubles(pitch)
+    fill(A.columns, 1.0, design.mask + intercept)
+    design.shift[0] = intercept
+    return design
+
+
 cdef Design new_design(Matrix A, bint intercept, object ones, object target, bint has_gram, Arena memory):
     """A design that is not yet centred. ``ones`` and ``target`` may be None."""
     cdef Py_ssize_t pitch = (A.columns + intercept + LINE - 1) // LINE * LINE
     cdef Design design
-    cdef DenseDesign dense
-    cdef bint is_thin
     if isinstance(A, Compressed):
         design = SparseDesign.__new__(SparseDesign)
         (<SparseDesign>design).lines = (<Compressed>A).lines(False)[0]
         design.row_length = intercept + (<Compressed>A).nonzeros / <double>A.rows
-    elif not has_gram and ones is None and not (intercept and has_offsets(<DenseMatrix?>A)):
-        design = PlainDesign.__new__(PlainDesign)
-        (<PlainDesign>design).entries, design.row_length = (<DenseMatrix?>A).entries, intercept + A.columns
     else:
-        is_thin = A.columns + intercept < LINE
-        design = dense = ThinDesign.__new__(ThinDesign) if is_thin else DenseDesign.__new__(DenseDesign)
-        dense.entries = (<DenseMatrix?>A).entries
-        dense.mask, dense.shift = memory.doubles(pitch), memory.doubles(pitch)
-        fill(A.columns, 1.0, dense.mask + intercept)
-        dense.shift[0], dense.row_length, dense.loads_rows = intercept, intercept + A.columns, True
+        design = new_dense_design(<DenseMatrix?>A, intercept, ones is None, has_gram, pitch, memory)
     design.A, design.memory, design.owners = A, memory, (ones, target)
     design.rows, design.width, design.lead, design.anchor = A.rows, A.columns + intercept, intercept, -1
     design.pitch, design.center = pitch, memory.doubles(design.width)

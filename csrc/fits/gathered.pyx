@@ -12,7 +12,7 @@ from convexdet._core.base.monitor cimport Monitor
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.base.status cimport NUMERICAL, RAISED, Status
 from convexdet._core.fits.design cimport Block
-from convexdet._core.fits.pieces cimport fall
+from convexdet._core.fits.pieces cimport fall, is_on_edge, piece_of
 from convexdet._core.fits.pivots cimport Pivots, Quadratic
 from convexdet._core.fits.sweep cimport GRADIENT
 from convexdet._core.fits.working cimport WorkingModel
@@ -24,6 +24,8 @@ cdef Py_ssize_t ROWS_PER_SLOT = 3  # that repay a share its own sums; with fewer
 cdef double GATHERING = 40  # an entry takes as long to gather as this many operations of a product
 # Past these a working set is no small part of the problem, and its Hessian dwarfs the data or the memory.
 cdef Py_ssize_t MOST_SLOTS_PER_ROW = 3, SPARE_SLOTS = 200, MOST_SLOTS = 6000
+cdef double OVERWHELMING = 15  # times the jump in slope at a kink: an urge that is likely to last
+cdef Py_ssize_t MOST_WHOLE = 320  # columns; with more, a wrong guess that all are needed costs too much
 
 
 @cython.final
@@ -50,7 +52,7 @@ cdef class GatheredModel(WorkingModel):
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
         cdef Py_ssize_t j, k, w = self.hinges.width
         self.choose_working_set(point)
-        if self.meets_row_limit() or self.count > min(
+        if self.meets_row_limit() or self.needs_all(point) or self.count > min(
             MOST_SLOTS_PER_ROW * self.sweep.design.rows + SPARE_SLOTS, MOST_SLOTS
         ):
             return NUMERICAL
@@ -72,6 +74,18 @@ cdef class GatheredModel(WorkingModel):
         monitor.factorizations += 1
         self.decrement = fall(w, self.pieces, point, target, self.sweep.gradient)
         return status
+
+    cdef bint needs_all(self, const double* point) noexcept nogil:
+        """Whether the kinks are too weak to hold many. The whole Gram matrix is then the quicker way."""
+        cdef Py_ssize_t j, w = self.hinges.width, pulled = 0
+        cdef int k
+        if w > min(self.sweep.design.rows // ROWS_PER_SLOT, MOST_WHOLE):
+            return False
+        for j in range(w):
+            k = piece_of(self.pieces + j, point[j])
+            if is_on_edge(self.pieces + j, k, point[j]):
+                pulled += self.urge[j] > OVERWHELMING * (self.pieces[j].slope[k + 1] - self.pieces[j].slope[k])
+        return 2 * pulled > w
 
     cdef void free_idle_slots(self) noexcept nogil:
         """Keep those of the intercept and of the coefficients that are off a kink or want to be."""
@@ -149,7 +163,7 @@ cdef void share_task(void* model, Py_ssize_t share) noexcept nogil:
 
 
 cdef Model new_gathered_model(Sweep sweep, Hinges hinges, bint is_nonnegative):
-    """It gives up on a working set that is too large, or on a negative predictor if ``is_nonnegative``."""
+    """It gives up on a working set that is or will be too large, or on a negative predictor if ``is_nonnegative``."""
     cdef GatheredModel model = GatheredModel.__new__(GatheredModel)
     cdef Arena memory = hinges.memory
     model.attach(sweep, hinges, is_nonnegative)
