@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.logdet.components import Components
 from convexdet._core.logdet.gap import Judge, dual_residual
@@ -35,9 +36,9 @@ _SUSPECT = 1e9  # a variable that the others explain to one part in this may be 
 def fit_graph(sample: Sample, given_penalty: FloatArray, monitor: Monitor) -> Estimate:
     if sample.least_variance == 0:
         raise no_maximizer(sample, np.diag(np.eye(1, sample.n, int(sample.Y.diagonal().argmin()))[0]))
-    if not given_penalty.any():
+    if extent(given_penalty.ravel())[1] == 0:
         S = inverse(sample.Y)
-        if S is not None and (S.diagonal() * sample.Y.diagonal()).max() <= _SUSPECT:
+        if S is not None and extent(S.diagonal() * sample.Y.diagonal())[1] <= _SUSPECT:
             monitor.factorizations += 1
             return Estimate(S, sample.Y.copy())
     whole = Components(sample.correlation, sample.scale, given_penalty)

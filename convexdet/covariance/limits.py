@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from convexdet._core.logdet.symmetric import unit_diagonal
 from convexdet._inputs import FloatArray
+from convexdet._result import cached_property
 from convexdet.covariance.matrices import largest_eigenvalue, rescaled, square_root
 from convexdet.covariance.spectral import beyond_condition, clip_variances, positive_part
 from convexdet.covariance.system import System

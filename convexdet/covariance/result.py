@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from convexdet._core.logdet.inverse import log_det
 from convexdet._inputs import FloatArray
-from convexdet._result import Result
+from convexdet._result import Result, cached_property
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,7 +1,6 @@
 """The data: a sample covariance, checked, and what is known of where it came from."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,16 @@ from numpy.typing import NDArray
 from convexdet._core.base.memory import require_memory
 from convexdet._core.logdet.moments import mean_and_covariance
 from convexdet._core.logdet.symmetric import diagonal_range, unit_diagonal
-from convexdet._inputs import FloatArray, as_array, as_broadcast, as_number, column_names, require_same_order
+from convexdet._inputs import (
+    FloatArray,
+    as_array,
+    as_broadcast,
+    as_floats,
+    as_number,
+    column_names,
+    require_same_order,
+)
+from convexdet._result import cached_property
 from convexdet.covariance.matrices import (
     as_symmetric,
     is_definite,
@@ -35,9 +43,20 @@ class Sample:
     ) -> None:
         self.Y, self.count, self.mean, self.names = Y, count, mean, names
         self.n = len(Y)
-        self.correlation, self.scale = unit_diagonal(Y)
         self.least_variance, largest = diagonal_range(Y)
         self.is_in_range = _VARIANCE_RANGE[0] <= self.least_variance and largest <= _VARIANCE_RANGE[1]
+
+    @cached_property
+    def _standardized(self) -> tuple[FloatArray, FloatArray]:
+        return unit_diagonal(self.Y)
+
+    @property
+    def correlation(self) -> FloatArray:
+        return self._standardized[0]
+
+    @property
+    def scale(self) -> FloatArray:
+        return self._standardized[1]
 
     @cached_property
     def is_singular(self) -> bool:
@@ -67,7 +86,7 @@ def read_sample(samples: Any, sample_covariance: Any, n_samples: Any, mean: Any)
 
 
 def _from_samples(samples: Any, mean: Any) -> Sample:
-    X = as_array(samples, "samples")
+    X = as_floats(samples, "samples")
     if X.ndim not in (1, 2) or X.size == 0:
         raise ValueError(f"samples must have a row for each sample, but has shape {X.shape}")
     X = X.reshape(len(X), -1)
@@ -75,6 +94,7 @@ def _from_samples(samples: Any, mean: Any) -> Sample:
     center, Y = mean_and_covariance(X, None if mean is None else as_broadcast(mean, "mean", X.shape[1]))
     sample = Sample(Y, len(X), center, column_names(samples))
     if not sample.is_in_range:
+        as_array(samples, "samples")  # which names an entry that is not finite
         varies = Y.diagonal() != 0
         varies[~varies] = (X[:, ~varies] != center[~varies]).any(axis=0)  # the variance may have underflowed
         _require_range(Y, varies, "samples")

@@ -9,6 +9,8 @@ from convexdet._core.linalg.vectors cimport clear, copy
 
 import numpy as np
 
+cdef object empty = np.empty
+
 cdef Py_ssize_t BAND = 96  # triangles are worked in bands of this width, which skips most of their zeros
 
 
@@ -82,7 +84,7 @@ def log_det(A, double shift=0.0):
 def inverse(A):
     """The exactly symmetric inverse of A, or None unless A is positive definite."""
     cdef Py_ssize_t n = len(A)
-    result, scratch = np.empty((n, n)), np.empty((n, n))
+    result, scratch = empty((n, n)), empty((n, n))
     cdef const double* source = read_doubles(A, n * n)
     cdef double* U = write_doubles(result, n * n)
     cdef double* work = write_doubles(scratch, n * n)

@@ -5,69 +5,96 @@ from convexdet._core.base.memory cimport Arena
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.blas cimport gemm, mirror
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport axpy, scale
+from convexdet._core.linalg.vectors cimport axpy, copy, scale
 
 import numpy as np
 
-cdef Py_ssize_t BLOCK_ROWS = 256  # summing by blocks also keeps the rounding error of long sums small
+cdef object empty = np.empty, zeros = np.zeros
+
+cdef Py_ssize_t BLOCK_ROWS = 128  # summing by blocks also keeps the rounding error of long sums small
+cdef Py_ssize_t STRIP_ROWS = 8  # a strip of rows is read as one vector, however few the variables
 cdef Py_ssize_t MOST_PARTS = 8
 cdef Py_ssize_t WIDE = 300  # from this many variables on, each product is itself worth several threads
-cdef Py_ssize_t APART = 16  # keeps the parts' running totals off each other's cache lines
+
+cdef struct Part:
+    double* block
+    double* totals  # a strip
+    double* products
 
 cdef struct Sums:
-    Py_ssize_t count, n, parts, block_rows
+    Py_ssize_t count, n, part_count
     const double* X
-    const double* origin
-    const double* offset
-    # One of each for each part
-    double* blocks
-    double* totals
-    double* products
+    double* origin  # a strip of equal rows
+    double* offset  # the same
+    Part* parts
 
 
 def mean_and_covariance(samples, mean):
-    """The mean (estimated if None), and the mean outer product of the samples' deviations from it."""
-    cdef Py_ssize_t i, count = samples.shape[0], n = samples.shape[1], rows = min(count, BLOCK_ROWS)
-    cdef Py_ssize_t parts = 1 if n >= WIDE else min(MOST_PARTS, count // rows)
+    """The mean (estimated if None), and the mean outer product of the samples' deviations from it.
+
+    A sample that is not finite leaves a variance that is not.
+    """
+    cdef Sums sums
+    sums.count, sums.n = samples.shape
+    cdef Py_ssize_t i, k, n = sums.n
     cdef bint estimated = mean is None
-    center, covariance = np.array(samples[0] if estimated else mean), np.zeros((n, n))
-    cdef double* origin = write_doubles(center, n)
+    cdef Arena arena = Arena.__new__(Arena)
+    center, covariance = empty(n), zeros((n, n))
+    cdef double* middle = write_doubles(center, n)
     cdef double* Y = write_doubles(covariance, -1)
-    cdef Arena arena = Arena()
-    cdef double* offset = arena.doubles(n)
-    cdef Sums sums = Sums(
-        count, n, parts, rows, read_doubles(samples, -1), origin, offset, arena.doubles(parts * rows * n),
-        arena.doubles(parts * (n + APART)), arena.doubles(parts * n * n),
-    )
+    cdef double* drift = arena.doubles(n)
+    sums.X = read_doubles(samples, -1)
+    copy(n, sums.X if estimated else read_doubles(mean, n), middle)
+    plan(&sums, middle, estimated, Y, arena)
     with nogil:
-        # Deviations are from the first sample plus an offset, so that a large common part costs no digits.
-        # The offset is the mean of rows from all over, so that the correction below is small.
-        if estimated:
-            subtract(rows, n, sums.X, count // rows * n, origin, sums.totals, sums.blocks, offset)
-            scale(n, 1.0 / rows, offset)
-        parallel_for(add_part, &sums, parts, <double>count * n * (n + 8))
-        for i in range(parts):
-            axpy(n * n, 1.0 / count, sums.products + i * n * n, Y)
-        for i in range(1, parts):
-            axpy(n, 1.0, sums.totals + i * (n + APART), sums.totals)
-        if estimated:
-            scale(n, 1.0 / count, sums.totals)
-            for i in range(n):
-                axpy(n - i, -sums.totals[i], sums.totals + i, Y + i * n + i)
-                origin[i] += offset[i] + sums.totals[i]
+        parallel_for(add_part, &sums, sums.part_count, <double>sums.count * n * (n + 8))
+        for k in range(sums.part_count):
+            if k:
+                axpy(n * n, 1.0, sums.parts[k].products, Y)
+            for i in range(STRIP_ROWS):
+                axpy(n, 1.0 / sums.count, sums.parts[k].totals + i * n, drift)
+        scale(n * n, 1.0 / sums.count, Y)
+        for i in range(n if estimated else 0):
+            axpy(n - i, -drift[i], drift + i, Y + i * n + i)
+            middle[i] += sums.offset[i] + drift[i]
         mirror(0, n, Y, n)
     return center, covariance
 
 
-cdef void add_part(void* context, Py_ssize_t part) noexcept nogil:
+cdef int plan(Sums* sums, const double* origin, bint estimated, double* Y, Arena arena) except -1:
+    """Deviations are from the origin plus an offset, so that a large common part costs no digits.
+
+    For an estimated mean, the offset is the mean of rows from all over, so that the last correction is small.
+    """
+    cdef Py_ssize_t i, n = sums.n, rows = min(sums.count, BLOCK_ROWS), parts = 1
+    while n < WIDE and parts < MOST_PARTS and sums.count >= 4 * parts * max(n, BLOCK_ROWS):
+        parts *= 2
+    sums.part_count, sums.parts = parts, <Part*>arena.allocate(parts, sizeof(Part))
+    for i in range(parts):
+        sums.parts[i].block, sums.parts[i].totals = arena.doubles(rows * n), arena.doubles(STRIP_ROWS * n)
+        sums.parts[i].products = arena.doubles(n * n) if i else Y
+    sums.origin, sums.offset = arena.doubles(STRIP_ROWS * n), arena.doubles(STRIP_ROWS * n)
+    if estimated:
+        subtract(rows, n, sums.X, sums.count // rows * n, origin, sums.origin, sums.parts.block, sums.offset)
+        scale(n, 1.0 / rows, sums.offset)
+    for i in range(STRIP_ROWS):
+        copy(n, origin, sums.origin + i * n)
+        copy(n, sums.offset, sums.offset + i * n)
+    return 0
+
+
+cdef void add_part(void* context, Py_ssize_t index) noexcept nogil:
     cdef Sums* s = <Sums*>context
-    cdef Py_ssize_t rows, n = s.n, first = s.count * part // s.parts, end = s.count * (part + 1) // s.parts
-    cdef double* block = s.blocks + part * s.block_rows * n
-    cdef double* total = s.totals + part * (n + APART)
+    cdef Part part = s.parts[index]
+    cdef Py_ssize_t rows, whole, n = s.n, width = STRIP_ROWS * n
+    cdef Py_ssize_t first = s.count * index // s.part_count, end = s.count * (index + 1) // s.part_count
+    cdef const double* X
     while first < end:
-        rows = min(s.block_rows, end - first)
-        subtract(rows, n, s.X + first * n, n, s.origin, s.offset, block, total)
-        gemm(True, False, n, n, rows, 1.0, block, n, NULL, block, n, s.products + part * n * n, n, True)
+        rows, X = min(BLOCK_ROWS, end - first), s.X + first * n
+        whole = rows // STRIP_ROWS * width
+        subtract(rows // STRIP_ROWS, width, X, width, s.origin, s.offset, part.block, part.totals)
+        subtract(rows % STRIP_ROWS, n, X + whole, n, s.origin, s.offset, part.block + whole, part.totals)
+        gemm(True, False, n, n, rows, 1.0, part.block, n, NULL, part.block, n, part.products, n, True)
         first += rows
 
 
