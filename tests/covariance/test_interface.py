@@ -212,3 +212,13 @@ def test_the_sample_covariance_of_sorted_rows_with_an_offset(count):
     fit = cd.fit_covariance(X)
     assert_allclose(fit.covariance, np.cov(X.T - 1e9, bias=True), rtol=1e-13)
     assert_array_equal(fit.mean, 1e9 + (X - 1e9).mean(axis=0))
+
+
+@pytest.mark.parametrize("mean", [None, 0.0])
+@pytest.mark.parametrize("entry", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("row", [0, 700, 1202])
+def test_a_sample_that_is_not_finite_is_named_wherever_it_is(row, entry, mean):
+    samples = np.random.default_rng(0).normal(size=(1203, 3))
+    samples[row, 1] = entry
+    with pytest.raises(ValueError, match=rf"samples\[{row}, 1\] is {entry}"):
+        cd.fit_covariance(samples, mean=mean)
