@@ -1,5 +1,6 @@
 """Closed-form detectors and the use of a detector, against NumPy that checks the same input."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -167,6 +168,22 @@ def discretize_job(bins):
     )
 
 
+def through_plain_json(data):
+    names = "T", "D", "error_probabilities", "least_favorable_prior", "least_favorable_P"
+    text = json.dumps({name: getattr(data.detector, name).tolist() for name in names})
+    return {name: np.array(value) for name, value in json.loads(text).items()}["T"]
+
+
+def storage_job(n):
+    return numpy_job(
+        "a detector to JSON and back",
+        f"{n:,}×4",
+        lambda rng: {"detector": cd.minimax_detector(overlapping(rng, n, 4)["P"])},
+        lambda data: cd.Detector.from_json(data.detector.to_json()).T,
+        through_plain_json,
+    )
+
+
 JOBS = [
     bayes_job(100, 4),
     bayes_job(1_000_000, 4),
@@ -178,4 +195,5 @@ JOBS = [
     *deciding_jobs(200, 1_000_000),
     discretize_job(100),
     discretize_job(10_000),
+    storage_job(1000),
 ]
