@@ -1,6 +1,7 @@
 """The matrix of a program, dense or sparse, behind its products."""
 
 cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
 from libc.limits cimport INT_MAX
 from libc.math cimport fabs
 from libc.stdint cimport uint64_t
@@ -223,7 +224,7 @@ cpdef Matrix as_core_matrix(object A):
     """Wrap what ``convexdet._inputs.as_matrix`` returns: a dense array is borrowed, a sparse one copied."""
     cdef Py_ssize_t rows, columns
     rows, columns = A.shape
-    if not hasattr(A, "tocsc"):
+    if PyObject_CheckBuffer(A):
         return dense_view(rows, columns, read_doubles(A, rows * columns), A)
     A = A.tocsc()
     start, index = A.indptr.astype("intc", copy=False), A.indices.astype("intc", copy=False)
