@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from convexdet._options import Report
     from convexdet.estimation._density import Density, Numbers
     from convexdet.estimation._inference import Errors
+    from convexdet.estimation._limits import Limits
 
 _UNCHANGED = 1e-9  # how closely, relative to its terms, the stored predictor must come out again
 _LEAST_TOL = 1e-8  # a tighter one cannot be asked of every constraint
@@ -61,26 +62,23 @@ class Fit(Result):
         fields["coef"], fields["intercept"], fields["report"] = coef, intercept, monitor.report()
         fields["_model"], fields["_y"], fields["_misfit"] = model, y, misfit
         fields["_dependent"], fields["_details"] = dependent, details
-        if status or not (model.is_free or fit._meets_limits(max(monitor.tol, _LEAST_TOL))):
+        limits, prior = model.limits, model.prior
+        if prior is not None and prior._is_flat and prior.scale is not None:
+            limits = model.limits_with_prior
+        if status or not (limits is None or are_plainly_met(limits, coef) or fit._meets(limits, monitor.tol)):
             raise not_converged(monitor.stop_reason if status == Status.LIMIT else None, fit)
         if dependent:
             warn_of_dependence(model, dependent)
         return fit
 
-    def _meets_limits(self, tol: float) -> bool:
+    def _meets(self, limits: Limits, tol: float) -> bool:
         """The last word on any solver's answer. Coefficients that have drifted far excuse no breach."""
-        model, coef, prior = self._model, self.coef, self._model.prior
-        is_boxed = prior is not None and prior._is_flat and prior.scale is not None
-        limits = model.limits_with_prior if is_boxed else model.limits
-        if limits is None or are_plainly_met(limits, coef, tol):
-            return True
-        rows = np.append(self._target() - self._misfit, self._target())
+        model, rows = self._model, np.append(self._target() - self._misfit, self._target())
         size = np.abs(rows).max()
         size = np.ptp(rows) + _OFFSET_SHARE * size if model.intercept else size
-        columns = largest(model.centered()[0], 0, blank=np.inf)
-        return limits.are_met(
-            coef, max(size, self._mean(np.zeros(1))[0]) / columns + abs(model.origin()), tol
-        )
+        size = max(size, self._mean(np.zeros(1))[0])  # a curved link has a unit of its own
+        sizes = size / largest(model.centered()[0], 0, blank=np.inf) + abs(model.origin())
+        return limits.are_met(self.coef, sizes, max(tol, _LEAST_TOL))
 
     @property
     def names(self) -> tuple[str, ...] | None:

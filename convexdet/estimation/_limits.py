@@ -19,7 +19,8 @@ from convexdet._inputs import (
     require_same_order,
 )
 from convexdet._result import read_only
-from convexdet.estimation._matrices import is_dense, largest, scaled, stack
+from convexdet.estimation._density import new_tuple
+from convexdet.estimation._matrices import largest, scaled, stack
 
 _NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 _NO_ROWS = np.empty(0)
@@ -38,9 +39,9 @@ class Limits(NamedTuple):
     row_upper: FloatArray
 
     def with_rows(self, C: AnyMatrix, lower: FloatArray, upper: FloatArray) -> Limits:
-        """These limits, after further constraints."""
-        if is_dense(C) and not len(self.row_lower):
-            return Limits(self.lower, self.upper, C.copy(), lower.copy(), upper.copy())
+        """These limits, after further constraints, whose sides must be our own."""
+        if type(C) is np.ndarray and not len(self.row_lower):
+            return new_tuple(Limits, (self.lower, self.upper, C.copy(), lower, upper))
         lower, upper = np.concatenate([lower, self.row_lower]), np.concatenate([upper, self.row_upper])
         return Limits(self.lower, self.upper, stack([[C], [self.C]]), lower, upper)
 
@@ -91,9 +92,9 @@ def _as_even_box(lower: Any, upper: Any, size: int) -> Limits | None:
 
 
 def read_limits(bounds: Any, constraints: Any, size: int, names: tuple[str, ...] | None) -> Limits:
-    limits = no_limits(size) if bounds is None else _read_bounds(bounds, size, names)
+    limits = _even_box(-inf, inf, size) if bounds is None else _read_bounds(bounds, size, names)
     if constraints is not None:
-        for constraint in reversed(_listed(constraints)):
+        for constraint in constraints[::-1] if _is_list(constraints) else (constraints,):
             limits = limits.with_rows(*_read_constraint(constraint, size, names))
     return limits
 
@@ -121,10 +122,13 @@ def _read_bounds(bounds: Any, size: int, names: tuple[str, ...] | None) -> Limit
     return Limits(lower.copy(), upper.copy(), *no_limits(size)[2:])
 
 
-def _listed(constraints: Any) -> list[Any]:
-    if isinstance(constraints, _SEQUENCES) and all(map(_is_constraint, constraints)):
-        return list(constraints)
-    return [constraints]
+def _is_list(value: Any) -> bool:
+    """Whether its entries are constraints, and not the three parts of one."""
+    return (
+        isinstance(value, _SEQUENCES)
+        and not (value and type(value[0]) is np.ndarray)
+        and all(map(_is_constraint, value))
+    )
 
 
 def _is_constraint(value: Any) -> bool:
@@ -142,14 +146,16 @@ def _read_constraint(
     if not isinstance(constraint, _SEQUENCES) or len(constraint) != 3:
         raise ValueError("constraints must be (C, lower, upper), a LinearConstraint, or a list of those")
     C, lower, upper = constraint
-    require_same_order(names, C, "constraints: C")
     if not is_clean(C, 2):
+        require_same_order(names, C, "constraints: C")
         C = as_matrix(as_vector(C, "constraints: C")[None] if np.ndim(C) == 1 else C, "constraints: C")
-    if C.shape[1] != size:
+    rows, columns = C.shape
+    if columns != size:
         raise ValueError(
-            f"constraints: C must have {size} columns, one for each coefficient, but has {C.shape[1]}"
+            f"constraints: C must have {size} columns, one for each coefficient, but has {columns}"
         )
-    box = _as_even_box(lower, upper, C.shape[0])
+    box = _as_even_box(lower, upper, rows)
     if box is not None:
         return C, box.lower, box.upper
-    return C, *as_limits(lower, upper, C.shape[0], ("constraints: lower", "constraints: upper"))
+    lower, upper = as_limits(lower, upper, rows, ("constraints: lower", "constraints: upper"))
+    return C, lower.copy(), upper.copy()

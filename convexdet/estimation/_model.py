@@ -13,9 +13,8 @@ from convexdet._inputs import (
     FloatArray,
     as_array,
     as_matrix,
-    as_vector,
+    as_weights,
     column_names,
-    first_breach,
     is_sparse,
     require_same_order,
 )
@@ -209,7 +208,11 @@ def read_model(
     if bounds is not None or constraints is not None:
         model.limits = read_limits(bounds, constraints, columns, model.names)
     if weights is not None:
-        _add_weights(model, as_vector(weights, "weights", rows).copy())
+        weights = as_weights(weights, "weights", rows)
+        if not extent(weights)[0]:
+            model.kept = weights > 0
+            model.A = model.A[np.flatnonzero(model.kept)]
+        model.weights = model.select(weights).copy()
     return model
 
 
@@ -218,15 +221,3 @@ def as_regressors(A: Any, name: str) -> AnyMatrix:
         return as_matrix(A.reshape((-1, 1)) if A.ndim == 1 else A, name, keep_rows=True)
     array = as_array(A, name)
     return array if array.ndim == 2 else as_matrix(array[:, None] if array.ndim == 1 else array, name)
-
-
-def _add_weights(model: Model, weights: FloatArray) -> None:
-    least, greatest, _ = extent(weights)
-    if least < 0:
-        raise first_breach(weights >= 0, weights, "weights", "be 0 or more")
-    if not greatest:
-        raise ValueError("weights must not all be zero")
-    if not least:
-        model.kept = weights > 0
-        model.A = model.A[np.flatnonzero(model.kept)]
-    model.weights = model.select(weights)

@@ -15,7 +15,7 @@ from convexdet._inputs import FloatArray, as_vector, first_breach, require_same_
 from convexdet._result import cached_property
 from convexdet.estimation._density import Density, Numbers, Part, as_numbers, as_positive
 from convexdet.estimation._fit import Fit
-from convexdet.estimation._matrices import dense, largest
+from convexdet.estimation._matrices import dense, largest, mean
 from convexdet.estimation._model import Estimate, Model, read_model
 from convexdet.estimation._outcomes import level_start, maximize
 from convexdet.estimation._smooth import Likelihood
@@ -146,12 +146,12 @@ def fit_poisson(
     details = _Link(link == "log", _read_exposure(exposure, rows))
     counts, term = model.select(all_counts), details.term(model, all_counts)
     total = total if model.weights is None else float(counts @ model.weights)
-    rate = (total or 1.0) / (_mean(model.row_weights * model.select(details.exposure)) * len(counts))
+    rate = (total or 1.0) / (mean(model.row_weights * model.select(details.exposure)) * len(counts))
     if details.is_log:
         start = level_start(model, log(rate)) if model.intercept else None
         likelihood = Likelihood(Part(term), start, None, None, True)
     else:
-        part = Part(term, (), 0.0, inf, sqrt(rate / _mean(details.exposure)))
+        part = Part(term, (), 0.0, inf, sqrt(rate / mean(details.exposure)))
         likelihood = Likelihood(part, _positive_start(model, rate), None, None if least else counts)
     estimate = maximize(model, likelihood, lambda: -1.0 * (counts == 0), _VANISHING, monitor)
     if not details.is_log:
@@ -165,10 +165,6 @@ def _read_exposure(exposure: Any, rows: int) -> Numbers:
     given = as_vector(exposure, "exposure", rows) if np.ndim(exposure) else exposure
     positive: Numbers = as_positive(as_numbers(given, "exposure"), "exposure")
     return positive
-
-
-def _mean(values: Numbers) -> float:
-    return values if isinstance(values, float) else extent(values)[2] / len(values)
 
 
 def _positive_start(model: Model, rate: float) -> FloatArray | None:

@@ -14,6 +14,7 @@ import numpy as np
 
 cdef object ndarray = np.ndarray
 cdef double ROUNDING = 16 * DBL_EPSILON  # of a distance, per unit of the terms that it sums
+cdef double SLIGHT = 1e-9  # a relative breach that no tolerance minds
 
 
 @cython.final
@@ -192,10 +193,9 @@ def hinge_rows(parts, Py_ssize_t width):
     return normals, figures[0], figures[1], figures[2]
 
 
-def are_plainly_met(limits, coef, double tol):
-    """Whether the bounds hold, and dense constraints do to within ``tol`` of their limits or, at a limit of
-    zero, of their terms."""
-    lower, upper, C, row_lower, row_upper = limits
+def are_plainly_met(limits, coef):
+    """Whether the bounds hold, and dense constraints all but do: beside their limits or, at zero, their terms."""
+    lower, upper, C, row_lower, row_upper = limits[:]  # a plain tuple unpacks quicker
     cdef Py_ssize_t k, p = len(coef), rows = len(row_lower)
     cdef const double* x = read_doubles(coef, p)
     cdef const double* low = read_doubles(lower, p)
@@ -211,6 +211,6 @@ def are_plainly_met(limits, coef, double tol):
     for k in range(rows):
         value = dot(p, normals + k * p, x)
         nearest = min(max(value, low[k]), high[k])
-        if not fabs(value - nearest) <= tol * (fabs(nearest) or dot_abs(p, normals + k * p, x)):
+        if not fabs(value - nearest) <= SLIGHT * (fabs(nearest) or dot_abs(p, normals + k * p, x)):
             return False
     return True

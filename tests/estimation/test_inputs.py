@@ -95,7 +95,7 @@ def with_entry(array, place, value):
         (lambda: cd.fit_linear(pd.DataFrame(A), pd.Series(Y)[::-1]), "indexes of A and y"),
         (lambda: cd.prepare_linear(pd.DataFrame(A)).fit(pd.Series(Y)[::-1]), "indexes of A and y"),
         (lambda: cd.fit_linear(A, Y, weights=with_entry(Y, 5, -1)), r"weights\[5\]"),
-        (lambda: cd.fit_linear(A, Y, weights=0 * Y), "all be zero"),
+        (lambda: cd.fit_linear(A, Y, weights=0 * Y), "all zero"),
         (lambda: cd.fit_linear(A, Y, "laplace"), "noise must be a density"),
         (lambda: cd.fit_linear(A, Y, cd.Laplace), r"such as Laplace\(\)"),
         (lambda: cd.fit_linear(A, Y, cd.Laplace([1, 2])), "noise's scale must have 20"),
