@@ -31,7 +31,8 @@ cdef class Iterate:
     cdef double* row_residual  # A x - z
     cdef double* pair_residual  # one per bound, then one per kink
     cdef double* work
-    cdef double objective, mu, gap, signed_gap
+    cdef double objective, mu, gap
+    cdef double from_primal, from_dual  # each residual's term in the objective less the dual objective
     cdef double primal_norm, dual_norm, primal_error, dual_error
 
     cdef Point new_point(self) except *

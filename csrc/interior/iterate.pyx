@@ -122,13 +122,12 @@ cdef class Iterate:
         self.primal_norm = max(max_abs(m, self.row_residual), self.primal_error)
 
         cdef double products = dot(self.pairs, point.slack, point.multiplier)
-        cdef double from_dual = dot(n + m, self.dual_residual, point.value)
-        cdef double from_primal = (
+        self.from_dual = dot(n + m, self.dual_residual, point.value)
+        self.from_primal = (
             dot(m, self.row_residual, point.y) + dot(self.bounds, self.pair_residual, point.multiplier)
         )
         self.mu = products / max(self.pairs, 1)
-        self.signed_gap = products + from_dual + from_primal
-        self.gap = products + fabs(from_dual) + fabs(from_primal)
+        self.gap = products + fabs(self.from_dual) + fabs(self.from_primal)
 
     cdef void move(self, const Point* direction, double primal_step, double dual_step) noexcept nogil:
         axpy(self.program.size, primal_step, direction.value, self.point.value)

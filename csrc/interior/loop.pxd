@@ -17,13 +17,13 @@ cdef class InteriorPoint:
     cdef double best_error  # the largest relative residual or gap of the point in the solution
     cdef double[3] best_errors  # each of the three
     cdef double[3] records  # the least primal residual, dual residual and gap so far
-    cdef double dual_diverged, primal_diverged  # the growth at which a ray is suspected
+    cdef bint is_wary  # it reports the first sign of a ray, for a caller that checks and goes on
     cdef int dismissed  # the iteration whose suspicion the caller has found to be groundless
     cdef int iterations, idle
 
     cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil
     cdef Status stopping_status(self, Solution solution, Monitor monitor, double tol) noexcept nogil
-    cdef Status suspicion(self, Solution solution) noexcept nogil
+    cdef Status suspicion(self, Solution solution, double tol) noexcept nogil
     cdef void cleanse_ray(self, Solution solution) noexcept nogil
     cdef Solution present_point(self)
 

@@ -15,6 +15,8 @@ cdef int MOST_IDLE = 15, MOST_IDLE_NEAR_END = 4, MOST_ITERATIONS = 400
 cdef double NEAR_END = 1e-6  # of the error: past it, idling comes from rounding and does not pass
 cdef int MOST_FITS = 3  # in cleansing a ray; the second is nearly always the last that helps
 cdef double DIVERGED = 1e9  # how far one objective outgrows the other side's point before it counts as a ray
+# The first sign of one: the dual objective is above the primal by this many times the pairs' products.
+cdef double CROSSED = 3.0
 
 
 @cython.final
@@ -26,7 +28,6 @@ cdef class InteriorPoint:
         self.equations = NewtonEquations(self.iterate, system)
         self.stepper = Stepper(self.equations)
         self.iterations, self.dismissed, self.best_error = -1, -1, INFINITY
-        self.dual_diverged = self.primal_diverged = DIVERGED
         self.records[:] = [INFINITY, INFINITY, INFINITY]
 
     cdef Status run(self, Solution solution, Monitor monitor, double tol) except RAISED nogil:
@@ -87,21 +88,30 @@ cdef class InteriorPoint:
                     self.idle = 0
         if self.idle > (MOST_IDLE if self.best_error > NEAR_END else MOST_IDLE_NEAR_END):
             return NUMERICAL
-        return NUMERICAL if self.iterations >= MOST_ITERATIONS else self.suspicion(solution)
+        return NUMERICAL if self.iterations >= MOST_ITERATIONS else self.suspicion(solution, tol)
 
-    cdef Status suspicion(self, Solution solution) noexcept nogil:
-        """A dual objective that no x of this size could reach makes y nearly a ray, and the reverse."""
+    cdef Status suspicion(self, Solution solution, double tol) noexcept nogil:
+        """A dual objective that no x of this size could reach makes y nearly a ray, and the reverse.
+
+        Long before that the objectives cross, and stay so, by the term of the residual that cannot vanish.
+        """
         cdef Py_ssize_t n = solution.columns, m = solution.rows
-        cdef double dual_objective = self.iterate.objective - self.iterate.signed_gap
+        cdef double products = self.iterate.mu * self.iterate.pairs
+        cdef double excess = -(products + self.iterate.from_primal + self.iterate.from_dual)
+        cdef double dual_objective = self.iterate.objective + excess
         cdef double slope_size = 1.0 + max_abs(n + m, self.iterate.slope) + self.iterate.dual_norm
         cdef Status status = RUNNING
-        cdef double reachable = slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value))
-        if dual_objective > self.dual_diverged * reachable:
+        if dual_objective > DIVERGED * slope_size * (1.0 + sum_abs(n + m, self.iterate.point.value)):
             status = INFEASIBLE
-        elif -self.iterate.objective > self.primal_diverged * (
+        elif -self.iterate.objective > DIVERGED * (
             (1.0 + self.iterate.primal_norm) * (1.0 + sum_abs(m, self.iterate.point.y)) + fabs(dual_objective)
         ):
             status = UNBOUNDED
+        elif self.is_wary and excess > CROSSED * products:
+            if self.iterate.from_primal < self.iterate.from_dual:
+                status = INFEASIBLE if self.iterate.primal_error > tol else RUNNING
+            elif self.iterate.dual_error > tol:
+                status = UNBOUNDED
         if status != RUNNING:
             copy(n, self.iterate.point.value, solution.ray)
             copy(m, self.iterate.point.y, solution.ray + n)

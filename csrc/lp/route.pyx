@@ -33,12 +33,8 @@ cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says little about the basis
 # On a dense matrix an iteration costs some thirty pivots, and from this error fewer than that remain.
 cdef double DENSE_CROSSOVER_ERROR = 3e-3
-# Pivots from a point that is running away also find its ray sooner than the loop does.
-cdef double DENSE_DIVERGED = 10.0
-# A proof of infeasibility is tried once the dual objective is past what an x of the present size could reach.
-# A feasible program seldom gets there, and a try costs less than an iteration.
-cdef double SUSPECTED = 1.0
-cdef int MOST_SUSPICIONS = 20
+# Multipliers that are not a ray after so many tries seldom become one before an auxiliary program is solved.
+cdef int MOST_SUSPICIONS = 10
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
 # Limits that contradict each other by less than this many tol, in the caller's units, were meant to meet.
 cdef double FORGIVEN_VIOLATION = 10.0
@@ -74,11 +70,17 @@ cdef class Route:
         cdef InteriorPoint interior = InteriorPoint(self.working, system)
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
-        cdef Status status
+        cdef Status status, refuted = NUMERICAL
+        interior.is_wary = True
         if isinstance(system, DenseSystem) and self.run_roughly(interior, system, solution, vertex):
             return True
         for _ in range(MOST_TIGHTENINGS + 1):
             status = self.advance(interior, solution, tol)
+            if (status == INFEASIBLE or status == UNBOUNDED) and not self.is_answered:
+                if self.judge(solution) or self.seek_certificate(status, system):
+                    return True
+                refuted, interior.is_wary = status, False
+                status = self.advance(interior, solution, tol)
             if vertex and (status == OPTIMAL or status == NUMERICAL):
                 break
             if self.judge(solution):
@@ -90,10 +92,9 @@ cdef class Route:
             return True
         cdef bint is_near = interior.best_error <= CROSSOVER_ERROR
         if not is_near and not self.is_answered:
-            if interior.records[0] > tol and self.seek_certificate(INFEASIBLE, system):
-                return True
-            if interior.records[1] > tol and self.seek_certificate(UNBOUNDED, system):
-                return True
+            for side, claim in enumerate((INFEASIBLE, UNBOUNDED)):
+                if claim != refuted and interior.records[side] > tol and self.seek_certificate(claim, system):
+                    return True
         solution.status = NUMERICAL
         interior = system = None  # the simplex method can reuse their memory
         if self.run_simplex(copy_solution(solution) if is_near else None):
@@ -103,7 +104,6 @@ cdef class Route:
     cdef Status advance(self, InteriorPoint interior, Solution solution, double tol) except RAISED:
         """Run the loop past those suspicions of infeasibility that the verifier rejects."""
         cdef Status status
-        interior.dual_diverged = SUSPECTED
         for _ in range(MOST_SUSPICIONS):
             with nogil:
                 status = interior.run(solution, self.monitor, tol)
@@ -118,13 +118,13 @@ cdef class Route:
     cdef bint run_roughly(
         self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
     ) except -1:
-        """The first iterations on a dense matrix, and the pivots that are cheaper than the last ones."""
-        cdef double diverged = interior.primal_diverged
-        cdef Status status
+        """The first iterations on a dense matrix, and the pivots that are cheaper than the last ones.
+
+        Pivots from a point that is running away also find its ray sooner than the loop does.
+        """
         system.start_roughly()
-        interior.primal_diverged = DENSE_DIVERGED
-        status = self.advance(interior, solution, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
-        system.is_rough, interior.primal_diverged = False, diverged
+        cdef Status status = self.advance(interior, solution, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
+        system.is_rough = False
         if self.is_answered:
             return True
         if status == INFEASIBLE or status == UNBOUNDED or status == OPTIMAL and vertex:
