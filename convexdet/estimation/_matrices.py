@@ -34,10 +34,17 @@ def stack(blocks: list[list[Any]]) -> Any:
     if {type(block) for row in blocks for block in row} == {np.ndarray}:
         rows = [np.concatenate(row, axis=1) if len(row) > 1 else row[0] for row in blocks]
         return np.ascontiguousarray(np.concatenate(rows))
-    from scipy.sparse import bmat, csc_array
+    from scipy.sparse import csc_array, hstack, vstack
 
-    stored: Any = [[csc_array(block) for block in row] for row in blocks]
-    return csc_array(bmat(stored, format="csc"))
+    stored: Any = [[_by_columns(block) for block in row] for row in blocks if row[0].shape[0]]
+    if not stored:
+        return csc_array((0, sum(block.shape[1] for block in blocks[0])))
+    rows = [hstack(row, format="csc") for row in stored]
+    return csc_array(vstack(rows, format="csc") if len(rows) > 1 else rows[0])
+
+
+def _by_columns(A: Any) -> Any:
+    return compressed(np.ascontiguousarray(A.T)).T if is_dense(A) else A.tocsc()
 
 
 def unit_columns(size: int, rows: Any, like: AnyMatrix) -> Any:
@@ -84,7 +91,9 @@ def largest(A: Any, axis: int, blank: float = 1.0) -> FloatArray:
     if is_dense(A):
         sizes = np.maximum(A.max(axis, initial=0.0), -A.min(axis, initial=0.0))
     else:
-        sizes = abs(A).max(axis).toarray().ravel() if A.nnz else np.zeros(A.shape[1 - axis])
+        lines, sizes = A.tocsr() if axis else A.tocsc(), np.zeros(A.shape[1 - axis])
+        filled = np.flatnonzero(np.diff(lines.indptr))
+        sizes[filled] = np.maximum.reduceat(abs(lines.data), lines.indptr[filled])
     return np.where(sizes > 0, sizes, blank)
 
 

@@ -19,4 +19,5 @@ cdef class Stepper:
     cdef void correct(self) noexcept nogil
     cdef void recenter(self) noexcept nogil
     cdef int take_step(self) except -1 nogil
+    cdef Py_ssize_t count_undecided(self) noexcept nogil
     cdef double backtrack(self, double step) except -1 nogil

@@ -20,6 +20,7 @@ cdef double CURVED_FRACTION = 0.995  # near the end of its domain a curved term'
 cdef double MODEL_SHARE = 0.9  # one less Armijo's fraction
 cdef double DECREMENT_SHARE = 0.05  # the gap stays above this share of the smooth terms' Newton decrement
 cdef int MOST_BACKTRACKS = 80
+cdef double DECIDED = 0.6  # between the relative changes of a pair, which tend to -1 and 0 (Tapia's rule)
 
 
 @cython.final
@@ -104,6 +105,17 @@ cdef class Stepper:
             primal = dual = self.last_step * primal
         self.iterate.move(&change, primal, dual)
         return 0
+
+    cdef Py_ssize_t count_undecided(self) noexcept nogil:
+        """The pairs whose smaller member the last direction did not single out as the one to vanish."""
+        cdef Py_ssize_t k, count = 0
+        cdef Point point = self.iterate.point, change = self.direction.change
+        cdef double lead
+        for k in range(self.iterate.pairs):
+            lead = change.multiplier[k] * self.equations.inverse_multiplier[k]
+            lead -= change.slack[k] * self.equations.inverse_slack[k]
+            count += (lead if point.slack[k] < point.multiplier[k] else -lead) < DECIDED
+        return count
 
     cdef double backtrack(self, double step) except -1 nogil:
         """Halve the step until the smooth terms rise above their tangents by less than step dv' H dv.

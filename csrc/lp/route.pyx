@@ -13,6 +13,7 @@ from convexdet._core.linalg.matrix cimport DenseMatrix, SparseMatrix
 from convexdet._core.linalg.vectors cimport copy, dot
 from convexdet._core.lp.auxiliary cimport elastic_program, recession_program
 from convexdet._core.lp.choices cimport (
+    cheap_pivots,
     dense_if_full,
     kernel_budget,
     newton_system,
@@ -72,6 +73,8 @@ cdef class Route:
         cdef double tol = self.monitor.tol
         cdef Status status, refuted = NUMERICAL
         interior.is_wary = True
+        if vertex and self.presolved is not None:  # the routes that follow a failure go all the way
+            interior.few_undecided = cheap_pivots(self.working)
         if isinstance(system, DenseSystem) and self.run_roughly(interior, system, solution, vertex):
             return True
         for _ in range(MOST_TIGHTENINGS + 1):
