@@ -10,7 +10,8 @@ import numpy as np
 from convexdet._core.base.arrays import set_fields
 from convexdet._core.entropy.bands import cheapest_in_band, cheapest_in_box, clipped_and_scaled
 from convexdet._core.entropy.dual import close_forbidden
-from convexdet._core.entropy.expectations import as_cost, state_expectations
+from convexdet._core.entropy.expectations import as_cost, plain_program, state_expectations
+from convexdet._core.entropy.extremes import cheapest_mixture, cheapest_of_all
 from convexdet._errors import SolverError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet._result import cached_property
@@ -24,15 +25,17 @@ from convexdet.distributions._knowledge import (
     Row,
     TotalVariation,
 )
-from convexdet.distributions._mixtures import cheapest_mixture
 from convexdet.distributions._model import Model
 from convexdet.distributions._results import Distribution
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
+    from convexdet._core.model.program import Program
     from convexdet._core.model.term import SmoothTerm
 
 _ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
+# The rounds of a mixture grow faster than its rows. With more of those, or fewer points, the whole program wins.
+_MOST_MIXED_ROWS, _POINTS_PER_MIXED_ROW = 40, 2
 
 
 class Region:
@@ -101,15 +104,8 @@ class Region:
 
     def minimize(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> FloatArray:
         """The member with the least cost' p + term(p), for costs of about 1."""
-        if term is None and (self._others or not self.knowledge):
-            if (cheapest := self._without_solver(cost)) is not None:
-                return cheapest
-            if self.doubled:
-                with suppress(SolverError):  # the errors below speak of this region
-                    both = self.doubled.minimize(np.tile(cost, 2), monitor)
-                    return both[: len(cost)] + both[len(cost) :]
-            if (cheapest := self._by_mixing(cost, monitor)) is not None:
-                return cheapest
+        if term is None and (cheapest := self._by_short_cut(cost, monitor)) is not None:
+            return cheapest
         if self.is_crossed:
             raise emptiness.error(self, monitor)
         for model in self.models:
@@ -170,22 +166,29 @@ class Region:
         kept = Band("", 0.0, np.append(ball.nominal, np.full(n, ball.radius)))
         return Region(np.zeros(2 * n), (Expectations("", tuple(rows)), kept))
 
-    def _by_mixing(self, cost: FloatArray, monitor: Monitor) -> FloatArray | None:
-        """The cheapest member of a band around the CDF with expectations."""
-        if len(self._others) != 1 or not isinstance(band := self._others[0], CdfBand):
-            return None
-        alone = self.knowing(band)
-        p = cheapest_mixture(lambda prices: alone.minimize(prices, monitor), self.tight_model, cost, monitor)
-        return None if p is None else self.as_member(p)
+    @cached_property
+    def _plain(self) -> Program | None:
+        return plain_program(self.rows(), len(self.support))
+
+    def _by_short_cut(self, cost: FloatArray, monitor: Monitor) -> FloatArray | None:
+        """The cheapest member, where the set is of a kind that needs no general solver."""
+        if self.knowledge and not self._others:
+            return None if self._plain is None else cheapest_of_all(self._plain, cost, monitor)
+        if (cheapest := self._without_solver(cost)) is not None:
+            return cheapest
+        if self.doubled:
+            with suppress(SolverError):  # the general solver's errors speak of this region
+                both = self.doubled.minimize(np.tile(cost, 2), monitor)
+                return both[: len(cost)] + both[len(cost) :]
+        if len(self._others) == 1 and isinstance(band := self._others[0], CdfBand):
+            if self._plain and self._plain.rows <= min(_MOST_MIXED_ROWS, len(cost) / _POINTS_PER_MIXED_ROW):
+                return cheapest_mixture(self._plain, band, cost, monitor)
+        return None
 
     def _without_solver(self, cost: FloatArray) -> FloatArray | None:
         """The cheapest member of a band around the CDF, of a total-variation ball, or of a box."""
         if isinstance(only := self.only, CdfBand):
-            p = np.empty(len(cost))
-            p[only.order] = cheapest_in_band(
-                cost[only.order], np.append(only.lower, 1), np.append(only.upper, 1)
-            )
-            return p
+            return cheapest_in_band(cost, only)
         if isinstance(only, Contamination):
             p = np.array(only.lower)
             p[cost.argmin()] += only.epsilon

@@ -2,10 +2,9 @@
 
 from libc.math cimport INFINITY, nextafter
 
-from convexdet._core.base.arrays cimport read_doubles, write_doubles
-from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.arrays cimport array_data, read_doubles, write_doubles
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
-from convexdet._core.linalg.vectors cimport clip, copy, total
+from convexdet._core.linalg.vectors cimport clear, clip, copy, total
 
 from numpy import empty, zeros
 
@@ -50,35 +49,48 @@ def clipped_and_scaled(x, lower, upper, Py_ssize_t n):
     return p
 
 
-def cheapest_in_band(cost, lower, upper):
-    """The p with the least cost' p, whose running sums lie within limits that end at 1.
-
-    The quantile at a level may be any point from the first whose upper limit is past that level to the first
-    whose lower limit is. A queue holds the points of that window that no later one undercuts.
-    """
-    cdef Py_ssize_t n = len(cost), left = 0, right = -1, head = 0, tail = 0
-    cdef const double* price = read_doubles(cost, n)
-    cdef const double* low = read_doubles(lower, n)
-    cdef const double* high = read_doubles(upper, n)
+def cheapest_in_band(cost, limits):
+    """The p with the least cost' p, within a band's ``lower`` and ``upper`` on the sums in its ``order``."""
     cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t* queue = memory.indices(n)
+    cdef CdfBand band = read_band(limits, memory)
+    p = empty(band.points)
+    fill_cheapest(&band, read_doubles(cost, band.points), write_doubles(p, band.points))
+    return p
+
+
+cdef CdfBand read_band(object band, Arena memory) except *:
+    cdef Py_ssize_t n = len(band.order)
+    cdef CdfBand self = CdfBand(
+        n, <Py_ssize_t*>array_data(band.order, "ilq", sizeof(Py_ssize_t), n, False), memory.doubles(n),
+        memory.doubles(n), memory.indices(n),
+    )
+    copy(n - 1, read_doubles(band.lower, n - 1), self.lower)
+    copy(n - 1, read_doubles(band.upper, n - 1), self.upper)
+    self.lower[n - 1] = self.upper[n - 1] = 1.0
+    return self
+
+
+cdef void fill_cheapest(const CdfBand* band, const double* price, double* mass) noexcept nogil:
+    """The quantile at a level may be any point from the first whose upper limit is past that level to the
+    first whose lower limit is. A queue holds the points of that window that no later one undercuts.
+    """
+    cdef Py_ssize_t left = 0, right = -1, head = 0, tail = 0
+    cdef Py_ssize_t* queue = band.queue
     cdef double level = 0.0, following
-    p = zeros(n)
-    cdef double* mass = write_doubles(p, n)
+    clear(band.points, mass)
     while level < 1.0:
-        while right < 0 or low[right] <= level:
+        while right < 0 or band.lower[right] <= level:
             right += 1
-            while tail > head and price[queue[tail - 1]] > price[right]:
+            while tail > head and price[band.order[queue[tail - 1]]] > price[band.order[right]]:
                 tail -= 1
             queue[tail], tail = right, tail + 1
-        while high[left] <= level:
+        while band.upper[left] <= level:
             left += 1
         while queue[head] < left:
             head += 1
-        following = min(high[left], low[right])
-        mass[queue[head]] += following - level
+        following = min(band.upper[left], band.lower[right])
+        mass[band.order[queue[head]]] += following - level
         level = following
-    return p
 
 
 def best_gains(lower, upper):

@@ -4,13 +4,16 @@ from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
+from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
-from convexdet._core.linalg.vectors cimport dot, dot_abs, fill, maximum, minimum, power_of_two
+from convexdet._core.linalg.vectors cimport clear, dot, dot_abs, fill, maximum, minimum, power_of_two
+from convexdet._core.model.program cimport Program, new_program
 
 from numpy import empty
 
 cdef double LOOSE = 64.0  # a limit within this factor of its function's range is no reason to rescale
 cdef double TINIEST = 1e-15  # a limit that is a smaller share of the range would make the other rows vanish
+cdef double SLIM = 1e-6  # of a function's size: a limit this near its far end confines the mass to that end
 cdef double ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
 cdef double SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
 
@@ -34,26 +37,22 @@ def state_expectations(rows, Py_ssize_t n):
     cdef double* upper = write_doubles(block[2], count)
     cdef double* unit = write_doubles(block[3], count)
     cdef double* guess = write_doubles(block[4], n)
-    cdef const double* f
-    cdef double low, high
-    cdef Extent extent
-    fill(n, 1.0, A)
+    state_rows(rows, n, A, lower, upper, unit)
     fill(n, 1.0, guess)
-    lower[0] = upper[0] = unit[0] = 1.0
     for r in range(1, count):
-        values, low, high = rows[r - 1]
-        f = read_doubles(values, n)
-        extent = extent_of(n, f)
-        unit[r] = row_unit(extent, low, high)
-        move_and_scale(n, f, extent.origin, unit[r], A + r * n)
         raise_to_sizes(n, A + r * n, guess)
-        lower[r], upper[r] = (low - extent.origin) / unit[r], (high - extent.origin) / unit[r]
-        if lower[r] < upper[r]:
-            lower[r] = -INFINITY if low <= extent.least else lower[r]
-            upper[r] = INFINITY if high >= extent.most else upper[r]
     for r in range(n):
         guess[r] = 1.0 / n / guess[r]
     return block
+
+
+def plain_program(rows, Py_ssize_t n):
+    """The same rows as a program without costs, or None if a limit leaves some point little mass or none."""
+    cdef DenseMatrix A = new_dense(len(rows) + 1, n)
+    cdef Program program = new_program(A)
+    clear(n, program.lower)
+    cdef double* unit = program.memory.doubles(A.rows)
+    return program if state_rows(rows, n, A.entries, program.lower + n, program.upper + n, unit) else None
 
 
 def expectations_hold(rows, p, double tol):
@@ -92,6 +91,29 @@ def as_cost(values):
     cost = empty(n)
     move_and_scale(n, f, extent.origin, unit, write_doubles(cost, n))
     return cost, unit
+
+
+cdef bint state_rows(rows, Py_ssize_t n, double* A, double* lower, double* upper, double* unit) except -1:
+    """Says whether every limit is well clear of its function's far end."""
+    cdef Py_ssize_t r
+    cdef const double* f
+    cdef double low, high
+    cdef Extent extent
+    cdef bint is_plain = True
+    fill(n, 1.0, A)
+    lower[0] = upper[0] = unit[0] = 1.0
+    for r in range(1, len(rows) + 1):
+        values, low, high = rows[r - 1]
+        f = read_doubles(values, n)
+        extent = extent_of(n, f)
+        unit[r] = row_unit(extent, low, high)
+        move_and_scale(n, f, extent.origin, unit[r], A + r * n)
+        lower[r], upper[r] = (low - extent.origin) / unit[r], (high - extent.origin) / unit[r]
+        if lower[r] < upper[r]:
+            lower[r] = -INFINITY if low <= extent.least else lower[r]
+            upper[r] = INFINITY if high >= extent.most else upper[r]
+        is_plain &= unit[r] >= extent.size and min(high - extent.least, extent.most - low) > SLIM * unit[r]
+    return is_plain
 
 
 cdef Extent extent_of(Py_ssize_t n, const double* f) noexcept:
