@@ -11,7 +11,7 @@ where the λ of the objective's risks sum to 1, or to the prior. T holds the mul
 from __future__ import annotations
 
 from copy import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -97,7 +97,7 @@ class Game:
             excess = middle.row_values[self._decisions]
             self.charge(-share * excess * (excess > _CLEAR * abs(middle.x[self._outcomes])))
 
-    def among_ties(self, weight: float) -> Game:
+    def among_ties(self, weight: float) -> Self:
         """The game with only the decisions that an optimal detector may take, and its objective weighted."""
         other = copy(self)
         other.model, other.risks = self.model.copy(), list(self.risks)
@@ -108,21 +108,22 @@ class Game:
         other.model.row_lower[self._decisions[~self.ties()]] = -np.inf
         return other
 
-    def face(self, weight: float = 1.0) -> Game:
+    def face(self, weight: float = 1.0) -> Self:
         """The game with only the optimal detectors, whose multipliers are complementary to the solution.
 
         Every limit with slack is dropped, so that presolve removes most of the program. Tiny masses hide
         some slack, which lets in worse detectors unless the objective has enough ``weight``.
         """
-        face, slight = self.among_ties(weight), TIE * abs(self.solution.objective) + _SLACK
-        model, has_slack = (
-            face.model,
-            (abs(self.solution.row_values) > slight) & (self.solution.row_duals == 0),
-        )
+        face = self.among_ties(weight)
+        model, has_slack = face.model, self.is_felt(self.solution.row_values) & (self.solution.row_duals == 0)
         has_slack &= model.row_lower < model.row_upper
         model.row_lower[has_slack], model.row_upper[has_slack] = -np.inf, np.inf
-        model.lower = np.where(self.solution.x > slight, -np.inf, model.lower)
+        model.lower = np.where(self.is_felt(self.solution.x[: len(model.lower)]), -np.inf, model.lower)
         return face
+
+    def is_felt(self, masses: FloatArray) -> NDArray[np.bool_]:
+        """Which of the solution's masses differ from zero by more than rounding."""
+        return np.asarray(abs(masses) > TIE * abs(self.solution.objective) + _SLACK)
 
     def charge(self, prices: FloatArray) -> None:
         """Add Σ prices[i, k] T[i, k] to the objective."""
@@ -148,7 +149,12 @@ class Game:
             stake = loss.max() - loss.min()
             weights[j] += stake * max(x[cone.mass], 0.0)
             masses[:, j] += stake * (x[cone.mass] * cone.floor + x[cone.columns])[: len(masses)]
-        return Saddle(T / T.sum(axis=0), weights, masses, self._common - self._unit * self.solution.objective)
+        return Saddle(T / T.sum(axis=0), weights, masses, self.value)
+
+    @property
+    def value(self) -> float:
+        """The least objective that the solution's members allow."""
+        return self._common - self._unit * self.solution.objective
 
     def pins_both_errors(self) -> bool:
         """Whether there are two hypotheses, and a smaller error of either would lower the optimum."""

@@ -123,11 +123,15 @@ class Model:
         is_capped = (self.upper > 0) & (self.upper < np.inf)
         return not (self.blocks or self.curves or self.lower.any() or is_capped.any())
 
-    def without_columns(self) -> Model:
-        """The rows of a model that has only expectations."""
-        other = self.copy()
-        other.dense, other.lower, other.upper, other.guess = self.dense[:, :0], *np.empty((3, 0))
-        return other
+    def sides(self) -> tuple[IndexArray, FloatArray, FloatArray, FloatArray]:
+        """A row for each limit of a flat row: which that is, its limit, and the range of their difference."""
+        limits, is_range = np.array([self.row_lower, self.row_upper]), self.row_lower < self.row_upper
+        is_stated = np.isfinite(limits)
+        is_stated[1] &= is_range
+        for curve in self.curves:
+            is_stated[1, curve.row] = False
+        side, rows = is_stated.nonzero()
+        return rows, limits[is_stated], np.where(side, -np.inf, 0.0), np.where(is_range[rows] > side, np.inf, 0.0)
 
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
@@ -180,25 +184,19 @@ class Model:
         i, j, values = base.entries()
         terms, count = values * floor[j], len(base.row_lower)
         at_floor, sizes = np.bincount(i, terms, count), np.bincount(i, abs(terms), count)
-        equal = base.row_lower == base.row_upper
-        flat = np.ones(len(equal), bool)
-        place = np.empty(len(equal), np.intp)
         for row, first, term, _, _ in base.curves:
-            flat[row], place[row] = False, self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0]
-            self.put(place[row], columns[j[i == row]], values[i == row])
-            self.curves.append(Curve(int(place[row]), int(columns[first]), term, mass, floor[first:]))
-        first_row, sources = len(self.row_lower), []
-        for limit, stated, lower, upper in (
-            (base.row_lower, equal, 0.0, 0.0),
-            (base.row_lower, ~equal & (base.row_lower > -np.inf), 0.0, np.inf),
-            (base.row_upper, ~equal & (base.row_upper < np.inf) & flat, -np.inf, 0.0),
-        ):
-            place[stated] = self.add_rows(int(stated.sum()), lower, upper)
-            sources.append(np.flatnonzero(stated))
-            chosen = stated[i]
-            self.put(place[i[chosen]], columns[j[chosen]], values[chosen])
-            self.put(place[stated], mass, _difference(at_floor[stated], limit[stated], sizes[stated]))
-        return Cone(mass, columns, floor, np.arange(first_row, len(self.row_lower)), np.concatenate(sources))
+            place = int(self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0])
+            self.put(place, columns[j[i == row]], values[i == row])
+            self.curves.append(Curve(place, int(columns[first]), term, mass, floor[first:]))
+        sources, limits, lower, upper = base.sides()
+        rows = self.add_rows(len(sources), lower, upper)
+        self.put(rows, mass, _difference(at_floor[sources], limits, sizes[sources]))
+        for is_side in (lower == 0, lower < 0):  # each states a row at most once
+            places = np.full(count, -1)
+            places[sources[is_side]] = rows[is_side]
+            chosen = places[i] >= 0
+            self.put(places[i[chosen]], columns[j[chosen]], values[chosen])
+        return Cone(mass, columns, floor, rows, sources)
 
     def _assemble(self) -> FloatArray | Matrix:
         shape = len(self.row_lower), len(self.lower)
