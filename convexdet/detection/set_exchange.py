@@ -112,14 +112,21 @@ class _Exchange(Game):
         """With the detector of ``tie_break``, if given."""
         x, (_, m, n) = self.solution.x, self.limits.shape
         owners = np.array([risk.hypothesis for risk in self.risks])
-        stakes = [abs(own.extra) * x[risk.cone.mass] for own, risk in zip(self.ceilings, self.risks, strict=True)]
+        stakes = [
+            abs(own.extra) * x[risk.cone.mass] for own, risk in zip(self.ceilings, self.risks, strict=True)
+        ]
         masses, (move, slot) = np.zeros((n, m)), (self.moves[:, 1:] >= 0).nonzero()
-        np.add.at(masses, (self.moves[move, 0], owners[self.moves[move, 1 + slot]]), x[move - len(self.moves)])
+        np.add.at(
+            masses, (self.moves[move, 0], owners[self.moves[move, 1 + slot]]), x[move - len(self.moves)]
+        )
         return Saddle((tie_break or self)._rule(), np.bincount(owners, stakes, m).clip(0), masses, self.value)
 
     def _rule(self) -> FloatArray:
         """What the least entries of T leave goes to the largest of them first."""
-        T, by_size = self.limits[0].copy(), (np.argsort(-self.limits[0], 0, "stable"), np.arange(self.limits.shape[2]))
+        T, by_size = (
+            self.limits[0].copy(),
+            (np.argsort(-self.limits[0], 0, "stable"), np.arange(self.limits.shape[2])),
+        )
         room = np.maximum(-self.limits[1] - T, 0.0)[by_size]
         T[by_size] += np.minimum(np.maximum(1 - T.sum(axis=0) - (room.cumsum(axis=0) - room), 0.0), room)
         T[T < _SPECK] = 0.0
@@ -131,7 +138,9 @@ class _Exchange(Game):
         mass, rows = int(self.model.add_columns(0.0)[0]), self.model.add_rows(len(sources), lower, upper)
         self.model.put(rows, mass, -limits)
         usual, extra = loss[decision - 1], loss[decision] - loss[decision - 1]
-        self._add_ceiling(hypothesis, _Ceiling(decision, usual, extra, rows[0], base.dense[sources], base.upper))
+        self._add_ceiling(
+            hypothesis, _Ceiling(decision, usual, extra, rows[0], base.dense[sources], base.upper)
+        )
         self.risks.append(Risk(hypothesis, loss, Cone(mass, self._outcomes, base.lower, rows, sources)))
         return mass
 

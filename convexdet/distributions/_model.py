@@ -131,7 +131,12 @@ class Model:
         for curve in self.curves:
             is_stated[1, curve.row] = False
         side, rows = is_stated.nonzero()
-        return rows, limits[is_stated], np.where(side, -np.inf, 0.0), np.where(is_range[rows] > side, np.inf, 0.0)
+        return (
+            rows,
+            limits[is_stated],
+            np.where(side, -np.inf, 0.0),
+            np.where(is_range[rows] > side, np.inf, 0.0),
+        )
 
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
@@ -183,7 +188,7 @@ class Model:
 
         i, j, values = base.entries()
         terms, count = values * floor[j], len(base.row_lower)
-        at_floor, sizes = np.bincount(i, terms, count), np.bincount(i, abs(terms), count)
+        at_floor, sizes = np.array([np.bincount(i, terms, count), np.bincount(i, abs(terms), count)], float)
         for row, first, term, _, _ in base.curves:
             place = int(self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0])
             self.put(place, columns[j[i == row]], values[i == row])

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from convexdet._core.model.term import SmoothTerm
 
 _ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
-# The rounds of a mixture grow faster than its rows. With more of those, or fewer points, the whole program wins.
+# A mixture's rounds grow faster than its rows. With more of those, or fewer points, the whole program wins.
 _MOST_MIXED_ROWS, _POINTS_PER_MIXED_ROW = 40, 2
 
 
@@ -180,10 +180,10 @@ class Region:
             with suppress(SolverError):  # the general solver's errors speak of this region
                 both = self.doubled.minimize(np.tile(cost, 2), monitor)
                 return both[: len(cost)] + both[len(cost) :]
-        if len(self._others) == 1 and isinstance(band := self._others[0], CdfBand):
-            if self._plain and self._plain.rows <= min(_MOST_MIXED_ROWS, len(cost) / _POINTS_PER_MIXED_ROW):
-                return cheapest_mixture(self._plain, band, cost, monitor)
-        return None
+        if len(self._others) != 1 or not isinstance(band := self._others[0], CdfBand) or not self._plain:
+            return None
+        is_few = self._plain.rows <= min(_MOST_MIXED_ROWS, len(cost) / _POINTS_PER_MIXED_ROW)
+        return cheapest_mixture(self._plain, band, cost, monitor) if is_few else None
 
     def _without_solver(self, cost: FloatArray) -> FloatArray | None:
         """The cheapest member of a band around the CDF, of a total-variation ball, or of a box."""

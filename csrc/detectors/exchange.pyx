@@ -113,7 +113,7 @@ cdef class Exchange:
             tighten(n, self.line, ceiling.upper, c, self.limit + first, self.setter + first)
 
     cdef void find_faults(self, Py_ssize_t kind) noexcept nogil:
-        """Neighbours are usually alike, so the peak of an overdrawn run will do, with a point on each slope."""
+        """Neighbours are usually alike, so an overdrawn run gives its peak and a point on each slope."""
         cdef Py_ssize_t i, k, peak = 0, first = 0, m = self.m, n = self.n
         cdef double* overdraft = self.line
         fill(n, 0.0 if kind < m else -1.0 if kind == m else 1.0, overdraft)

@@ -13,6 +13,7 @@ from libc.math cimport INFINITY, sqrt
 
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL
 from convexdet._core.interior.loop cimport solve_interior
+from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, copy, dot, max_abs, scale
 from convexdet._core.model.program cimport copy_solution, new_program, new_solution, with_matrix
 from convexdet._core.simplex.solver cimport Simplex
@@ -31,7 +32,8 @@ cdef double LEEWAY = 1e-10  # a lenient attempt's room in a limit that can only 
 cdef double UNFELT_GAIN = 1e-12  # of the objective: a choice that promises less needs no repair
 cdef int MOST_REPAIRS = 5
 cdef double LEVEL_FLOOR = -1.0  # no level is negative; a bound spares the solvers a free variable
-cdef Py_ssize_t MOST_SIMPLEX_BLOCKS = 200  # past this many block rows, an interior point is a quicker start
+# Past this many block rows an interior point is a quicker start. Its steps cost the square of the other rows.
+cdef Py_ssize_t SIMPLEX_BLOCKS = 200, BLOCKS_PER_ROW = 3
 
 
 @cython.final
@@ -117,17 +119,22 @@ cdef Py_ssize_t choose_base(
     Restricted self, Py_ssize_t outcome, const signed char* is_released
 ) noexcept nogil:
     """Form the released lines. The likeliest decision is the base, unless its chance can only be small."""
-    cdef Py_ssize_t i, r, base = -1, n = self.risks.n, rows = self.risks.rows
+    cdef Py_ssize_t i, base = -1, n = self.risks.n, rows = self.risks.rows
     cdef double claim, best = -INFINITY
     for i in range(self.risks.m):
         if is_released[i * n + outcome]:
             self.risks.line(i, outcome, self.lines + i * rows)
-            for r in range(rows):
-                self.lines[i * rows + r] /= self.risks.row_unit[r]
+            divide(rows, self.risks.row_unit, self.lines + i * rows)
             claim = self.T[i * n + outcome] - max(max_abs(rows, self.lines + i * rows) / OVERSIZE, 1.0)
             if base < 0 or claim > best:
                 base, best = i, claim
     return base
+
+
+cdef vectorized divide(Py_ssize_t size, Source unit, Target line) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(size):
+        line[r] /= unit[r]
 
 
 cdef int state_program(Restricted self) except -1:
@@ -160,7 +167,7 @@ cdef Solution find_vertex(Restricted self, Simplex simplex, Monitor monitor):
     cdef Status status = INFEASIBLE
     simplex.feasibility_tol = LENIENT_TOL if self.risks.is_lenient else SIMPLEX_TOL
     simplex.optimality_tol = simplex.feasibility_tol
-    if self.A.rows - self.A.coupling_rows > MOST_SIMPLEX_BLOCKS:
+    if self.A.rows - self.A.coupling_rows > SIMPLEX_BLOCKS + BLOCKS_PER_ROW * self.A.coupling_rows:
         status = solve_interior(self.program, BlockSystem(self.A), solution, monitor, INTERIOR_TOL)
     with nogil:
         if status == INFEASIBLE:

@@ -15,8 +15,8 @@ from convexdet._core.linalg.vectors cimport copy, fill
 # A Newton step costs the cube of the rows. Each hypothesis is likely to have rows that bind.
 cdef Py_ssize_t FEW_ROWS = 230, FIRST_ROWS = 40, ROWS_PER_HYPOTHESIS = 3
 # On a face the worst case of every entry of D binds, and finding those rows takes many rounds. So up to
-# these sizes all are kept.
-cdef Py_ssize_t FEW_ROWS_ON_FACE = 2000, FEW_OUTCOMES_ON_FACE = 400
+# this many rows times alternatives, all are kept.
+cdef double FEW_ENTRIES_ON_FACE = 5e6
 cdef double ROUNDING = 1e-12  # of a row's unit
 
 
@@ -46,7 +46,7 @@ def solve_design(Statement statement not None, Monitor monitor not None, bint fi
 
 cdef Status solve_rows(Design design, Monitor monitor) except RAISED:
     cdef Py_ssize_t likely = ROWS_PER_HYPOTHESIS * design.risks.m, rows = design.risks.rows
-    cdef bint is_small = rows <= FEW_ROWS_ON_FACE and design.risks.n <= FEW_OUTCOMES_ON_FACE
+    cdef bint is_small = <double>rows * design.risks.alternatives <= FEW_ENTRIES_ON_FACE
     if rows <= FEW_ROWS + likely or design.risks.is_on_face and is_small:
         return design.solve(monitor)
     cdef ManyRows problem = ManyRows.__new__(ManyRows)

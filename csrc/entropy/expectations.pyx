@@ -106,6 +106,7 @@ cdef bint state_rows(rows, Py_ssize_t n, double* A, double* lower, double* upper
         values, low, high = rows[r - 1]
         f = read_doubles(values, n)
         extent = extent_of(n, f)
+        low, high = within_reach(low, extent.most, 1.0), within_reach(high, extent.least, -1.0)
         unit[r] = row_unit(extent, low, high)
         move_and_scale(n, f, extent.origin, unit[r], A + r * n)
         lower[r], upper[r] = (low - extent.origin) / unit[r], (high - extent.origin) / unit[r]
@@ -119,6 +120,11 @@ cdef bint state_rows(rows, Py_ssize_t n, double* A, double* lower, double* upper
 cdef Extent extent_of(Py_ssize_t n, const double* f) noexcept:
     cdef double least = minimum(n, f), most = maximum(n, f), origin = min(max(least, 0.0), most)
     return Extent(least, most, origin, max(most - origin, origin - least))
+
+
+cdef double within_reach(double limit, double end, double outward) noexcept:
+    """A limit that lies past its function's far end by rounding alone means that end."""
+    return end if 0.0 < outward * (limit - end) <= ROUNDING * fabs(end) else limit
 
 
 cdef double row_unit(Extent extent, double lower, double upper) noexcept:

@@ -20,7 +20,7 @@ from convexdet._core.simplex.solver cimport Simplex
 
 from numpy import zeros
 
-cdef double TOL = 1e-13  # costs and rows have entries of at most 1, so this is near the rounding of their sums
+cdef double TOL = 1e-13  # near the rounding of sums whose terms are at most 1
 cdef double GAP = 10 * TOL  # so that the simplex method takes up every vertex that joins
 cdef double DEAREST = 1e3  # larger multipliers would magnify that tolerance; a mixture pays this for a miss
 cdef Py_ssize_t PLACES_PER_ROW = 4, SPARE_PLACES = 8  # for the vertices of a mixture
@@ -76,7 +76,8 @@ def cheapest_mixture(Program program not None, limits, cost, Monitor monitor not
         if solution.value[k] > 0.0:
             find_vertex(&mixture, program, mixture.finders + k * rows)
             axpy(n, solution.value[k], mixture.vertex, mass)
-    return p if is_proved(program, mixture.cost, mass, solution.dual + solution.columns, least, monitor) else None
+    cdef const double* y = solution.dual + solution.columns
+    return p if is_proved(program, mixture.cost, mass, y, least, monitor) else None
 
 
 cdef struct Mixture:
@@ -144,12 +145,14 @@ cdef bint is_proved(
 ) noexcept:
     """Scale the masses to sum to 1, and check them. ``least`` is the least reduced cost of any candidate."""
     cdef Py_ssize_t r, n = program.columns
-    cdef double z, lower, upper, miss = 0.0, weight = sum_abs(program.rows, y)
+    cdef const double* lower = program.lower + n
+    cdef const double* upper = program.upper + n
+    cdef double mean, miss = 0.0, weight = sum_abs(program.rows, y)
     scale(n, 1.0 / total(n, mass), mass)
     cdef double gap = dot(n, cost, mass) - least
     for r in range(program.rows):
-        z, lower, upper = dot(n, (<DenseMatrix>program.A).entries + r * n, mass), program.lower[n + r], program.upper[n + r]
-        miss = max(miss, lower - z, z - upper)
-        gap -= y[r] * (max(lower, -1.0) if y[r] > 0.0 else min(upper, 1.0))
+        mean = dot(n, (<DenseMatrix>program.A).entries + r * n, mass)
+        miss = max(miss, lower[r] - mean, mean - upper[r])
+        gap -= y[r] * (max(lower[r], -1.0) if y[r] > 0.0 else min(upper[r], 1.0))
     monitor.gap, monitor.primal_residual, monitor.dual_residual = fabs(gap), miss, 0.0
     return miss <= GAP and weight < DEAREST and gap <= GAP * (2.0 + weight)

@@ -13,11 +13,21 @@ cimport cython
 
 from convexdet._core.linalg.blas cimport gemm, gemv, gemv_transposed, transpose
 from convexdet._core.linalg.cholesky cimport cholesky_solve, factor_semidefinite
-from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense, new_sparse
+from convexdet._core.linalg.matrix cimport (
+    DenseMatrix,
+    Lines,
+    SparseMatrix,
+    allocate_sparse,
+    count_nonzeros,
+    dense_view,
+    new_dense,
+    transpose_lines,
+)
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, multiply_entries
 
-# Up to this many block rows, the simplex method is faster on a dense matrix.
+# Up to this many block rows, the simplex method is faster on a dense matrix, unless that is mostly zeros.
 cdef Py_ssize_t MOST_DENSE_BLOCKS = 200
+cdef double SPARSE_ENTRY_COST = 8.0, SPARSE_SETUP_COST = 1e4  # in dense entries
 
 
 @cython.final
@@ -40,7 +50,12 @@ cdef class BlockMatrix(Matrix):
 
     cdef Matrix written_out(self):
         """The same matrix in a storage that a simplex basis can read."""
-        return as_dense(self) if self.rows - self.coupling_rows <= MOST_DENSE_BLOCKS else as_sparse(self)
+        cdef Py_ssize_t k = self.coupling_rows
+        cdef Py_ssize_t entries = count_nonzeros(dense_view(self.columns, k, self.lines, self))
+        cdef double sparse_cost = SPARSE_ENTRY_COST * (entries + self.columns) + SPARSE_SETUP_COST
+        if self.rows - k > MOST_DENSE_BLOCKS or sparse_cost < <double>self.rows * self.columns:
+            return as_sparse(self, entries)
+        return as_dense(self)
 
 
 cdef BlockMatrix new_block_matrix(Py_ssize_t coupling_rows, Py_ssize_t most_columns):
@@ -62,19 +77,19 @@ cdef Matrix as_dense(BlockMatrix A):
     return dense
 
 
-cdef Matrix as_sparse(BlockMatrix A):
-    cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t i, j, k = A.coupling_rows
-    cdef int* start = memory.ints(A.columns + 1)
-    cdef int* index = memory.ints(A.columns * (k + 1))
-    cdef double* value = memory.doubles(A.columns * (k + 1))
+cdef Matrix as_sparse(BlockMatrix A, Py_ssize_t entries):
+    cdef SparseMatrix sparse = allocate_sparse(A.rows, A.columns, entries + A.columns + 1)
+    cdef Lines columns = sparse.by_column
+    cdef Py_ssize_t i, j, end = 0, k = A.coupling_rows
     for j in range(A.columns):
-        copy(k, A.lines + j * k, value + start[j])
         for i in range(k):
-            index[start[j] + i] = i
-        index[start[j] + k], value[start[j] + k] = A.block[j], A.share[j]
-        start[j + 1] = start[j] + k + (A.block[j] >= 0)
-    return new_sparse(A.rows, A.columns, start, index, value)
+            columns.index[end], columns.value[end] = i, A.lines[j * k + i]
+            end += A.lines[j * k + i] != 0.0
+        columns.index[end], columns.value[end] = A.block[j], A.share[j]
+        columns.start[j + 1] = end = end + (A.block[j] >= 0)
+    sparse.nonzeros = end
+    transpose_lines(&columns, &sparse.by_row)
+    return sparse
 
 
 @cython.final

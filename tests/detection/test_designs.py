@@ -289,8 +289,9 @@ def test_nearly_identical_hypotheses_are_guessed(m):
         assert cd.robust_detector(models).worst_error == pytest.approx(1 - 1 / m, abs=3e-8)
 
 
-def test_a_small_face_with_many_rows_takes_few_pivots():
-    models = uniform_families(np.random.default_rng(2), 1000, 6, 10)["models"]
+@pytest.mark.parametrize("shape", [(1000, 6, 10), (5000, 4, 50)])
+def test_a_small_face_with_many_rows_takes_few_pivots(shape):
+    models = uniform_families(np.random.default_rng(2), *shape)["models"]
     detector = cd.robust_detector(models)
     bayes = reference.bayes_error(detector.least_favorable_P, detector.least_favorable_prior)
     assert detector.worst_error == pytest.approx(bayes, abs=1e-9)

@@ -29,6 +29,8 @@ POINTS = {
         FREE.with_mean(4.25, 4.25).with_expectation(X**2, None, 18.25).with_max_kl(Q, 3),
         on(p4=0.75, p5=0.25),
     ),
+    "mean past the end by rounding": (FREE.with_mean(np.nextafter(7, 8), None), on(p7=1)),
+    "a sure event, but for rounding": (FREE.with_probability(X >= 0, 0, 1 - 1e-16).with_mean(7, 7), on(p7=1)),
     "most variance": (FREE.with_min_variance(12.25), on(p0=0.5, p7=0.5)),
     "most variance for a mean": (FREE.with_mean(1.75, 1.75).with_min_variance(9.1875), on(p0=0.75, p7=0.25)),
     "most entropy": (FREE.with_min_entropy(np.log(8)), np.full(8, 1 / 8)),

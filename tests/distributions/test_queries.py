@@ -162,3 +162,16 @@ def test_bounds_from_samples_and_moments_need_no_whole_program(limits, unit, mon
         best = milp(lp.c, bounds=lp[4:], constraints=LinearConstraint(*lp[1:4])).fun
         assert sign * end / unit == pytest.approx(best, abs=1e-8)
         assert known.contains(member, 1e-11)
+
+
+@pytest.mark.parametrize(("points", "unit"), [(10, 1.0), (60, 1e-9), (900, 1e9)])
+def test_bounds_from_moments_need_no_general_solver(points, unit, monkeypatch):
+    data = jobs.bound_job(points, 6, None).data(points)
+    monkeypatch.delattr("convexdet.distributions._model.solve_linear")
+    known = cd.DistributionSet(data.x).with_linear(unit * data.F, unit * data.lower, unit * data.upper)
+    bounds = known.bound(unit * np.sin(5 * data.x))
+    for sign, end, member in zip((1, -1), bounds, (bounds.argmin, bounds.argmax), strict=True):
+        lp = jobs.over_masses(data, sign * np.sin(5 * data.x))
+        best = milp(lp.c, constraints=LinearConstraint(*lp[1:4])).fun
+        assert sign * end / unit == pytest.approx(best, abs=1e-7)
+        assert known.contains(member, 1e-11) and np.count_nonzero(member.p) <= 7

@@ -249,15 +249,14 @@ def test_bands_with_moments_are_proved_without_the_whole_game(family, monkeypatc
     assert pytest.approx(whole.D, abs=1e-8) == detector.D
 
 
-def test_the_exchange_method_on_a_sparse_matrix_agrees_with_the_dense(monkeypatch):
-    data, (around, _) = jobs.hypotheses(np.random.default_rng(0), 100, 5), jobs.NEIGHBOURHOODS["moments"]
+def test_the_exchange_method_breaks_ties_as_the_whole_game_does(monkeypatch):
+    data, (around, _) = jobs.hypotheses(np.random.default_rng(0), 40, 5), jobs.NEIGHBOURHOODS["moments"]
     sets = [around(cd.DistributionSet(data["x"]), p) for p in data["P"].T]
+    whole = cd.robust_detector([known.with_band(None, 1 - 1e-14) for known in sets])
     monkeypatch.delattr("convexdet.detection.set_saddle._whole_game")
-    sparse = cd.robust_detector(sets)
-    monkeypatch.setattr("convexdet.detection.set_exchange._MOST_DENSE_ROWS", np.inf)
-    dense = cd.robust_detector(sets)
-    assert sparse.objective == pytest.approx(dense.objective, abs=1e-10)
-    assert sparse.D.sum() - sparse.D.trace() == pytest.approx(dense.D.sum() - dense.D.trace(), abs=1e-7)
+    few = cd.robust_detector(sets)
+    assert few.objective == pytest.approx(whole.objective, abs=1e-10)
+    assert few.D.sum() - few.D.trace() == pytest.approx(whole.D.sum() - whole.D.trace(), abs=1e-7)
 
 
 @pytest.mark.parametrize("around", ["with_contamination", "with_total_variation"])
