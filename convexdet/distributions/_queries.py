@@ -10,7 +10,7 @@ import numpy as np
 
 from convexdet._core.entropy.dual import nearest_distribution
 from convexdet._core.entropy.envelope import sweep_costs
-from convexdet._core.entropy.expectations import expectation
+from convexdet._core.entropy.expectations import as_cost, expectation
 from convexdet._core.entropy.terms import Divergence, Surprise
 from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
 _MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
 _SUSPECT = 1e-6  # a largest probability below this may be a solver's zero
-_STEEPEST = 1e5  # with larger entries, each vertex needs the checks of a whole solve
+_STEEPEST = 1e5  # entries that are more times larger than what counts cost a solve too many digits
 _MOST_VERTICES = 40  # a face that more of them span is no handful of points
 _NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
 
@@ -86,7 +86,9 @@ def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distrib
 
 
 def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
-    least, most = region.extreme(values, monitor), region.extreme(-values, monitor)
+    cost, unit = as_cost(values)
+    least, most = _least_mean(region, cost, monitor), _least_mean(region, -cost, monitor)
+    monitor.gap *= unit
     return _bounds(region, least, most, partial(expectation, values), monitor)
 
 
@@ -138,6 +140,20 @@ def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor
         cost[order[k]] += 1
         least[k] = (region.minimize(cost, monitor) * cost).sum()
     return least
+
+
+def _least_mean(region: Region, cost: FloatArray, monitor: Monitor) -> FloatArray:
+    """Costs far above those that the answer meets would hide their differences, so those are clipped."""
+    p = region.minimize(cost, monitor)
+    while abs(mean := expectation(cost, p)) * _STEEPEST < 1:
+        if not 0 < (cap := _STEEPEST * expectation(abs(cost), p)) < 1:
+            break
+        gap, other = monitor.gap, region.extreme(cost.clip(-cap, cap), monitor)
+        if expectation(cost, other) >= mean - monitor.tol * cap / _STEEPEST:
+            monitor.gap = gap
+            break
+        p = other
+    return p
 
 
 def _least_ratio(

@@ -13,7 +13,7 @@ from numpy import empty
 
 cdef double LOOSE = 64.0  # a limit within this factor of its function's range is no reason to rescale
 cdef double TINIEST = 1e-15  # a limit that is a smaller share of the range would make the other rows vanish
-cdef double SLIM = 1e-6  # of a function's size: a limit this near its far end confines the mass to that end
+cdef double SLIM = 1e-6  # of a function's size: a limit this near an end of its range is about tiny masses
 cdef double ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
 cdef double SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
 
@@ -47,7 +47,7 @@ def state_expectations(rows, Py_ssize_t n):
 
 
 def plain_program(rows, Py_ssize_t n):
-    """The same rows as a program without costs, or None if a limit leaves some point little mass or none."""
+    """The same rows as a program without costs, or None if a limit is about tiny masses or none."""
     cdef DenseMatrix A = new_dense(len(rows) + 1, n)
     cdef Program program = new_program(A)
     clear(n, program.lower)
@@ -94,10 +94,10 @@ def as_cost(values):
 
 
 cdef bint state_rows(rows, Py_ssize_t n, double* A, double* lower, double* upper, double* unit) except -1:
-    """Says whether every limit is well clear of its function's far end."""
+    """Says whether no limit is about tiny masses or none."""
     cdef Py_ssize_t r
     cdef const double* f
-    cdef double low, high
+    cdef double low, high, slim
     cdef Extent extent
     cdef bint is_plain = True
     fill(n, 1.0, A)
@@ -113,7 +113,9 @@ cdef bint state_rows(rows, Py_ssize_t n, double* A, double* lower, double* upper
         if lower[r] < upper[r]:
             lower[r] = -INFINITY if low <= extent.least else lower[r]
             upper[r] = INFINITY if high >= extent.most else upper[r]
-        is_plain &= unit[r] >= extent.size and min(high - extent.least, extent.most - low) > SLIM * unit[r]
+        slim = SLIM * unit[r]
+        is_plain &= unit[r] >= extent.size and high - extent.least > slim and extent.most - low > slim
+        is_plain &= not (0.0 < low - extent.least < slim or 0.0 < extent.most - high < slim)
     return is_plain
 
 

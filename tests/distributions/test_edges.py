@@ -300,3 +300,14 @@ def test_the_greatest_entropy_in_a_ball_with_zeros_is_a_power_of_its_centre(radi
     assert found.p == pytest.approx(q**power / (q**power).sum(), abs=1e-7)
     assert rel_entr(found.p, q).sum() == pytest.approx(radius, abs=1e-8)
     assert found.entropy == pytest.approx(entr(found.p).sum())
+
+
+@pytest.mark.parametrize("rate", [5, 60, 200])
+def test_bounds_on_a_steep_function_keep_their_digits(rate):
+    """For a given mean, a convex function is least on one point and greatest on the ends."""
+    x = np.arange(-50, 51) / 50
+    known = cd.DistributionSet(x).with_mean(0.1, 0.1).with_probability(x > 0.5, 0, 0)
+    expected = np.exp(0.1 * rate), (0.4 * np.exp(-rate) + 1.1 * np.exp(0.5 * rate)) / 1.5
+    assert known.bound(np.exp(rate * x)) == pytest.approx(expected, rel=1e-8)
+    free = cd.DistributionSet(x).with_mean(0.1, 0.1)
+    assert free.bound(-np.exp(rate * x)).upper == pytest.approx(-expected[0], rel=1e-8)
