@@ -28,6 +28,7 @@ cdef class Columns:
     cdef const double* curvature
     cdef Column* items
     cdef bint is_sparse
+    cdef double* sums  # if not NULL all work goes by rows, and no column has its entries
     cdef bint is_stale  # the curvatures have changed since the columns were weighed
     cdef double level_curvature
     cdef double work, most_work  # entries read so far, and allowed
@@ -53,4 +54,4 @@ cdef class Columns:
     cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil
 
 
-cdef Columns new_columns(Sweep sweep, double most_work)
+cdef Columns new_columns(Sweep sweep, double most_work, bint needs_entries)

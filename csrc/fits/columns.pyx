@@ -9,6 +9,7 @@ cimport cython
 
 from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.fits.compressed cimport Compressed, sparse_axpy, sparse_dot
+from convexdet._core.fits.design cimport Block
 from convexdet._core.linalg.matrix cimport DenseMatrix, Lines
 from convexdet._core.linalg.simd cimport Source, Target, vectorized
 from convexdet._core.linalg.vectors cimport axpy, clear, dot, fill, multiply_entries
@@ -48,20 +49,27 @@ cdef class Columns:
 
     cdef void weigh(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
         """Bring ``coupling`` and ``diagonal`` up to date with the curvatures."""
-        cdef Py_ssize_t k, n = self.design.rows
+        cdef Py_ssize_t k, n = self.design.rows, w = self.design.width
         cdef Column* column
         cdef double shared, squares
         cdef double* weighted = self.scratch
         if self.design.lead:
             multiply_entries(n, self.curvature, self.items[0].value, weighted)
             self.level_curvature = dot(n, weighted, self.items[0].value)
+        if self.sums != NULL and self.is_stale:
+            clear(2 * w, self.sums)
+            self.design.add_gradient(Block(0, n * self.design.lead, NULL), weighted, self.sums)
+            self.design.add_squares(self.curvature, self.sums + w)
         for k in range(count):
             column = self.items + chosen[k]
             if column.diagonal > 0.0 and not self.is_stale:
                 continue
-            shared = column_dot(column, weighted) if self.level_curvature > 0.0 else 0.0
+            if self.sums != NULL:
+                shared, squares = self.sums[chosen[k]], self.sums[w + chosen[k]]
+            else:
+                shared = column_dot(column, weighted) if self.level_curvature > 0.0 else 0.0
+                squares = weighted_squares(column, self.curvature, self.scratch + n)
             column.coupling = shared / self.level_curvature if shared else 0.0
-            squares = weighted_squares(column, self.curvature, self.scratch + n)
             column.diagonal = max(squares - shared * column.coupling, 0.0)
         self.is_stale = False
 
@@ -133,11 +141,12 @@ cdef class Columns:
     cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil:
         """out += H d in the selected places, by columns or by rows. ``image`` is workspace."""
         cdef Py_ssize_t k
-        self.work += self.selected_entries + self.design.rows
+        cdef double entries = self.selected_entries + (self.sums != NULL) * self.design.rows * self.design.row_length
+        self.work += entries + self.design.rows
         cdef double row_cost = self.design.row_length + (LINE_COST if self.is_sparse else 0)
         if self.design.rows > TALL * self.design.width:
             row_cost *= 0.5
-        if self.selected_entries < self.design.rows * row_cost:
+        if self.sums == NULL and entries < self.design.rows * row_cost:
             self.multiply(amounts, image)
             self.image, self.out = image, out
             parallel_for(gather_task, <void*>self, PARTS, ENTRY_WORK * self.selected_entries)
@@ -184,8 +193,8 @@ cdef vectorized add_weighted(
         y[i] += factor * weights[i] * x[i]
 
 
-cdef Columns new_columns(Sweep sweep, double most_work):
-    """For a design whose anchor, if it has one, is the intercept."""
+cdef Columns new_columns(Sweep sweep, double most_work, bint needs_entries):
+    """For a design whose anchor, if any, is the intercept. Without ``needs_entries``, only for responses."""
     cdef Columns columns = Columns.__new__(Columns)
     cdef Design design = sweep.design
     cdef Py_ssize_t n = design.rows
@@ -200,7 +209,9 @@ cdef Columns new_columns(Sweep sweep, double most_work):
             columns.items[0].value = ones = design.memory.doubles(n)
             fill(n, 1.0, ones)
     columns.is_sparse = isinstance(design.A, Compressed)
-    if columns.is_sparse:
+    if columns.is_sparse and not needs_entries:  # which spares a transposition
+        columns.sums = design.memory.doubles(2 * design.width)
+    elif columns.is_sparse:
         borrow_lines(design, (<Compressed>design.A).lines(True)[0], columns.items + design.lead)
     return columns
 

@@ -135,14 +135,12 @@ cdef class CoordinateModel(WorkingModel):
     cdef Columns columns
     cdef FreeSet free
     cdef double first_error, last_error
-    cdef bint is_unchanged  # the Hessian, since the step before
     cdef const double* start
     cdef double* x
     cdef Image image  # of x - start
 
     cdef int evaluate(self, const double* point, bint renew) except -1 nogil:
-        self.is_unchanged = self.sweep.term.is_quadratic and not renew
-        self.columns.is_stale = self.columns.is_stale or not self.is_unchanged
+        self.columns.is_stale = self.columns.is_stale or renew or not self.sweep.term.is_quadratic
         return self.sweep.evaluate(point, GRADIENT)
 
     cdef Status propose(self, const double* point, double* target, Monitor monitor) except RAISED nogil:
@@ -154,7 +152,7 @@ cdef class CoordinateModel(WorkingModel):
         self.begin()
         if self.is_out_of_range():
             return NUMERICAL
-        self.improve(self.wanted_error(), monitor)
+        self.improve(self.wanted_error(monitor.tol), monitor)
         if monitor.poll():
             return LIMIT
         if self.columns.is_spent():
@@ -177,7 +175,7 @@ cdef class CoordinateModel(WorkingModel):
             self.norm[0] = sqrt(self.columns.level_curvature)
         return 0
 
-    cdef double wanted_error(self) noexcept nogil:
+    cdef double wanted_error(self, double tol) noexcept nogil:
         """The error is the sum of the squared slopes, each over its curvature."""
         cdef Py_ssize_t j, k
         cdef double gradient, error = 0.0, noise = 0.0
@@ -192,10 +190,10 @@ cdef class CoordinateModel(WorkingModel):
         if error > LEAST_ACCURACY * self.last_error:  # sweeps can zigzag, with small errors and little gain
             accuracy *= LEAST_ACCURACY
         self.last_error = error
-        if self.is_unchanged and self.hinges.count == 0:
+        if self.is_quadratic and self.hinges.count == 0:
             accuracy = 0.0  # the model is the function itself, and a new start would lose the search space
         noise = ROUNDING ** 2 * (noise + self.first_error)
-        return max(accuracy * error, MARGIN * self.negligible, noise)
+        return max(accuracy * error, MARGIN * (self.negligible or tol * tol * self.sweep.value), noise)
 
     cdef inline double curvature(self, Py_ssize_t j) noexcept nogil:
         return max(self.columns.items[j].diagonal + self.stiffness[j], DBL_MIN)
@@ -282,7 +280,7 @@ cdef Model new_coordinate_model(Sweep sweep, Hinges hinges, bint is_nonnegative,
     """It gives up after reading ``most_work`` entries, or on a negative predictor if ``is_nonnegative``."""
     cdef CoordinateModel model = CoordinateModel.__new__(CoordinateModel)
     model.attach(sweep, hinges, is_nonnegative)
-    model.columns = new_columns(sweep, most_work)
+    model.columns = new_columns(sweep, most_work, hinges.count > 0)
     if model.columns.is_sparse:
         model.least_newcomers = SPARSE_NEWCOMERS
     model.last_error = INFINITY

@@ -31,6 +31,7 @@ cdef class Design:
     cdef void multiply(self, Block block, double level, const double* rest, double* out) noexcept nogil
     cdef void add_gradient(self, Block block, const double* slope, double* gradient) noexcept nogil
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil
+    cdef void add_squares(self, const double* weights, double* out) noexcept nogil
     cdef double typical_level(self) noexcept nogil
     cdef void shift_anchor(self, double sign, double* x) noexcept nogil
 

@@ -73,6 +73,9 @@ cdef class Design:
     cdef void add_gram(self, Block block, const double* curvature, double* gram) noexcept nogil:
         """The upper triangle of gram += X' diag(curvature) X."""
 
+    cdef void add_squares(self, const double* weights, double* out) noexcept nogil:
+        """Of a sparse design: out += the diagonal of X' diag(weights) X, but for the intercept's entry."""
+
     cdef double typical_level(self) noexcept nogil:
         """A coefficient for the anchor alone that puts the fit among the targets."""
         if self.target == NULL or self.anchor < 0 or self.ones != NULL:
@@ -316,6 +319,14 @@ cdef class SparseDesign(Design):
                     row.count - k, row.index + k, row.value + k, curvature[i] * row.value[k],
                     corner + row.index[k] * self.width,
                 )
+
+    cdef void add_squares(self, const double* weights, double* out) noexcept nogil:
+        cdef Py_ssize_t i, k
+        cdef Row row
+        for i in range(self.rows):
+            row = self.row(i)
+            for k in range(row.count):
+                out[self.lead + row.index[k]] += weights[i] * row.value[k] ** 2
 
 
 cdef Design new_dense_design(

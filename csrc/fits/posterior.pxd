@@ -13,6 +13,7 @@ cdef class Model:
     cdef Hinges hinges
     cdef double* stiffness  # the smooth prior's curvature, for each coefficient
     cdef double* norm  # the root of the Hessian's diagonal
+    cdef bint is_quadratic  # the noise and the prior are
     cdef bint is_exact  # or else its steps are found by iteration,
     cdef double negligible  # which may stop at this decrement
     cdef double dual_residual  # the largest entry of the gradient that the hinges do not balance

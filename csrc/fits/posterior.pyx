@@ -65,7 +65,7 @@ cdef class Posterior(Objective):
         self.is_feasible = (
             self.model.admits_rows(self.point) and self.model.hinges.violation(self.point, True) <= 0.0
         )
-        self.has_landed = False
+        self.has_landed, self.model.is_quadratic = False, self.is_quadratic()
         self.last_decrement, self.decrement, self.long_steps = INFINITY, INFINITY, 0
         return self.total < INFINITY
 
