@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.fits.solve import SmoothFit
-from convexdet._core.fits.whiten import independent_columns
 from convexdet.estimation._densities import SQUARE
-from convexdet.estimation._matrices import dense, largest
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
 _MOST_SEARCHED = 2000  # columns, whose Gram matrix is factored
 _SPARE = 20  # columns searched beyond the rank, in case some of the first are dependent
 # The shares of their norms by which columns may be changed to make them dependent: up to the default `tol`.
-_NEARLY_DEPENDENT = 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8
+_LEEWAYS = 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8
 
 
 class DependentColumnsWarning(UserWarning):
@@ -50,26 +48,20 @@ def _search(model: Model, A: Any) -> list[int]:
     return _dependent(model, A, model.ones)
 
 
-def _dependent(model: Model, A: Any, ones: FloatArray | None) -> list[int]:
+def _dependent(model: Model, A: Any, ones: FloatArray | None, leeway: float = 0.0) -> list[int]:
     A = np.ascontiguousarray(A) if isinstance(A, np.ndarray) else A
-    places = SmoothFit(A, model.intercept, ones, None, None, A.shape[0]).dependent_places(SQUARE)
+    places = SmoothFit(A, model.intercept, ones, None, None, A.shape[0]).dependent_places(SQUARE, leeway)
     return [place - model.intercept for place in places]
 
 
 def distinct_columns(model: Model) -> Iterator[FloatArray]:
     """Ever fewer columns, marked by ones, for a fit that nearly dependent ones have defeated."""
-    rows, columns = model.A.shape
-    if rows * columns > _MOST_SEARCHED**2 or columns > _MOST_SEARCHED:
-        return
-    A = dense(model.centered()[0])
-    A = np.column_stack([np.ones((rows, int(model.intercept))), A / largest(A, 0)])
-    triangle, count = np.zeros((A.shape[1], A.shape[1])), A.shape[1]
-    triangle[:rows] = np.linalg.qr(A, "r")
-    for share in _NEARLY_DEPENDENT:
-        kept = independent_columns(triangle, share * np.linalg.norm(A, axis=0))
-        if kept.sum() < count:
-            count = kept.sum()
-            yield kept[int(model.intercept) :]
+    columns, count = model.A.shape[1], 0
+    for leeway in _LEEWAYS if columns <= _MOST_SEARCHED else ():
+        found = _dependent(model, model.centered()[0], None, leeway)
+        if len(found) > count:
+            count = len(found)
+            yield np.isin(np.arange(columns), found, invert=True).astype(float)
 
 
 def warn_of_dependence(model: Model, columns: tuple[int, ...]) -> None:

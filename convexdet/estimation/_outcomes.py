@@ -48,7 +48,7 @@ def maximize(
         raise_conflict(model, "link", _floor(likelihood, signs(), _LEAST_RATE) if has_floor else -inf, inf)
     if estimate[0] == _NUMERICAL and model.is_free:
         for kept in distinct_columns(model):
-            start = None if likelihood.start is None or not model.intercept else likelihood.start
+            start = likelihood.start if model.intercept else None
             fewer = model.but(A=scaled(model.A, columns=kept))
             estimate = _solve(fewer, likelihood._replace(start=start), signs, cause, monitor)
             if estimate.status != _NUMERICAL:

@@ -141,11 +141,20 @@ cdef class SmoothFit:
         self.predictor, self.most_steps = empty(self.A.rows), most_steps
         return 0
 
-    def dependent_places(self, Term noise):
+    def dependent_places(self, Term noise, double leeway=0.0):
         """The columns, counted from the intercept, that depend on earlier ones under a quadratic noise."""
-        if not self.factor_quadratic(noise):
-            return []
-        return [j for j in range(self.design.width) if self.model.triangle.dependent[j]]
+        cdef Py_ssize_t j
+        cdef int careful
+        self.noise, self.predictor = noise, empty(self.A.rows)
+        for careful in range(leeway > 0.0, 2):
+            self.assemble(FACTORED, careful)
+            self.model.triangle.leeway = leeway
+            with nogil:
+                self.posterior.begin(0.0, True)
+                self.model.factor()
+            if not self.model.is_stale:
+                return [j for j in range(self.design.width) if self.model.triangle.dependent[j]]
+        return []
 
     def inverse_root(self, Term noise):
         """G such that G G' is the inverse of a quadratic's Hessian, and the rows of G that are dependent."""
@@ -159,17 +168,6 @@ cdef class SmoothFit:
         for j in range(w):
             self.design.shift_anchor(-1.0, columns + j * w)
         return root.T, places
-
-    cdef bint factor_quadratic(self, Term noise) except -1:
-        cdef int careful
-        self.noise, self.predictor = noise, empty(self.A.rows)
-        for careful in range(2):
-            self.assemble(FACTORED, careful)
-            with nogil:
-                self.posterior.begin(0.0, True)
-                if self.model.factor():
-                    return True
-        return False
 
     cdef Status attempt(self, Method method, bint is_same, start, Term pilot, Monitor monitor) except RAISED:
         cdef bint keeps_factor = (

@@ -7,6 +7,7 @@ from convexdet._core.base.memory cimport Arena
 cdef class Triangle:
     cdef Arena memory
     cdef Py_ssize_t size, dependent_count
+    cdef double leeway  # the share of its norm by which a column may change, beyond rounding, to be dependent
     cdef double* R
     cdef double* norm  # of each column: the root of H's diagonal
     cdef signed char* dependent

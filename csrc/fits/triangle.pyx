@@ -51,7 +51,7 @@ cdef class Triangle:
                 self.norm[j] += self.R[i * n + j] ** 2
         for j in range(n):
             self.norm[j] = sqrt(self.norm[j])
-            self.work[j], self.dependent[j] = COLUMN_NOISE * self.norm[j], True
+            self.work[j], self.dependent[j] = (COLUMN_NOISE + self.leeway) * self.norm[j], True
         copy(n * n, self.R, self.square_work)
         rank = keep_independent(n, self.square_work, n, self.work, self.kept, self.square_work + n * n)
         for j in range(rank):

@@ -16,7 +16,6 @@ from convexdet._core.linalg.cholesky cimport (
     solve_upper_transposed_block,
 )
 from convexdet._core.linalg.matrix cimport SparseMatrix, as_core_matrix
-from convexdet._core.linalg.qr cimport keep_independent
 from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, dot_abs, max_abs, multiply_entries, scale
 from convexdet._core.terms.term cimport Parameter, Term, entry, parameter
 
@@ -98,18 +97,6 @@ cdef Py_ssize_t factor(Py_ssize_t n, double* matrix, double least_pivot) except 
         if not matrix[i * n + i] < INFINITY:
             return i
     return n
-
-
-def independent_columns(triangle, noise):
-    """Ones for the columns of a QR triangle that earlier ones do not explain to within their ``noise``."""
-    cdef Py_ssize_t k, n = len(noise)
-    cdef Arena memory = Arena.__new__(Arena)
-    cdef Py_ssize_t* kept = memory.indices(n)
-    R, marks = triangle.copy(), np.zeros(n)
-    cdef double* work = memory.doubles(n)
-    for k in range(keep_independent(n, write_doubles(R, n * n), n, read_doubles(noise, n), kept, work)):
-        marks[kept[k]] = 1.0
-    return marks
 
 
 def least_norm(A, y, Monitor monitor not None):

@@ -219,3 +219,11 @@ def test_powers_that_rounding_cannot_tell_apart(link):
         mean = found.predict(U)
         assert mean == pytest.approx(y - found.residuals, abs=0.05)
         assert found.log_likelihood >= fit(basis, y).log_likelihood
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_prior_whose_mode_overflows_the_rates(intercept):
+    rng = np.random.default_rng(0)
+    U, y = rng.standard_normal((30, 3)), rng.poisson(2.0, 30)
+    known = {"prior": cd.Gaussian(100.0, loc=500.0), "intercept": intercept}
+    assert_optimal_outcomes(cd.fit_poisson(U, y, link="log", **known), U, y, "log", **known)

@@ -229,3 +229,54 @@ def test_bounds_that_allow_some_rate_only_a_sliver_of_the_mean():
         fit = cd.fit_poisson(U, y, intercept=False, bounds=(-1, None), constraints=constraints)
         np.testing.assert_allclose(fit.predict(U), [1, *y[1:]], rtol=1e-5)
         assert constraints[0][0] @ fit.coef == pytest.approx(0.04, abs=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("nugget", [0.1, 1e-13])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_correlated_prior_of_any_condition(store, nugget, unit):
+    """The formula in the space of the rows never inverts the covariance."""
+    rng = np.random.default_rng(0)
+    A, y = rng.standard_normal((150, 40)) * (rng.random((150, 40)) < 0.2), rng.standard_normal(150)
+    cov = np.exp(-(np.subtract.outer(np.arange(40), np.arange(40)) ** 2) / 50) + nugget * np.eye(40)
+    expected = 0.3 + cov @ A.T @ np.linalg.solve(A @ cov @ A.T + np.eye(150), y - 0.3 * A.sum(axis=1))
+    prior = cd.Gaussian(cov=cov * unit**2, loc=0.3 * unit)
+    fit = cd.fit_linear(store(A / unit), y, cd.Gaussian(1.0), prior=prior)
+    assert fit.coef / unit == pytest.approx(expected, abs=1e-9)
+    assert nugget < 0.1 or fit.report[:2] == (1, 1)
+
+
+def test_a_weak_lasso_takes_one_step():
+    rng = np.random.default_rng(0)
+    A = regressors(rng, 600, 150)
+    y = A[:, :10].sum(axis=1) + rng.standard_normal(600)
+    fit = cd.fit_linear(A, y, cd.Gaussian(1.0), prior=cd.Laplace(0.5), intercept=True)
+    assert_balanced((y - fit.predict(A)) @ A, fit.coef, 2.0)
+    assert fit.report[:2] == (1, 1)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("store", [sparse.csr_array, sparse.csc_array])
+def test_a_sparse_ridge_takes_one_step(store, unit):
+    rng = np.random.default_rng(0)
+    A, y = rng.standard_normal((900, 400)) * (rng.random((900, 400)) < 0.02), rng.standard_normal(900)
+    A[:, 7] = 1e4 + rng.standard_normal(900)
+    centered = A - A.mean(axis=0)
+    expected = np.linalg.solve(centered.T @ centered + np.eye(400), y @ centered)
+    fit = cd.fit_linear(store(A / unit), y, cd.Gaussian(1.0), prior=cd.Gaussian(unit), intercept=True)
+    assert fit.coef / unit == pytest.approx(expected, abs=1e-7)
+    assert fit.report[:2] == (1, 0)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("columns", range(1, 10))
+def test_each_layout_of_the_rows(columns, unit):
+    """Thin or not, centred on the intercept, on a constant column or not at all."""
+    rng = np.random.default_rng(columns)
+    A, y = rng.standard_normal((301, columns)), rng.standard_normal(301)
+    assert cd.fit_linear(A * unit, y).coef * unit == pytest.approx(np.linalg.lstsq(A, y)[0], abs=1e-12)
+    shifted = A + 1e6
+    expected = np.linalg.lstsq(np.column_stack([shifted - 1e6, np.ones(301)]), y)[0][:-1]
+    own = cd.fit_linear(np.insert(shifted, 1, 3.0, axis=1) * unit, y).coef
+    for coef in (cd.fit_linear(shifted * unit, y, intercept=True).coef, np.delete(own, 1)):
+        assert coef * unit == pytest.approx(expected, abs=1e-9)
