@@ -96,10 +96,15 @@ class Detector(Result):
         return read_only(worst_entries(np.ascontiguousarray(self._scenario_D)))
 
     @cached_property
+    def _rows(self) -> FloatArray:
+        """T in the order that compiled code reads; a design may have left it in another."""
+        return np.ascontiguousarray(self.T)
+
+    @cached_property
     def _sure_decisions(self) -> NDArray[np.intc]:
         """The decision for each outcome, or -1 where that is random."""
         decisions = vars(self).get("_decisions")
-        return sure_decisions(self.T) if decisions is None else decisions
+        return sure_decisions(self._rows) if decisions is None else decisions
 
     @cached_property
     def error_probabilities(self) -> FloatArray:
@@ -140,13 +145,13 @@ class Detector(Result):
 
     def evaluate(self, P: ArrayLike) -> FloatArray:
         """The matrix ``T @ P``: this detector's D if the outcomes follow P."""
-        D = responses(self.T, self._sure_decisions, (P,))
+        D = responses(self._rows, self._sure_decisions, (P,))
         return (self._apply(as_model(P)[None], "P") if D is None else D)[0]
 
     def worst_case(self, uncertainty: Any) -> FloatArray:
         """The worst D over a list of matrices P, or over a `DistributionSet` for each hypothesis."""
         is_list = type(uncertainty) in (list, tuple) or getattr(uncertainty, "ndim", 2) == 3
-        D = responses(self.T, self._sure_decisions, uncertainty if is_list else (uncertainty,))
+        D = responses(self._rows, self._sure_decisions, uncertainty if is_list else (uncertainty,))
         if D is None and is_sets(uncertainty):
             from convexdet.detection import sets
 
@@ -170,7 +175,7 @@ class Detector(Result):
             )
         decisions, open_count = found or self._refuse_outcomes(np.asarray(outcomes))
         if open_count:
-            draw_open(self.T, np.random.default_rng(rng).random(open_count), decisions)
+            draw_open(self._rows, np.random.default_rng(rng).random(open_count), decisions)
         return decisions if decisions.ndim else int(decisions)
 
     def binned(self, edges: ArrayLike) -> Detector:
@@ -227,7 +232,7 @@ class Detector(Result):
         """Each D, for converted and checked models."""
         if models.shape[1:] != (shape := self.T.shape[::-1]):
             raise ValueError(f"{name} must have shape {shape} for this detector, not {models.shape[1:]}")
-        D = responses(self.T, self._sure_decisions, models)
+        D = responses(self._rows, self._sure_decisions, models)
         return self.T @ models if D is None else D
 
     def _as_outcomes(self, outcomes: Any) -> NDArray[np.intp]:

@@ -201,3 +201,16 @@ def test_many_decisions_use_one_uniform_for_each_open_outcome_in_turn():
         detector.decide(outcomes)
     with pytest.raises(ValueError, match=r"measurements\[200000\] is nan"):
         binned.decide(measurements)
+
+
+def test_a_design_over_sets_with_merged_outcomes_decides_and_is_judged():
+    x = np.linspace(-3, 3, 400)
+    P = np.exp(-((x[:, None] - [-0.5, 0.5]) ** 2) / 2)
+    P /= P.sum(axis=0)
+    sets = [
+        cd.DistributionSet(x).with_mean(p @ x - 0.1, p @ x + 0.1).with_band(0.7 * p, 1.5 * p) for p in P.T
+    ]
+    detector, outcomes = cd.robust_detector(sets), np.arange(400)
+    assert not detector.is_deterministic
+    assert (detector.T[detector.decide(outcomes, 0), outcomes] > 0).all()
+    np.testing.assert_allclose(detector.evaluate(P), detector.T @ P, rtol=1e-12)
