@@ -53,13 +53,14 @@ class Limits(NamedTuple):
 
     def are_met(self, coef: FloatArray, sizes: FloatArray, tol: float) -> bool:
         """To within ``tol`` of the limits, or of the terms that coefficients of these ``sizes`` give."""
-        values = self.C @ coef
+        C: Any = self.C
+        values = C @ coef
         nearest = np.clip(values, self.row_lower, self.row_upper)
         asked = np.abs(np.clip(0.0, self.row_lower, self.row_upper)) / len(coef)
-        sizes = sizes + 1 / largest(scaled(self.C, 1 / np.where(asked > 0, asked, inf)), 0, blank=inf)
+        sizes = sizes + 1 / largest(scaled(C, 1 / np.where(asked > 0, asked, inf)), 0, blank=inf)
         sizes = np.where(sizes > 0, sizes, max(sizes.max(), np.abs(coef).max()))  # nothing tells their units
         return bool(
-            np.all(np.abs(values - nearest) <= _SPARE * tol * (np.abs(nearest) + abs(self.C) @ sizes))
+            np.all(np.abs(values - nearest) <= _SPARE * tol * (np.abs(nearest) + abs(C) @ sizes))
             and np.all(np.abs(coef - np.clip(coef, self.lower, self.upper)) <= tol * sizes)
         )
 

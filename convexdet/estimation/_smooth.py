@@ -92,7 +92,7 @@ class SmoothSolver:
             return Status.UNBOUNDED, model.origin(), 0.0, np.zeros(model.A.shape[0]), ()
         found: Any = None if has_wall or target is None else self._solve_from_middle(part, target, monitor)
         nearest = np.clip(0.0, model.all_limits.lower, model.all_limits.upper)
-        if found is None and not has_wall and np.any(model.origin() != nearest):
+        if found is None and not has_wall and model.has_traded_prior and np.any(model.origin() != nearest):
             # At the prior's mode an exponential may be huge, and Newton's steps descend one slowly.
             plain = np.append(np.zeros(int(model.intercept)), nearest)
             found = self.newton.solve(part.term, target, plain, None, counts, False, monitor)

@@ -141,12 +141,13 @@ cdef class Columns:
     cdef int add_response(self, const double* amounts, double* out, Image* image) except -1 nogil:
         """out += H d in the selected places, by columns or by rows. ``image`` is workspace."""
         cdef Py_ssize_t k
-        cdef double entries = self.selected_entries + (self.sums != NULL) * self.design.rows * self.design.row_length
-        self.work += entries + self.design.rows
+        self.work += self.selected_entries + self.design.rows
+        if self.sums != NULL:
+            self.work += self.design.rows * self.design.row_length
         cdef double row_cost = self.design.row_length + (LINE_COST if self.is_sparse else 0)
         if self.design.rows > TALL * self.design.width:
             row_cost *= 0.5
-        if self.sums == NULL and entries < self.design.rows * row_cost:
+        if self.sums == NULL and self.selected_entries < self.design.rows * row_cost:
             self.multiply(amounts, image)
             self.image, self.out = image, out
             parallel_for(gather_task, <void*>self, PARTS, ENTRY_WORK * self.selected_entries)

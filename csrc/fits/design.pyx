@@ -188,7 +188,9 @@ cdef class ThinDesign(DenseDesign):
             gemv(w - j, n, 1.0, block.entries + j * n, n, weighted, gram + j * (w + 1))
 
 
-cdef vectorized take_column(Py_ssize_t count, Source rows, Py_ssize_t p, double center, Target out) noexcept nogil:
+cdef vectorized take_column(
+    Py_ssize_t count, Source rows, Py_ssize_t p, double center, Target out
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
         out[i] = rows[i * p] - center

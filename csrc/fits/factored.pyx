@@ -51,9 +51,10 @@ cdef class FactoredModel(Model):
             self.is_stale = True
         self.sweep.evaluate(point, HESSIAN if self.is_stale else GRADIENT)
         cdef Py_ssize_t j, lead = self.sweep.design.lead, w = self.triangle.size, p = w - lead
+        cdef double* corner = self.sweep.gram + lead * (w + 1)
         if self.is_stale and self.coupling != NULL:
             for j in range(p):
-                axpy(p - j - 1, 1.0, self.coupling + j * (p + 1) + 1, self.sweep.gram + (lead + j) * (w + 1) + 1)
+                axpy(p - j - 1, 1.0, self.coupling + j * (p + 1) + 1, corner + j * (w + 1) + 1)
         return 0
 
     cdef bint admits_rows(self, const double* point) except -1 nogil:

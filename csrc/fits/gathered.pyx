@@ -79,12 +79,13 @@ cdef class GatheredModel(WorkingModel):
         """Whether the kinks are too weak to hold many. The whole Gram matrix is then the quicker way."""
         cdef Py_ssize_t j, w = self.hinges.width, pulled = 0
         cdef int k
+        cdef const double* slope
         if w > min(self.sweep.design.rows // ROWS_PER_SLOT, MOST_WHOLE):
             return False
         for j in range(w):
-            k = piece_of(self.pieces + j, point[j])
+            k, slope = piece_of(self.pieces + j, point[j]), self.pieces[j].slope
             if is_on_edge(self.pieces + j, k, point[j]):
-                pulled += self.urge[j] > OVERWHELMING * (self.pieces[j].slope[k + 1] - self.pieces[j].slope[k])
+                pulled += self.urge[j] > OVERWHELMING * (slope[k + 1] - slope[k])
         return 2 * pulled > w
 
     cdef void free_idle_slots(self) noexcept nogil:
@@ -163,7 +164,7 @@ cdef void share_task(void* model, Py_ssize_t share) noexcept nogil:
 
 
 cdef Model new_gathered_model(Sweep sweep, Hinges hinges, bint is_nonnegative):
-    """It gives up on a working set that is or will be too large, or on a negative predictor if ``is_nonnegative``."""
+    """It gives up on a working set that will be too large, or a negative predictor if ``is_nonnegative``."""
     cdef GatheredModel model = GatheredModel.__new__(GatheredModel)
     cdef Arena memory = hinges.memory
     model.attach(sweep, hinges, is_nonnegative)

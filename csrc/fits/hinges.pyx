@@ -194,7 +194,7 @@ def hinge_rows(parts, Py_ssize_t width):
 
 
 def are_plainly_met(limits, coef):
-    """Whether the bounds hold, and dense constraints all but do: beside their limits or, at zero, their terms."""
+    """Whether the bounds hold, and dense constraints do but for a slight share of their limits or terms."""
     lower, upper, C, row_lower, row_upper = limits[:]  # a plain tuple unpacks quicker
     cdef Py_ssize_t k, p = len(coef), rows = len(row_lower)
     cdef const double* x = read_doubles(coef, p)
@@ -211,6 +211,7 @@ def are_plainly_met(limits, coef):
     for k in range(rows):
         value = dot(p, normals + k * p, x)
         nearest = min(max(value, low[k]), high[k])
+        # Drifted coefficients have large terms, which count only where the limit gives no scale.
         if not fabs(value - nearest) <= SLIGHT * (fabs(nearest) or dot_abs(p, normals + k * p, x)):
             return False
     return True

@@ -3,7 +3,7 @@ from convexdet._core.model.term cimport SmoothTerm
 
 cdef class Term(SmoothTerm):
     cdef bint calls_python  # then it may raise, and runs on the calling thread only
-    cdef const double* coupling  # or NULL: the Hessian off its diagonal, if the variables are evaluated together
+    cdef const double* coupling  # or NULL: the Hessian off its diagonal, for a prior that is no sum
 
 
 # A number for each function, or one for all.
