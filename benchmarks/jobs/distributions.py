@@ -251,6 +251,24 @@ def sample_job(points, draws):
     )
 
 
+def contains_job(points, limits):
+    """The set is built before the clock starts, as the peer's matrix is."""
+
+    def by_numpy(data):
+        p, z = data.truth, data.F @ data.truth
+        is_pmf = p.min() >= -FEASIBLE and abs(p.sum() - 1) <= FEASIBLE
+        return is_pmf and (z >= data.lower - FEASIBLE).all() and (z <= data.upper + FEASIBLE).all()
+
+    return Job(
+        "membership of a set",
+        f"{points:,} points, {limits} limits",
+        partial(moments, points=points, limits=limits),
+        Call(lambda both: both[0].contains(both[1]), setup=lambda data: (known(data), data.truth)),
+        [peer("NumPy", "numpy", by_numpy)],
+        lambda data, is_member: np.array([float(is_member)]),
+    )
+
+
 def other_queries(points, limits):
     def job(name, ask, objective, stated, more=lambda cp, data, p: []):
         return query(name, points, limits, ask, objective, [by_cvxpy(stated, more)], scale=1.0)
@@ -299,5 +317,7 @@ JOBS = [
     *other_queries(5000, 12),
     sampled_bound_job(100, 4),
     sampled_bound_job(2000, 4),
+    contains_job(100, 4),
+    contains_job(100_000, 20),
     sample_job(1000, 100_000),
 ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Unpack
 
 from convexdet._core.base.monitor import Monitor
@@ -51,7 +53,7 @@ def minimax_detector(P: ArrayLike, **options: Unpack[Options]) -> Detector:
     monitor, model = Monitor(options), as_model(P)
     if model.shape[1] == 2:
         return _binary_minimax(model, monitor)
-    return _design_for_scenarios(model[None], minimax_goal(model.shape[1]), monitor)
+    return _solvers().design(model[None], minimax_goal(model.shape[1]), monitor)
 
 
 def robust_detector(uncertainty: Any, **options: Unpack[Options]) -> Detector:
@@ -172,9 +174,7 @@ def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[
     scenarios = as_scenarios(P_or_uncertainty, "P")
     require_binary(scenarios.shape[2])
     if len(scenarios) > 1:
-        import convexdet.detection.scenarios as core
-
-        return core.neyman_pearson(scenarios, level, monitor)
+        return _solvers().neyman_pearson(scenarios, level, monitor)
     T, D, error, _ = threshold_test(scenarios[0], 0.0, level)
     return new_detector(T=T, D=D, worst_error=error, objective=D.item(0, 1), report=monitor.report())
 
@@ -188,9 +188,12 @@ def _design(uncertainty: Any, name: str, monitor: Monitor, wishes: dict[str, Any
     require_same_hypotheses(uncertainty, wishes)
     count, _, m = scenarios.shape
     goal = make_goal(m, wishes)
-    if count == 1 and m == 2 and goal.is_minimax:
-        return _binary_minimax(scenarios[0], monitor)
-    return _design_for_scenarios(scenarios, goal, monitor)
+    if count == 1 and m == 2:
+        if goal.is_minimax:
+            return _binary_minimax(scenarios[0], monitor)
+        if detector := _binary_design(scenarios[0], goal, monitor):
+            return detector
+    return _solvers().design(scenarios, goal, monitor)
 
 
 def _binary_minimax(P: FloatArray, monitor: Monitor) -> Detector:
@@ -205,7 +208,30 @@ def _binary_minimax(P: FloatArray, monitor: Monitor) -> Detector:
     )
 
 
-def _design_for_scenarios(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
-    import convexdet.detection.scenarios as core  # loads the solvers, which binary tests do without
+def _binary_design(P: FloatArray, goal: Goal, monitor: Monitor) -> Detector | None:
+    """Where only errors cost, the point of the ROC with equal risks, or the nearest with few enough alarms.
 
-    return core.design(scenarios, goal, monitor)
+    None for other goals, and if that point misses too often.
+    """
+    (quiet, miss_cost), (alarm_cost, detection) = goal.loss.tolist()
+    if goal.prior is not None or quiet or detection or min(miss_cost, alarm_cost) <= 0:
+        return None
+    most = [1.0, 1.0]  # false alarms, and misses
+    for limit in goal.limits:
+        j, loss = limit.hypothesis, limit.loss.tolist()
+        if loss[j] or loss[1 - j] <= 0:
+            return None
+        most[j] = min(most[j], limit.bound / loss[1 - j])
+    T, D, error, _ = threshold_test(P, miss_cost / alarm_cost, 0.0)
+    if D.item(1, 0) > most[0]:
+        T, D, error, _ = threshold_test(P, 0.0, most[0])
+    if (miss := D.item(0, 1)) > most[1]:
+        return None
+    risk = max(alarm_cost * D.item(1, 0), miss_cost * miss)
+    return new_detector(T=T, D=D, worst_error=error, objective=risk, report=monitor.report())
+
+
+@cache
+def _solvers() -> Any:
+    """Loaded on first need, since binary tests of one model do without them."""
+    return import_module("convexdet.detection.scenarios")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
 _LIMITS = ("min_detection", "max_error", "max_bias", "max_mse", "max_mae")
+_SECOND = error_loss(2)[0]  # (0, 1): as a loss it counts alarms, and as a prior it is the alternative
 
 
 class Limit(NamedTuple):
@@ -102,8 +103,8 @@ def minimax_goal(m: int) -> Goal:
 
 def false_alarm_goal(false_alarm: float) -> Goal:
     """Neyman and Pearson's: the least miss probability for a limit on false alarms."""
-    limit = Limit("false_alarm", (), false_alarm, 0, error_loss(2)[0], false_alarm)
-    return Goal(error_loss(2), False, np.array([0.0, 1.0]), (limit,))
+    limit = Limit("false_alarm", (), false_alarm, 0, _SECOND, false_alarm)
+    return Goal(error_loss(2), False, _SECOND, (limit,))
 
 
 def limits_conflict(used: Iterable[Limit], certificate: FloatArray) -> InfeasibleError:

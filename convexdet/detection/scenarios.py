@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.goals import least_favorable, state_bias, state_risk, with_limits, worst_risk
 from convexdet._core.detectors.merging import merge_outcomes
 from convexdet._core.detectors.rows import Answer, solve_design
@@ -13,6 +14,7 @@ from convexdet._errors import InfeasibleError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
 from convexdet.detection.goals import Goal, Limit, false_alarm_goal, limits_conflict
+from convexdet.detection.inputs import error_loss
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -27,6 +29,7 @@ _DETECTION_ROUNDING = 1e-15
 _MOST_LABELS = 24
 _SUM_ROUNDING = 1e-15  # the share of a limit that is left free, so that a sum in another order meets it too
 _RELUCTANCE = 1e3  # a certain alarm is made random only if that misses this many times less
+_NULL = error_loss(2)[1]  # (1, 0): the prior under which the risk is the false alarm
 
 
 def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
@@ -43,9 +46,8 @@ def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
 
 def neyman_pearson(scenarios: FloatArray, false_alarm: float, monitor: Monitor) -> Detector:
     """The best test, less what the solve's tolerance has left above the limit on false alarms."""
-    goal = false_alarm_goal(false_alarm)
-    detector = design(scenarios, goal, monitor)
-    if detector.D[1, 0] <= false_alarm or false_alarm == 1:
+    detector = design(scenarios, false_alarm_goal(false_alarm), monitor)
+    if worst_risk(detector._scenario_D, error_loss(2), _NULL, False) <= false_alarm or false_alarm == 1:
         return detector
     T, signal, margin = detector.T.copy(), scenarios[:, :, 1].max(axis=0), _SUM_ROUNDING * false_alarm
     while (D := np.einsum("ik,skj->sij", T, scenarios))[:, 1, 0].max() > false_alarm:
@@ -93,7 +95,8 @@ def _least_total_error(statement: Statement, monitor: Monitor) -> Answer:
 
 def as_detector(answer: Answer, monitor: Monitor, **fields: Any) -> Detector:
     """The answer with these further fields, or the error for one that is not optimal."""
-    detector = new_detector(T=answer.T, _scenario_D=answer.scenario_D, report=monitor.report(), **fields)
+    fields["T"], fields["_scenario_D"], fields["report"] = answer.T, answer.scenario_D, monitor.report()
+    detector = set_fields(object.__new__(Detector), fields)
     if answer.status != Status.OPTIMAL:
         raise not_converged(monitor.stop_reason, detector)
     return detector

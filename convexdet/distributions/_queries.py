@@ -38,7 +38,7 @@ def nearest(region: Region, q: FloatArray | None, monitor: Monitor) -> Distribut
 
     The dual takes the limits on expectations. Where other knowledge then binds, the primal takes over.
     """
-    n, rows = len(region.support), region.rows()
+    n, rows = len(region.support), region.rows
     if len(rows) <= _MOST_DUAL_ROWS:
         code, p = nearest_distribution(rows, q, n, monitor)
         if code == Status.OPTIMAL and all(piece.rows or piece.holds(p, _EXACT) for piece in region.knowledge):
@@ -145,8 +145,8 @@ def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor
 def _least_mean(region: Region, cost: FloatArray, monitor: Monitor) -> FloatArray:
     """Costs far above those that the answer meets would hide their differences, so those are clipped."""
     p = region.minimize(cost, monitor)
-    while abs(mean := expectation(cost, p)) * _STEEPEST < 1:
-        if not 0 < (cap := _STEEPEST * expectation(abs(cost), p)) < 1:
+    while 0 < abs(mean := expectation(cost, p)) * _STEEPEST < 1:
+        if (cap := _STEEPEST * expectation(abs(cost), p)) >= 1:
             break
         gap, other = monitor.gap, region.extreme(cost.clip(-cap, cap), monitor)
         if expectation(cost, other) >= mean - monitor.tol * cap / _STEEPEST:

@@ -10,7 +10,7 @@ import numpy as np
 from convexdet._core.base.arrays import set_fields
 from convexdet._core.entropy.bands import cheapest_in_band, cheapest_in_box, clipped_and_scaled
 from convexdet._core.entropy.dual import close_forbidden
-from convexdet._core.entropy.expectations import as_cost, plain_program, state_expectations
+from convexdet._core.entropy.expectations import as_cost, expectations_hold, plain_program, state_expectations
 from convexdet._core.entropy.extremes import cheapest_mixture, cheapest_of_all
 from convexdet._errors import SolverError, Status, not_converged
 from convexdet._inputs import FloatArray
@@ -43,18 +43,20 @@ class Region:
 
     def __init__(self, support: FloatArray, knowledge: tuple[Knowledge, ...]) -> None:
         self.support, self.knowledge = support, knowledge
-        self._others = [piece for piece in knowledge if not isinstance(piece, Expectations)]
+        self.rows: list[Row] = []  # all the limits on expectations
+        self._others: list[Knowledge] = []
+        for piece in knowledge:
+            if isinstance(piece, Expectations):
+                self.rows += piece.rows
+            else:
+                self._others.append(piece)
 
     def knowing(self, *knowledge: Knowledge) -> Region:
         """Another region on this support."""
         return Region(self.support, knowledge)
 
-    def rows(self) -> list[Row]:
-        """All the limits on expectations."""
-        return [row for piece in self.knowledge for row in piece.rows]
-
     def contains(self, p: FloatArray, tol: float) -> bool:
-        return all(piece.holds(p, tol) for piece in self.knowledge)
+        return expectations_hold(self.rows, p, tol) and all(piece.holds(p, tol) for piece in self._others)
 
     @property
     def model(self) -> Model:
@@ -66,7 +68,7 @@ class Region:
         """The model, and its rows that each piece of knowledge put there."""
         model, n = Model(), len(self.support)
         model.dense, model.row_lower, model.row_upper, model.units, model.guess = state_expectations(
-            self.rows(), n
+            self.rows, n
         )
         model.lower, model.upper = np.zeros(n), np.full(n, np.inf)
         spans, dense_rows = [], 1
@@ -88,7 +90,7 @@ class Region:
         """The model, with zero as the upper bound of each point to which an expectation leaves no mass."""
         model, n = self.model.copy(), len(self.support)
         model.upper = model.upper.copy()
-        close_forbidden(self.rows(), model.upper[:n])
+        close_forbidden(self.rows, model.upper[:n])
         return model
 
     @property
@@ -161,14 +163,14 @@ class Region:
         if len(self._others) != 1 or not isinstance(ball := self._others[0], TotalVariation):
             return None
         n = len(self.support)
-        rows = [(np.tile(values, 2), lower, upper) for values, lower, upper in self.rows()]
+        rows = [(np.tile(values, 2), lower, upper) for values, lower, upper in self.rows]
         rows.append((np.repeat([0.0, 1.0], n), -np.inf, ball.radius))
         kept = Band("", 0.0, np.append(ball.nominal, np.full(n, ball.radius)))
         return Region(np.zeros(2 * n), (Expectations("", tuple(rows)), kept))
 
     @cached_property
     def _plain(self) -> Program | None:
-        return plain_program(self.rows(), len(self.support))
+        return plain_program(self.rows, len(self.support))
 
     def _by_short_cut(self, cost: FloatArray, monitor: Monitor) -> FloatArray | None:
         """The cheapest member, where the set is of a kind that needs no general solver."""

@@ -85,7 +85,8 @@ class _Pair(tuple[Any, Any]):
     report: Report
 
     def __new__(cls, lower: Any, upper: Any, fields: dict[str, Any]) -> Self:
-        return set_fields(super().__new__(cls, (lower, upper)), {**fields, "lower": lower, "upper": upper})
+        fields["lower"], fields["upper"] = lower, upper
+        return set_fields(tuple.__new__(cls, (lower, upper)), fields)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, Any, dict[str, Any]]]:
         return type(self), (self[0], self[1], self.__dict__)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent, set_fields
 from convexdet._core.base.monitor import Monitor
 from convexdet._inputs import (
     FloatArray,
@@ -77,7 +78,7 @@ class DistributionSet(Result):
 
     def __init__(self, support: ArrayLike) -> None:
         labelled = copy(support) if hasattr(support, "iloc") else None
-        super().__init__(support=checks.as_support(support), _knowledge=(), _labelled=labelled)
+        set_fields(self, {"support": checks.as_support(support), "_knowledge": (), "_labelled": labelled})
 
     def with_expectation(
         self, f: Function, lower: float | None, upper: float | None, *, name: str = "with_expectation"
@@ -237,11 +238,10 @@ class DistributionSet(Result):
     def contains(self, p: Pmf, tol: float = 1e-7) -> bool:
         """Whether p is a distribution in the set, to within ``tol`` on the scale of each function."""
         pmf = as_vector(self._aligned(p, "p"), "p", len(self.support))
-        slack = checks.as_amount(tol, "tol")
-        if pmf.min() < -slack or abs(pmf.sum() - 1) > slack:
+        slack, (least, _, total) = checks.as_amount(tol, "tol"), extent(pmf)
+        if least < -slack or abs(total - 1) > slack:
             return False
-        pmf = np.maximum(pmf, 0.0)
-        return self._region.contains(pmf / pmf.sum(), slack)
+        return self._region.contains(normalized(np.maximum(pmf, 0.0)) if least < 0 else pmf / total, slack)
 
     def __repr__(self) -> str:
         names = ", ".join(piece.name for piece in self._knowledge) or "nothing"
@@ -258,8 +258,9 @@ class DistributionSet(Result):
         if not isinstance(knowledge.name, str):
             raise ValueError(f"name must be a string, not {knowledge.name!r}")
         smaller = object.__new__(DistributionSet)
-        pieces = (*self._knowledge, knowledge)
-        smaller.__dict__.update(support=self.support, _knowledge=pieces, _labelled=self._labelled)
+        fields = smaller.__dict__
+        fields["support"], fields["_labelled"] = self.support, self._labelled
+        fields["_knowledge"] = (*self._knowledge, knowledge)
         return smaller
 
     def _aligned(self, argument: Any, name: str) -> Any:

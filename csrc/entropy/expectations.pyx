@@ -66,6 +66,8 @@ def expectations_hold(rows, p, double tol):
     cdef Extent extent
     for values, low, high in rows:
         f = read_doubles(values, n)
+        if low <= dot(n, f, mass) <= high:
+            continue
         extent = extent_of(n, f)
         move_and_scale(n, f, extent.origin, 1.0, moved)
         mean, slack = dot(n, moved, mass), tol * dot_abs(n, moved, mass)

@@ -296,3 +296,19 @@ def test_a_small_face_with_many_rows_takes_few_pivots(shape):
     bayes = reference.bayes_error(detector.least_favorable_P, detector.least_favorable_prior)
     assert detector.worst_error == pytest.approx(bayes, abs=1e-9)
     assert detector.report.iterations < 700
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_binary_designs_by_the_roc_agree_with_the_program(seed):
+    rng = np.random.default_rng(seed)
+    P = np.vstack([rng.integers(0, 4, (6, 2)), [[1, 1], [0, 1]]])
+    P, unit = P / P.sum(axis=0), 10.0 ** rng.choice([-9, 0, 9])
+    wishes = {
+        "loss": unit * rng.uniform(0.1, 1, (2, 2)) * (1 - np.eye(2)),
+        "min_detection": [rng.choice([0, 0.6, 0.95, 1]), 0],
+        "max_error": [[1, rng.choice([1, 0.999])], [1, 1]],
+    }
+    quick, general = cd.design_detector(P, **wishes), cd.design_detector([P, P], **wishes)
+    assert quick.report.iterations == 0
+    assert quick.objective == pytest.approx(general.objective, rel=1e-12)
+    np.testing.assert_allclose(quick.D, general.D, atol=1e-12)
