@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.detectors.binary import threshold_test
@@ -20,6 +20,8 @@ from convexdet.detection.inputs import (
 )
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import ArrayLike
 
     from convexdet._options import Options
@@ -53,7 +55,7 @@ def minimax_detector(P: ArrayLike, **options: Unpack[Options]) -> Detector:
     monitor, model = Monitor(options), as_model(P)
     if model.shape[1] == 2:
         return _binary_minimax(model, monitor)
-    return _solvers().design(model[None], minimax_goal(model.shape[1]), monitor)
+    return _solver("design")(model[None], minimax_goal(model.shape[1]), monitor)
 
 
 def robust_detector(uncertainty: Any, **options: Unpack[Options]) -> Detector:
@@ -174,7 +176,7 @@ def neyman_pearson(P_or_uncertainty: Any, false_alarm: float, **options: Unpack[
     scenarios = as_scenarios(P_or_uncertainty, "P")
     require_binary(scenarios.shape[2])
     if len(scenarios) > 1:
-        return _solvers().neyman_pearson(scenarios, level, monitor)
+        return _solver("neyman_pearson")(scenarios, level, monitor)
     T, D, error, _ = threshold_test(scenarios[0], 0.0, level)
     return new_detector(T=T, D=D, worst_error=error, objective=D.item(0, 1), report=monitor.report())
 
@@ -193,7 +195,7 @@ def _design(uncertainty: Any, name: str, monitor: Monitor, wishes: dict[str, Any
             return _binary_minimax(scenarios[0], monitor)
         if detector := _binary_design(scenarios[0], goal, monitor):
             return detector
-    return _solvers().design(scenarios, goal, monitor)
+    return _solver("design")(scenarios, goal, monitor)
 
 
 def _binary_minimax(P: FloatArray, monitor: Monitor) -> Detector:
@@ -232,6 +234,6 @@ def _binary_design(P: FloatArray, goal: Goal, monitor: Monitor) -> Detector | No
 
 
 @cache
-def _solvers() -> Any:
-    """Loaded on first need, since binary tests of one model do without them."""
-    return import_module("convexdet.detection.scenarios")
+def _solver(name: str) -> Callable[..., Detector]:
+    """One of `scenarios`, which is loaded on first need: binary tests of one model do without it."""
+    return cast("Callable[..., Detector]", getattr(import_module("convexdet.detection.scenarios"), name))

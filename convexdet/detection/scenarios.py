@@ -47,6 +47,7 @@ def design(scenarios: FloatArray, goal: Goal, monitor: Monitor) -> Detector:
 def neyman_pearson(scenarios: FloatArray, false_alarm: float, monitor: Monitor) -> Detector:
     """The best test, less what the solve's tolerance has left above the limit on false alarms."""
     detector = design(scenarios, false_alarm_goal(false_alarm), monitor)
+    assert detector._scenario_D is not None
     if worst_risk(detector._scenario_D, error_loss(2), _NULL, False) <= false_alarm or false_alarm == 1:
         return detector
     T, signal, margin = detector.T.copy(), scenarios[:, :, 1].max(axis=0), _SUM_ROUNDING * false_alarm

@@ -1,4 +1,4 @@
-"""Why a solve found no answer: the set is empty, or the rest of it only touches a curved limit."""
+"""Why a solve found no answer: the set is empty, or has no interior."""
 
 from __future__ import annotations
 
@@ -23,6 +23,9 @@ _FORGIVEN = 1e-10
 _TOUCHING = 1e-11  # a curved limit that leaves less room than this leaves none that a solve could use
 _MARGIN_TOL = 1e-10
 _ROUNDING = 1e-12  # a probability this far below every limit is what rounding has left of a zero
+_LIMIT_ROUNDING = 1e-15  # relative, of a moment that the caller has summed
+_MOST_NOISE = 0.1  # more mass than this is never put down to that rounding
+_MOST_VERTICES = 40  # a face that more of them span is no handful of points
 _USED = 1e-6  # the least multiplier, of a total of 1, by which a curved limit counts as binding
 
 
@@ -75,6 +78,26 @@ def flattened(region: Region, monitor: Monitor) -> Region:
     region = settle(region, monitor)
     flat = (piece for piece in region.knowledge if not isinstance(piece, Curved))
     return region.knowing(*flat, Band("", 0.0, region.model.upper[: len(region.support)]))
+
+
+def on_reachable_points(region: Region, monitor: Monitor) -> Region | None:
+    """The region with the zeros that its flat limits force only in combination, or None if it finds none.
+
+    Those leave a smooth solve neither multipliers nor an interior. Members are sought that use ever new
+    points, until the mass on those is no more than the rounding of the limits explains.
+    """
+    flat = region.knowing(*(piece for piece in region.knowledge if not isinstance(piece, Curved)))
+    unseen = np.where(region.tight_model.upper[: len(region.support)] > 0, 1.0, 0.0)
+    for _ in range(_MOST_VERTICES):
+        solution = flat.tight_model.widened(_LIMIT_ROUNDING).solve(-unseen, monitor)
+        if solution.code != Status.OPTIMAL or not unseen.any():
+            break
+        # The limits may be off by that much, and have been widened by as much again.
+        noise = 2 * _LIMIT_ROUNDING * abs(solution.row_duals * solution.row_values).sum()
+        if -solution.objective <= max(monitor.tol, min(noise, _MOST_NOISE)):
+            return region.knowing(*region.knowledge, Band("", 0.0, np.where(unseen, 0.0, np.inf)))
+        unseen[solution.x[: len(unseen)] > 0] = 0.0
+    return None
 
 
 def require_possible(region: Region, event: FloatArray, keyword: str, reason: str, monitor: Monitor) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexdet._core.base.arrays import extent
 from convexdet._core.entropy.assembly import sparse_from_entries
 from convexdet._core.entropy.barrier import solve_curved
 from convexdet._core.lp.solve import solve_linear
@@ -153,6 +154,41 @@ class Model:
         )
         other.dense[equalities] = rows[:, :n]
         other.row_lower[equalities] = other.row_upper[equalities] = rows[:, n]
+        return other
+
+    def widened(self, share: float) -> Model:
+        """With room of this share of its limit on either side of each equality but the first."""
+        other, room = (
+            self.copy(),
+            share * abs(np.where(self.row_lower == self.row_upper, self.row_lower, 0.0)),
+        )
+        room[0] = 0.0
+        other.row_lower, other.row_upper = self.row_lower - room, self.row_upper + room
+        return other
+
+    def caps(self) -> FloatArray:
+        """The most that its bound, and each dense row of one sign, allow a probability."""
+        caps = np.minimum(self.upper[: self.dense.shape[1]], 1.0)
+        for row, lower, upper in zip(self.dense, self.row_lower, self.row_upper, strict=False):
+            least, most, _ = extent(row)
+            limit = upper if least >= 0 else -lower if most <= 0 else np.inf
+            if limit < max(most, -least):
+                np.divide(limit, abs(row), out=caps, where=limit < caps * abs(row))
+        return caps
+
+    def magnified(self, columns: IndexArray, units: FloatArray) -> Model:
+        """With these columns held at zero, and new ones that stand for them in these units."""
+        other, (i, j, values) = self.copy(), self.entries()
+        places, scales = np.arange(len(self.lower)), np.ones(len(self.lower))
+        places[columns] = other.add_columns(
+            np.full(len(units), 0.5), self.lower[columns] / units, self.upper[columns] / units
+        )
+        other.lower[columns], other.upper[columns], scales[columns] = 0.0, 0.0, units
+        values, sizes = values * scales[j], np.zeros(len(self.row_lower))
+        np.maximum.at(sizes, i, abs(values))
+        sizes[[curve.row for curve in self.curves]] = sizes[sizes == 0] = 1.0
+        other.dense, other.blocks = _NO_ROWS, [(i, places[j], values / sizes[i])]
+        other.row_lower, other.row_upper = self.row_lower / sizes, self.row_upper / sizes
         return other
 
     def program(self, cost: FloatArray) -> Program:

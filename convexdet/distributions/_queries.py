@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from convexdet._core.entropy.dual import nearest_distribution
 from convexdet._core.entropy.envelope import sweep_costs
 from convexdet._core.entropy.expectations import as_cost, expectation
 from convexdet._core.entropy.terms import Divergence, Surprise
-from convexdet._errors import ConvergenceError, InfeasibleError, Status, not_converged
+from convexdet._errors import ConvergenceError, Status, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.distributions import _emptiness as emptiness
 from convexdet.distributions._knowledge import Band, CdfBand, TotalVariation
@@ -28,8 +27,8 @@ if TYPE_CHECKING:
 _EXACT = 1e-14  # a candidate answer that complies to within this needs no solve
 _MOST_DUAL_ROWS = 300  # past this, the dual's active-set steps cost more than an interior-point solve
 _SUSPECT = 1e-6  # a largest probability below this may be a solver's zero
+_RARE = 1e-8  # a smaller probability is lost in the tolerances of a solve, and moves no curved limit
 _STEEPEST = 1e5  # entries that are more times larger than what counts cost a solve too many digits
-_MOST_VERTICES = 40  # a face that more of them span is no handful of points
 _NOISE = 1e-12  # a share of an event's largest probability that a solve cannot tell from zero
 
 
@@ -49,25 +48,7 @@ def nearest(region: Region, q: FloatArray | None, monitor: Monitor) -> Distribut
         q = np.full(n, 1 / n)
     elif not q.all():
         region = region.knowing(*region.knowledge, Band("q", 0.0, np.where(q > 0, np.inf, 0.0)))
-    try:
-        return region.distribution(region.minimize(np.zeros(n), monitor, Divergence(q)), monitor)
-    except ConvergenceError:
-        # Limits that force zeros only in combination leave neither multipliers nor an interior.
-        if monitor.stop_reason is None and (face := _reachable_points(region, monitor))[q > 0].min() == 0:
-            with suppress(InfeasibleError):  # by rounding: the face holds the vertices that found it
-                return nearest(region, q * face / (q * face).sum(), monitor)
-        raise
-
-
-def _reachable_points(region: Region, monitor: Monitor) -> FloatArray:
-    """The indicator of the points that can hold mass: members are sought that use ever new ones."""
-    unseen = np.ones(len(region.support))
-    for _ in range(_MOST_VERTICES):
-        p = region.minimize(-unseen, monitor)
-        if (p * unseen).sum() <= monitor.tol:
-            return 1 - unseen
-        unseen[p > 0] = 0.0
-    return np.ones(len(unseen))
+    return region.distribution(region.minimize(np.zeros(n), monitor, Divergence(q)), monitor)
 
 
 def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distribution:
@@ -77,12 +58,29 @@ def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distrib
     seen = np.flatnonzero(shares)
     for point in seen[region.tight_model.upper[seen] == 0][:1]:
         _require_possible(region, point, monitor)
+    if (p := _likeliest_with_rare_points(region, shares, monitor)) is not None:
+        return region.distribution(p, monitor)
     try:
         return region.distribution(region.minimize(np.zeros(len(shares)), monitor, Surprise(shares)), monitor)
     except ConvergenceError as stall:
         if stall.partial is not None and monitor.stop_reason is None:
             _require_possible(region, seen[(stall.partial.p[seen] / shares[seen]).argmin()], monitor)
         raise
+
+
+def _likeliest_with_rare_points(region: Region, shares: FloatArray, monitor: Monitor) -> FloatArray | None:
+    """A point that can hold very little gets its own unit, which only adds a constant to the objective."""
+    model, caps, n = region.models[0], region.tight_model.caps(), len(shares)
+    rare = np.flatnonzero((caps > 0) & (caps < _RARE) & (shares > 0))
+    if not len(rare) or region.is_crossed:
+        return None
+    weights = np.concatenate([shares, np.zeros(len(model.lower) - n), shares[rare]])
+    weights[rare] = 0.0
+    cost = np.where(np.arange(len(weights)) < n, 0.0, -1.0)  # takes out the term's own linear part
+    solution = model.magnified(rare, caps[rare]).solve(cost, monitor, Surprise(weights))
+    x = solution.x
+    x[rare] = caps[rare] * x[len(model.lower) : len(weights)]
+    return region.as_member(x) if solution.code == Status.OPTIMAL else None
 
 
 def bound(region: Region, values: FloatArray, monitor: Monitor) -> Bounds:
@@ -145,7 +143,7 @@ def _sweep(region: Region, cost: FloatArray, order: IndexArray, monitor: Monitor
 def _least_mean(region: Region, cost: FloatArray, monitor: Monitor) -> FloatArray:
     """Costs far above those that the answer meets would hide their differences, so those are clipped."""
     p = region.minimize(cost, monitor)
-    while 0 < abs(mean := expectation(cost, p)) * _STEEPEST < 1:
+    while 0 < abs(mean := expectation(cost, p)) * _STEEPEST < 1 and not region.model.curves:
         if (cap := _STEEPEST * expectation(abs(cost), p)) >= 1:
             break
         gap, other = monitor.gap, region.extreme(cost.clip(-cap, cap), monitor)

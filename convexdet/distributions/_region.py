@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from convexdet._core.model.term import SmoothTerm
 
 _ROUNDING = 1e-14  # by which limits that were meant to meet, or to sum to 1, may miss
+_ROOM = 1e-12  # relative, for nearly dependent equalities that a solve cannot meet exactly
 # A mixture's rounds grow faster than its rows. With more of those, or fewer points, the whole program wins.
 _MOST_MIXED_ROWS, _POINTS_PER_MIXED_ROW = 40, 2
 
@@ -115,9 +116,26 @@ class Region:
             p = self.as_member(solution.x)
             if solution.code == Status.OPTIMAL:
                 return p
-        if solution.code != Status.LIMIT and (settled := emptiness.settle(self, monitor)) is not self:
-            return settled.minimize(cost, monitor, term)
+        if (
+            solution.code != Status.LIMIT
+            and (member := self._without_interior(cost, monitor, term)) is not None
+        ):
+            return member
         raise not_converged(monitor.stop_reason, self.distribution(p, monitor))
+
+    def _without_interior(
+        self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None
+    ) -> FloatArray | None:
+        """As `minimize`, after a solve has failed. Raises if the region is empty."""
+        if (settled := emptiness.settle(self, monitor)) is not self:
+            return settled.minimize(cost, monitor, term)
+        if term is None and not self.model.curves:
+            solution = self.tight_model.widened(_ROOM).solve(cost, monitor)
+            return self.as_member(solution.x) if solution.code == Status.OPTIMAL else None
+        if face := emptiness.on_reachable_points(self, monitor):
+            with suppress(SolverError):  # the error for this region says more
+                return face.minimize(cost, monitor, term)
+        return None
 
     def extreme(self, values: FloatArray, monitor: Monitor) -> FloatArray:
         """The member with the least expectation of a function in any units."""

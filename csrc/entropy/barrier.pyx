@@ -138,7 +138,7 @@ cdef class CurvedBarrier(Objective):
         cdef Point point = self.iterate.point, change = self.stepper.direction.change
         cdef Samples here = Samples(point.value, self.iterate.term_value, self.iterate.slope, NULL)
         cdef double loss = 0.0
-        cdef Py_ssize_t c
+        cdef Py_ssize_t c, count
         self.step = step
         copy(self.best.columns, point.value, self.trial.point)
         axpy(self.best.columns, step, change.value, self.trial.point)
@@ -146,7 +146,9 @@ cdef class CurvedBarrier(Objective):
             self.iterate.evaluate_terms(
                 self.trial.point, self.trial.value, self.trial.slope, self.trial.curvature
             )
-            loss = excess_over_tangent(self.iterate.program.column_term.count, &here, &self.trial)
+            count = self.iterate.program.column_term.count
+            loss = excess_over_tangent(count, &here, &self.trial)
+            loss += step * dot(count, self.iterate.program.cost, change.value)  # the slopes include it
         for c in range(self.curve_count):
             measure_remainder(self.curves + c, self.trial.point)
             loss += point.multiplier[self.curves[c].pair] * self.curves[c].remainder

@@ -276,7 +276,14 @@ def test_detector_for_one_distribution_whose_conditional_holds_but_for_rounding(
 
 @pytest.mark.parametrize(
     ("n", "moments", "atoms"),
-    [(200, 4, [14, 135]), (200, 5, [84, 120]), (1000, 4, [169, 806]), (30, 6, [8, 25, 27])],
+    [
+        (200, 4, [14, 135]),
+        (200, 5, [84, 120]),
+        (1000, 4, [169, 806]),
+        (30, 6, [8, 25, 27]),
+        (300, 8, [182, 193, 247, 269]),
+        (100, 8, [62, 90, 92]),
+    ],
 )
 def test_moments_of_a_few_atoms_allow_no_other_distribution(n, moments, atoms):
     """The square of the polynomial that vanishes on the atoms has mean zero."""
@@ -311,3 +318,16 @@ def test_bounds_on_a_steep_function_keep_their_digits(rate):
     assert known.bound(np.exp(rate * x)) == pytest.approx(expected, rel=1e-8)
     free = cd.DistributionSet(x).with_mean(0.1, 0.1)
     assert free.bound(-np.exp(rate * x)).upper == pytest.approx(-expected[0], rel=1e-8)
+
+
+@pytest.mark.parametrize("rare", [1e-10, 1e-30, 1e-200])
+@pytest.mark.parametrize("radius", [0.05, 50])
+def test_observed_points_share_a_tiny_probability(rare, radius):
+    """They leave the others as they would be without them."""
+    centre = np.append(Q[:6] / Q[:6].sum(), [rare / 4, rare / 4])
+    known, counts = FREE.with_mean(2, 2.5).with_max_kl(centre, radius), np.array([5, 1, 1, 2, 0, 3, 1, 3])
+    rest = known.with_probability(X >= 6, 0, 0).max_likelihood(counts * (X < 6)).p
+    event = known.with_probability(X >= 6, None, rare).max_likelihood(counts).p
+    band = known.with_band(None, np.where(X >= 6, rare, 1)).max_likelihood(counts).p
+    assert np.array([event[6:], band[6:]]) / rare == pytest.approx(np.array([[0.25, 0.75], [1, 1]]), rel=1e-6)
+    assert event == pytest.approx(rest, abs=1e-6) and band == pytest.approx(rest, abs=1e-6)
