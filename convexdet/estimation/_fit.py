@@ -77,6 +77,8 @@ class Fit(Result):
         size = np.abs(rows).max()
         size = np.ptp(rows) + _OFFSET_SHARE * size if model.intercept else size
         size = max(size, self._mean(np.zeros(1))[0])  # a curved link has a unit of its own
+        if not self._y.any():  # the data then have no size
+            size = max(size, (abs(model.A) @ np.abs(self.coef)).max())
         sizes = size / largest(model.centered()[0], 0, blank=np.inf) + abs(model.origin())
         return limits.are_met(self.coef, sizes, max(tol, _LEAST_TOL))
 
