@@ -1,5 +1,8 @@
 """From a program to a checked answer: which routes are tried, and in what order."""
 
+from libc.string cimport memcpy
+
+from convexdet._core.base.arrays cimport array_data
 from convexdet._core.base.status cimport INFEASIBLE, LIMIT, NUMERICAL, OPTIMAL, UNBOUNDED
 from convexdet._core.interior.loop cimport InteriorPoint
 from convexdet._core.linalg.matrix cimport SparseMatrix
@@ -24,6 +27,17 @@ cpdef Solution solve_linear(Program program, Monitor monitor, bint vertex=True, 
         stored = program  # presolve may yet help
         solution = solve_stored(stored, monitor, vertex, False, geometric)
     return reconciled(solution, stored, monitor, vertex) if solution.status == INFEASIBLE else solution
+
+
+def solve_from_basis(Program program not None, basis, Monitor monitor not None):
+    """As `solve_linear` without ``geometric``, but first by pivots from a guess at ``Solution.basis``."""
+    cdef Route route = new_route(for_one_solve(program), monitor, False, False)
+    cdef Solution start = new_solution(program)
+    memcpy(start.state, array_data(basis, "b", 1, program.size, False), program.size)
+    start.has_basis = True
+    if route.run_simplex(start) and route.best.status == OPTIMAL:
+        return route.finish()
+    return solve_linear(program, monitor, True, False)
 
 
 cpdef Solution find_feasible(Program program, Monitor monitor):
