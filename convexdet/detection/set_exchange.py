@@ -141,7 +141,8 @@ class _Exchange(Game):
         self._add_ceiling(
             hypothesis, _Ceiling(decision, usual, extra, rows[0], base.dense[sources], base.upper)
         )
-        self.risks.append(Risk(hypothesis, loss, Cone(mass, self._outcomes, base.lower, rows, sources)))
+        none = self._outcomes
+        self.risks.append(Risk(hypothesis, loss, Cone(mass, none, base.lower, rows, sources, none)))
         return mass
 
     def _add_ceiling(self, hypothesis: int, ceiling: _Ceiling) -> None:

@@ -29,12 +29,14 @@ if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
     from convexdet._core.model.program import Solution
     from convexdet.detection.goals import Goal, Limit
+    from convexdet.distributions._support import IndexArray
 
 _SPECK = 1e-12  # an entry of T, or a multiplier, that is smaller than this is the rounding of a zero
 TIE = 1e-9  # the relative difference within which two decisions, or two detectors, cost the same
 _SLACK = 1e-13  # a mass that is no farther from its limit differs from it by rounding
 _CLEAR = 1e-3  # a smaller relative difference between decisions may be the residue of a barrier
 _ROUNDING = 1e-16  # of an objective of zero
+_BASIC, _AT_LOWER, _AT_UPPER = range(3)  # as in `Solution.basis`
 
 
 class Saddle(NamedTuple):
@@ -82,6 +84,35 @@ class Game:
         if self.solution.code == Status.LIMIT:
             raise not_converged(monitor.stop_reason, self.rule_so_far())
         return self.solution.code == Status.OPTIMAL
+
+    def start_from(self, coarser: Game, parents: IndexArray) -> None:
+        """Guess the basis from a solved game over bands, whose outcome ``parents[k]`` holds outcome k.
+
+        One part of each keeps its states. The others take its likeliest decision, and fill the same bands.
+        """
+        is_bands = all(
+            len(risk.cone.columns) == len(game._outcomes) for game in (self, coarser) for risk in game.risks
+        )
+        if (known := coarser.solution.basis) is None or not is_bands:
+            return
+        (places, is_shared), (old_places, was_shared) = self._layout(), coarser._layout()
+        if is_shared.sum() != was_shared.sum():  # rounding has made two limits meet in one of them
+            return
+        m, old = len(self.sets), np.append(known, _BASIC)
+        inherited, firsts = old[old_places[:, parents]], np.unique(parents, return_index=True)[1]
+        is_above_floor, has_room = np.split(inherited[1 + m :] == _BASIC, 2)
+        is_full, likeliest = is_above_floor & ~has_room, coarser.rule_so_far().argmax(axis=0)[parents]
+        states = np.vstack(
+            [
+                np.full(len(parents), _BASIC),
+                np.where(np.arange(m)[:, None] == likeliest, _AT_LOWER, _BASIC),
+                np.where(is_full, _BASIC, _AT_LOWER),
+                np.where(is_full, _AT_UPPER, _BASIC),
+            ]
+        )
+        states[:, firsts], basis = inherited[:, firsts], np.empty(len(is_shared), np.int8)
+        basis[places], basis[is_shared] = states, old[was_shared]
+        self.model.basis = basis[:-1]
 
     def rule_so_far(self) -> FloatArray:
         """The T of an unfinished solve. It guesses on the outcomes whose multipliers say nothing yet."""
@@ -167,6 +198,17 @@ class Game:
         """The decisions that an optimal detector may take."""
         is_taken = self.solution.row_duals[self._decisions] > 0
         return is_taken | are_tied(self.solution.row_values[self._decisions], self.solution.x[self._outcomes])
+
+    def _layout(self) -> tuple[IndexArray, NDArray[np.bool_]]:
+        """Each outcome's variables as a column, and which are no outcome's. An extra one is each absent cap."""
+        first_row, cones = len(self.model.lower), [risk.cone for risk in self.risks]
+        caps = [np.where(cone.caps < 0, -1, first_row + cone.caps) for cone in cones]
+        places = np.vstack(
+            [self._outcomes, first_row + self._decisions, *(cone.columns for cone in cones), *caps]
+        )
+        is_shared = np.ones(first_row + len(self.model.row_lower) + 1, bool)
+        is_shared[places] = is_shared[-1] = False
+        return places, is_shared
 
     def _add_risk(self, hypothesis: int, loss: FloatArray) -> int:
         """Returns the column of its λ."""

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 _FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
 _BUDGET = 1.5  # times the outcomes: the groups of all rounds together
-_MOST_GROUPS = 0.4  # times the outcomes: several rounds on more cost as much as the whole game
+_WARM_SHARE = 0.2  # of its groups: what a round counts for if it starts from the last one's basis
+# Rounds over CDFs start afresh. On fewer outcomes, or a larger share of groups, the whole game is as quick.
+_LEAST_FOR_CDFS, _MOST_GROUPS = 400, 0.4
 _PIECES = 8  # into which a group of neighbours is split
 _FIRST_GROUPS = 8  # of neighbours, for each hypothesis
 _MARGIN = 0.9  # of a decision's excess cost in the middle of the solutions: what a vertex must keep
@@ -42,9 +44,15 @@ class Grouping:
 
     def solve(self, goal: Goal, monitor: Monitor) -> Saddle | None:
         """A saddle of the whole game, or None once solving that would have been quicker."""
-        budget = _BUDGET * len(self.labels)
-        while (budget := budget - self.labels.max() - 1) >= 0:
-            labels, self.game = self.labels, self.new_game(goal, monitor)
+        budget, labels = _BUDGET * len(self.labels), None
+        while budget >= (count := self.labels.max() + 1):
+            game = self.new_game(goal, monitor)
+            if labels is not None:
+                parents = np.empty(count, np.intp)
+                parents[self.labels] = labels
+                game.start_from(self.game, parents)
+            budget -= count if game.model.basis is None else _WARM_SHARE * count
+            labels, self.game = self.labels, game
             if not self.game.solve(monitor):
                 break
             saddle = self.game.saddle()
@@ -81,7 +89,7 @@ class Neighbours(Grouping):
     @staticmethod
     def suits(region: Region) -> bool:
         if isinstance(band := region.only, CdfBand):
-            return bool((np.diff(band.order) == 1).all())
+            return len(band.order) >= _LEAST_FOR_CDFS and bool((np.diff(band.order) == 1).all())
         model = region.tight_model
         return not (model.blocks or model.curves or model.is_crossed)
 
@@ -134,7 +142,7 @@ class Neighbours(Grouping):
         """Cut these groups into pieces, and at ``cuts``, unless that makes too many."""
         within = self.starts[is_split, None] + self.sizes[is_split, None] * np.arange(_PIECES) // _PIECES
         starts = np.unique(np.concatenate([self.starts, within.ravel(), cuts]))
-        if len(starts) <= _MOST_GROUPS * len(self.order):
+        if not self.has_cdfs or len(starts) <= _MOST_GROUPS * len(self.order):
             self._begin_at(starts)
 
     def _begin_at(self, starts: IndexArray) -> None:

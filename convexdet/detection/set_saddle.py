@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from convexdet.distributions._support import IndexArray
 
 # On fewer outcomes, the whole game is as quick as these groups.
-_LEAST_FOR_CUTS, _LEAST_FOR_LEVELS, _LEAST_FOR_NEIGHBOURS = 100, 250, 400
+_LEAST_FOR_CUTS, _LEAST_FOR_LEVELS, _LEAST_FOR_NEIGHBOURS = 100, 250, 150
 # A limit's λ lies anywhere from 1 to 1 / bound, and a barrier can stall where it is far from its unit.
 _RARITIES = (0.5, 0.0, 0.25)
 _FACE_WEIGHT = 2.0**10  # keeps a blurred face's worse detectors out, at a cost of three digits
@@ -78,6 +78,8 @@ def _grouping(regions: list[Region], goal: Goal) -> Grouping | None:
         return Cuts(regions) if n >= _LEAST_FOR_CUTS else None
     if all(map(Levels.suits, regions)) and goal.counts_errors:
         return Levels(regions) if n >= _LEAST_FOR_LEVELS else None
+    if all(region.tight_model.has_only_expectations for region in regions):  # worst members are a few atoms
+        return None
     return Neighbours(regions) if n >= _LEAST_FOR_NEIGHBOURS and all(map(Neighbours.suits, regions)) else None
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from convexdet._core.base.arrays import extent
 from convexdet._core.entropy.assembly import sparse_from_entries
 from convexdet._core.entropy.barrier import solve_curved
-from convexdet._core.lp.solve import solve_linear
+from convexdet._core.lp.solve import solve_from_basis, solve_linear
 from convexdet._core.model.program import Program, Solution, make_program
 from convexdet._inputs import FloatArray
 from convexdet.distributions._support import IndexArray
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, NDArray
 
     from convexdet._core.base.monitor import Monitor
     from convexdet._core.linalg.matrix import Matrix
@@ -50,6 +50,7 @@ class Cone(NamedTuple):
     floor: FloatArray
     rows: IndexArray  # those that state the other's flat rows,
     sources: IndexArray  # and which row each states
+    caps: IndexArray  # for each column, the row that holds its upper bound, or -1
 
 
 class Model:
@@ -65,6 +66,7 @@ class Model:
         self.dense = _NO_ROWS
         self.blocks: list[tuple[IndexArray, IndexArray, FloatArray]] = []
         self.curves: list[Curve] = []
+        self.basis: NDArray[np.int8] | None = None  # a guess at the optimal one
         self._matrix: FloatArray | Matrix | None = None
 
     def add_columns(self, guess: ArrayLike, lower: ArrayLike = 0.0, upper: ArrayLike = np.inf) -> IndexArray:
@@ -115,7 +117,12 @@ class Model:
         """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
         other = Model.__new__(Model)
         other.__dict__ = self.__dict__.copy()
-        other.blocks, other.curves, other._matrix = self.blocks.copy(), self.curves.copy(), None
+        other.blocks, other.curves, other._matrix, other.basis = (
+            self.blocks.copy(),
+            self.curves.copy(),
+            None,
+            None,
+        )
         return other
 
     @property
@@ -201,6 +208,8 @@ class Model:
 
     def solve(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None = None) -> Solution:
         """Minimize cost' x + term(x). Without a term or curves, the answer is a vertex."""
+        if self.basis is not None:
+            return solve_from_basis(self.program(cost), self.basis, monitor)
         if term is None and not self.curves:
             return solve_linear(self.program(cost), monitor, geometric=False)
         tangents = self.copy()
@@ -218,9 +227,10 @@ class Model:
         mass = int(self.add_columns(mass_guess)[0])
         columns = self.add_columns(mass_guess * (base._start() - floor), 0.0, np.where(room, np.inf, 0))
         capped = np.flatnonzero((room > 0) & (room < np.inf))
-        caps = self.add_rows(len(capped), upper=0.0)
-        self.put(caps, columns[capped], 1.0)
-        self.put(caps, mass, -room[capped])
+        caps = np.full(len(columns), -1)
+        caps[capped] = self.add_rows(len(capped), upper=0.0)
+        self.put(caps[capped], columns[capped], 1.0)
+        self.put(caps[capped], mass, -room[capped])
 
         i, j, values = base.entries()
         terms, count = values * floor[j], len(base.row_lower)
@@ -237,7 +247,7 @@ class Model:
             places[sources[is_side]] = rows[is_side]
             chosen = places[i] >= 0
             self.put(places[i[chosen]], columns[j[chosen]], values[chosen])
-        return Cone(mass, columns, floor, rows, sources)
+        return Cone(mass, columns, floor, rows, sources, caps)
 
     def _assemble(self) -> FloatArray | Matrix:
         shape = len(self.row_lower), len(self.lower)

@@ -247,6 +247,7 @@ def test_bands_with_moments_are_proved_without_the_whole_game(family, monkeypatc
     assert all(known.contains(p, 1e-10) for known, p in zip(sets, P.T, strict=True))
     assert 1 - (P * prior).max(axis=1).sum() == pytest.approx(detector.worst_error, abs=1e-11)
     assert pytest.approx(whole.D, abs=1e-8) == detector.D
+    assert detector.report.factorizations < 70  # later rounds start from the last basis
 
 
 def test_the_exchange_method_breaks_ties_as_the_whole_game_does(monkeypatch):
