@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,6 +14,7 @@ from convexdet._core.lp.solve import solve_linear
 from convexdet._core.model.program import make_program
 from convexdet._errors import Status
 from convexdet._inputs import FloatArray, as_vector, require_same_index
+from convexdet._result import cached_property
 from convexdet.estimation._densities import SQUARE, Gaussian, Huber, Laplace
 from convexdet.estimation._density import PERFECT, Density, require_scale
 from convexdet.estimation._fit import Fit

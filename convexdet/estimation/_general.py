@@ -30,6 +30,7 @@ from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
     from convexdet._core.base.monitor import Monitor
+    from convexdet._core.terms.term import Term
     from convexdet._inputs import FloatArray
 
 # The interior-point method goes this much past `tol`, so that a coefficient which belongs on a kink or a
@@ -104,7 +105,23 @@ class Form:
         if self.columns.term is None and self.rows.term is None:
             solve = self._solve_dual if self.rows.kinks and not self.model.is_wide else self._solve_linear
             return self._estimate(*solve(monitor), _ON_VERTEX, monitor)
-        return self._estimate(*self._solve_convex(monitor), _ON_HINGE, monitor)
+        estimate = self._estimate(*self._solve_convex(monitor), _ON_HINGE, monitor)
+        if estimate.status == Status.NUMERICAL and self.data.tails is not None:
+            return self._solve_by_tails(*self.data.tails, monitor)
+        return estimate
+
+    def _solve_by_tails(self, square: Term, rate: Numbers, monitor: Monitor) -> Estimate:
+        """Beside residuals that dwarf it, Huber's middle is lost in rounding, and a kink may stand for it.
+
+        Only the rows inside the middle add to the duality gap. If that is too much, the fit is still a start.
+        """
+        kinked, prior = Part(kinks=((0.0, -rate, rate),), spread=1 / rate), self.model.prior
+        estimate = Form(self.model, kinked, self.target).solve(monitor)
+        curvature, sizes = square.at(estimate.residuals)[2], np.abs(estimate.residuals)
+        monitor.gap += 0.5 * float(curvature @ np.maximum(rate / curvature - sizes, 0.0) ** 2)
+        objective = np.sum(rate * sizes) + (0.0 if prior is None else np.sum(prior.penalty(estimate.coef)))
+        is_short = estimate.status == Status.OPTIMAL and not monitor.gap <= monitor.tol * objective
+        return estimate._replace(status=Status.NUMERICAL) if is_short else estimate
 
     def solve_minimax(self, monitor: Monitor) -> Estimate:
         """Minimize the largest residual over its spread. The form's data must hold each row at its target."""

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexdet._core.base.arrays import extent
-from convexdet._core.fits.hinges import hinge_rows
+from convexdet._core.fits.hinges import are_plainly_met, hinge_rows
 from convexdet._core.polyhedral.fit import fit_polyhedral
 from convexdet._errors import Status
 from convexdet.estimation._density import Density, Part
 from convexdet.estimation._dependence import dependent_columns
-from convexdet.estimation._matrices import compressed, is_dense, median
+from convexdet.estimation._matrices import compressed, is_dense, largest, median
 from convexdet.estimation._model import Estimate, Model
 from convexdet.estimation._reduction import reduction_of
 from convexdet.estimation._routes import solve_general
@@ -54,7 +54,7 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
         return _without_outliers(_solve_with_smooth_prior, model, noise, target, monitor)
     if _suits_dense_dual(model):
         estimate = _solve_polyhedral(model, noise, target, is_minimax, monitor)
-        if estimate is not None and estimate[0] != _NUMERICAL:
+        if estimate is not None and _is_settled(model, estimate, target, monitor):
             return estimate
     elif not is_wide and is_dense(model.A):
         model = model.but(A=compressed(model.A))
@@ -65,6 +65,15 @@ def solve_kinked(model: Model, noise: Density, target: FloatArray, monitor: Moni
     else:
         estimate = _without_outliers(_solve_program, model, noise, target, monitor)
     return estimate._replace(dependent=dependent_columns(model))
+
+
+def _is_settled(model: Model, estimate: Estimate, target: FloatArray, monitor: Monitor) -> bool:
+    """Whitening nearly dependent columns can cost the constraints digits that the general program keeps."""
+    (status, coef), limits = estimate[:2], model.limits
+    if status or limits is None or are_plainly_met(limits, coef):
+        return status != _NUMERICAL
+    sizes = largest(target[:, None], 0) / largest(model.A, 0, blank=inf)
+    return limits.are_met(coef, sizes, monitor.tol)
 
 
 def _suits_dense_dual(model: Model) -> bool:

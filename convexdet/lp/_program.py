@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -12,7 +11,7 @@ from convexdet._core.lp.border import owned_program, program_matrix, program_vec
 from convexdet._core.lp.solve import solve_linear
 from convexdet._inputs import as_limits, as_matrix, as_number, as_vector, require_same_index
 from convexdet._inputs import column_names as frame_columns
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 from convexdet.lp._labels import require_same_columns
 from convexdet.lp._prepared import PreparedProgram
 from convexdet.lp._solution import LinearSolution, translate

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from convexdet._core.lp.border import pack_solution
 from convexdet._errors import MESSAGES, Status
-from convexdet._result import Result, read_only
+from convexdet._result import Result, cached_property, read_only
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
