@@ -19,6 +19,9 @@ cdef enum:
 # A dense node has many times the mean degree, and more neighbors than there are such nodes to fill in among.
 cdef double DENSE_RATIO = 10.0, LEAST_DENSE = 100.0, DENSE_CROWD = 2.0
 cdef double EDGE_COST = 20.0  # of an ordinary ordering, in entries scanned: hubs that add less are let be
+# An element of so many distinct variables shows a graph with no small separators. Each further pivot would
+# scan as many, to save a few percent of the fill, so the rest go in the order of their present rank.
+cdef int HUGE_ELEMENT = 2000
 
 cdef struct Node:
     int start, length  # its list: a variable's elements and then its variables, or an element's variables
@@ -45,7 +48,7 @@ cdef struct Quotient:
 cdef int order_by_degree(Graph graph, const int* stage, int* order) except -1:
     """Fill ``order`` with the nodes, first pivot first. Lower ``stage`` numbers (NULL: none) go earlier."""
     cdef Arena memory = Arena.__new__(Arena)
-    cdef int size = graph.size, edges = graph.start[size]
+    cdef int pivot, size = graph.size, edges = graph.start[size]
     cdef Quotient q
     q.size, q.used, q.capacity = size, edges, edges + edges // 2 + 2 * size
     q.nodes, q.lists = <Node*>memory.allocate(size, sizeof(Node)), memory.ints(q.capacity)
@@ -56,7 +59,11 @@ cdef int order_by_degree(Graph graph, const int* stage, int* order) except -1:
         while q.remaining > 0:
             while q.queued == 0:
                 open_next_stage(&q)
-            eliminate(&q, take_pivot(&q))
+            pivot = take_pivot(&q)
+            eliminate(&q, pivot)
+            if stage == NULL and q.nodes[pivot].length > HUGE_ELEMENT:
+                while q.queued:
+                    emit(&q, take_pivot(&q))
     return 0
 
 
