@@ -2,7 +2,8 @@
 
 An update opens a new last position, with one more row of L and one more column of U, and abandons the
 position of the column that left. So both factors stay triangular as numbered, and nothing is ever deleted.
-A solve visits the set bits of a bitmap in order, so its cost follows the nonzeros of its result.
+A solve visits the set bits of a bitmap in order, so its cost follows the nonzeros of its result. Once
+that fills in, it visits every position that remains.
 """
 
 cimport cython
@@ -14,10 +15,19 @@ from convexdet._core.base.bits cimport highest_bit, lowest_bit, mark, mark_range
 from convexdet._core.simplex.lines cimport Entry, cut, open_line, push, put
 
 cdef double SQUARE_WORK = 0.15  # of a dense entry, in sparse ones
+cdef double FILLED = 0.2  # entries used for each position, from which visiting all costs less than marking
 
 cdef enum:
     LEAST_SQUARE = 32  # shorter lines gain nothing from vector instructions
     VISIT_WORK = 4  # to reach a nonzero, in entries
+
+cdef struct Sweep:
+    const Line* lines
+    const double* square
+    const double* inverse_pivot
+    bint forward
+    double tiny
+    Entry* found  # where the next nonzero of the result goes
 
 
 @cython.final
@@ -170,34 +180,53 @@ cdef void subtract_in_square(
     mark_range(factors.marks, begin, end)
 
 
+cdef inline Py_ssize_t take_marked(Factors factors, Py_ssize_t k, bint forward) noexcept nogil:
+    """Clear and return the next marked position, which is not behind k; or -1."""
+    cdef uint64_t* marks = factors.marks
+    cdef Py_ssize_t word = k >> 6, last = factors.size >> 6
+    while not marks[word]:
+        word += 1 if forward else -1
+        if not 0 <= word <= last:
+            return -1
+    cdef int bit = lowest_bit(marks[word]) if forward else highest_bit(marks[word])
+    marks[word] ^= <uint64_t>1 << bit
+    return 64 * word + bit
+
+
+cdef inline Py_ssize_t settle(Factors factors, Sweep* s, Py_ssize_t k, bint marking) noexcept nogil:
+    """Finish position k, list it, and take its line from those ahead. Returns the entries used."""
+    cdef double* x = factors.x
+    cdef double value = x[k] if s.inverse_pivot == NULL else x[k] * s.inverse_pivot[k]
+    cdef Entry entry
+    x[k] = 0.0
+    if fabs(value) <= s.tiny:
+        return 0
+    s.found.index, s.found.value = k, value
+    s.found += 1
+    for entry in s.lines[k].entries[:s.lines[k].count]:
+        x[entry.index] -= value * entry.value
+        if marking:
+            mark(factors.marks, entry.index)
+    if factors.first <= k < factors.last:
+        subtract_in_square(factors, s.square, k, value, s.forward)
+    return s.lines[k].count
+
+
 cdef inline void sweep(
     Factors factors, const Line* lines, const double* square, const double* inverse_pivot, bint forward,
     double tiny, Line* out,
 ) noexcept nogil:
     """Substitution with a triangle; NULL stands for a diagonal of ones."""
-    cdef double* x = factors.x
-    cdef uint64_t* marks = factors.marks
-    cdef Py_ssize_t turn, word, k, words = (factors.size + 63) // 64, work = 0
-    cdef Entry* found = out.entries
-    cdef Entry entry
-    cdef double value
-    cdef int bit
-    for turn in range(words):
-        word = turn if forward else words - 1 - turn
-        while marks[word]:
-            bit = lowest_bit(marks[word]) if forward else highest_bit(marks[word])
-            marks[word] ^= <uint64_t>1 << bit
-            k = 64 * word + bit
-            value, x[k] = x[k] if inverse_pivot == NULL else x[k] * inverse_pivot[k], 0.0
-            if fabs(value) <= tiny:
-                continue
-            found.index, found.value = k, value
-            found += 1
-            work += lines[k].count
-            for entry in lines[k].entries[:lines[k].count]:
-                x[entry.index] -= value * entry.value
-                mark(marks, entry.index)
-            if factors.first <= k < factors.last:
-                subtract_in_square(factors, square, k, value, forward)
-    out.count = found - out.entries
+    cdef Sweep s = Sweep(lines, square, inverse_pivot, forward, tiny, out.entries)
+    cdef Py_ssize_t work = 0, filled = <Py_ssize_t>(FILLED * factors.size), size = factors.size
+    cdef Py_ssize_t k = take_marked(factors, 0 if forward else size, forward)
+    while k >= 0 and work <= filled:
+        work += settle(factors, &s, k, True)
+        k = take_marked(factors, k, forward)
+    if k >= 0:
+        while 0 <= k < size:
+            work += settle(factors, &s, k, False)
+            k += 1 if forward else -1
+        memset(factors.marks, 0, (size // 64 + 1) * sizeof(uint64_t))
+    out.count = s.found - out.entries
     factors.work += work + VISIT_WORK * out.count
