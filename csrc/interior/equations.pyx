@@ -136,6 +136,8 @@ cdef class NewtonEquations:
 
     cdef void refine(self, Direction* direction) noexcept nogil:
         """Check the direction to be taken. Once one has needed refinement, every later solve gets it."""
+        if self.system.is_rough and self.system.is_close:
+            return
         if not self.needs_refinement and self.refinement.improve(
             self.diagonal, direction.rhs, direction.answer, self.column_goal, self.row_goal
         ):

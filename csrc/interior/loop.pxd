@@ -18,7 +18,8 @@ cdef class InteriorPoint:
     cdef double[3] best_errors  # each of the three
     cdef double[3] records  # the least primal residual, dual residual and gap so far
     cdef bint is_wary  # it reports the first sign of a ray, for a caller that checks and goes on
-    cdef Py_ssize_t few_undecided  # if positive, it stops early with so few pairs left for pivots to settle
+    cdef double handover  # from this error on it stops for crossover, once few pairs are left undecided
+    cdef Py_ssize_t few_undecided
     cdef int dismissed  # the iteration whose suspicion the caller has found to be groundless
     cdef int iterations, idle
 

@@ -13,7 +13,6 @@ cdef double OBJECTIVE_FLOOR = 1e-3  # the gap is relative to the objective, or t
 cdef double PROGRESS = 0.9  # an iteration is idle unless some residual falls to this share of its record
 cdef int MOST_IDLE = 15, MOST_IDLE_NEAR_END = 4, MOST_ITERATIONS = 400
 cdef double NEAR_END = 1e-6  # of the error: past it, idling comes from rounding and does not pass
-cdef double HANDOVER = 1e-3  # of the error: before it, pairs that seem decided still change sides
 cdef int MOST_FITS = 3  # in cleansing a ray; the second is nearly always the last that helps
 cdef double DIVERGED = 1e9  # how far one objective outgrows the other side's point before it counts as a ray
 # The first sign of one: the dual objective is above the primal by this many times the pairs' products.
@@ -79,9 +78,7 @@ cdef class InteriorPoint:
             self.best_errors = errors
             copy(solution.size, self.iterate.point.value, solution.value)
             copy(solution.rows, self.iterate.point.y, solution.dual + n)
-        if error <= tol or self.few_undecided and (
-            error <= HANDOVER and self.stepper.count_undecided() <= self.few_undecided
-        ):
+        if error <= tol or error <= self.handover and self.stepper.count_undecided() <= self.few_undecided:
             return OPTIMAL
         self.idle += 1
         for k in range(3):

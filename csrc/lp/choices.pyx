@@ -22,7 +22,9 @@ cdef Py_ssize_t FULL_KERNEL = 38  # one that is this large from the first pivots
 cdef double FULL_ENTRY_COST = 4.0  # the memory of a sparse entry and its copies, in dense entries
 # A factor's cost per entry, from which conjugate gradients come first: that is some hundred of their steps.
 cdef double ITERATIVE = 250.0
-cdef double LEAST_PIVOTS = 30.0, PIVOTS_PER_WIDTH = 10.0, MOST_PIVOTS = 300.0  # see `cheap_pivots`
+# Pivots that cost less than the iterations they spare: on a dense matrix, and by a sparse one's shape.
+cdef Py_ssize_t DENSE_PIVOTS = 60
+cdef double LEAST_PIVOTS = 30.0, PIVOTS_PER_WIDTH = 10.0, MOST_PIVOTS = 300.0
 
 # Stakes on the simplex method, in its units of work for each unit of a plan's costs. A whole interior-point
 # solve comes to about 2 for the factor and 14 for the solves.
@@ -129,6 +131,8 @@ cdef Py_ssize_t least_kernel(Program program) noexcept:
 
 cdef Py_ssize_t cheap_pivots(Program program) noexcept:
     """About how many cost as much as the loop's last iterations. A wide program has a small basis."""
+    if isinstance(program.A, DenseMatrix):
+        return DENSE_PIVOTS
     cdef double width = <double>program.columns / max(program.rows, 1)
     return <Py_ssize_t>min(LEAST_PIVOTS + PIVOTS_PER_WIDTH * width, MOST_PIVOTS)
 

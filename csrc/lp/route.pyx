@@ -32,8 +32,10 @@ from convexdet._core.simplex.solver cimport Simplex
 cdef double TIGHTENING = 1e-2
 cdef int MOST_TIGHTENINGS = 3
 cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says little about the basis
-# On a dense matrix an iteration costs some thirty pivots, and from this error fewer than that remain.
-cdef double DENSE_CROSSOVER_ERROR = 3e-3
+# On a dense matrix this one is near enough for pivots, however many pairs are undecided.
+cdef double DENSE_CROSSOVER_ERROR = 1e-3
+# Before these errors, pairs that seem decided still change sides. Sparse programs are the more degenerate.
+cdef double DENSE_HANDOVER = 0.1, SPARSE_HANDOVER = 1e-3
 # Multipliers that are not a ray after so many tries seldom become one before an auxiliary program is solved.
 cdef int MOST_SUSPICIONS = 10
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
@@ -72,10 +74,12 @@ cdef class Route:
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
         cdef Status status, refuted = NUMERICAL
+        cdef bint is_dense = isinstance(system, DenseSystem)
         interior.is_wary = True
-        if vertex and self.presolved is not None:  # the routes that follow a failure go all the way
+        if vertex and (is_dense or self.presolved is not None):  # after a failure the loop goes all the way
+            interior.handover = DENSE_HANDOVER if is_dense else SPARSE_HANDOVER
             interior.few_undecided = cheap_pivots(self.working)
-        if isinstance(system, DenseSystem) and self.run_roughly(interior, system, solution, vertex):
+        if is_dense and self.run_roughly(interior, system, solution, vertex):
             return True
         for _ in range(MOST_TIGHTENINGS + 1):
             status = self.advance(interior, solution, tol)
@@ -127,7 +131,7 @@ cdef class Route:
         """
         system.start_roughly()
         cdef Status status = self.advance(interior, solution, max(self.monitor.tol, DENSE_CROSSOVER_ERROR))
-        system.is_rough = False
+        system.is_rough, interior.handover = False, 0.0
         if self.is_answered:
             return True
         if status == INFEASIBLE or status == UNBOUNDED or status == OPTIMAL and vertex:

@@ -66,7 +66,7 @@ cdef class DenseSystem(NewtonSystem):
     cdef int start_roughly(self) except -1:
         """Form M in single precision, until its pivots or the caller clear ``is_rough``."""
         if self.short_size >= LEAST_ROUGH_ORDER:
-            self.rough, self.is_rough = new_rough_gram(self.A, self.wide), True
+            self.rough, self.is_rough, self.is_close = new_rough_gram(self.A, self.wide), True, True
         return 0
 
     cdef bint factor_roughly(self, const double* short_diagonal) noexcept nogil:
