@@ -133,7 +133,7 @@ cdef Solution empty_solution(Program program):
 
 cdef Solution with_feasible_point(Solution unbounded, Program program, Monitor monitor):
     """A ray proves nothing if there is no point to start from: infeasible comes before unbounded."""
-    cdef Solution feasible = solve_stored(without_objective(program), monitor, True, False)
+    cdef Solution feasible = solve_stored(without_objective(program), monitor, False, False)
     if feasible.status != OPTIMAL:
         return feasible
     copy(program.size, feasible.value, unbounded.value)
