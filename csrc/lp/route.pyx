@@ -73,7 +73,7 @@ cdef class Route:
         cdef InteriorPoint interior = InteriorPoint(self.working, system)
         cdef Solution solution = new_solution(self.working)
         cdef double tol = self.monitor.tol
-        cdef Status status, refuted = NUMERICAL
+        cdef Status status
         cdef bint is_dense = isinstance(system, DenseSystem)
         interior.is_wary = True
         if vertex and (is_dense or self.presolved is not None):  # after a failure the loop goes all the way
@@ -86,7 +86,7 @@ cdef class Route:
             if (status == INFEASIBLE or status == UNBOUNDED) and not self.is_answered:
                 if self.judge(solution) or self.seek_certificate(status, system):
                     return True
-                refuted, interior.is_wary = status, False
+                interior.is_wary = False
                 status = self.advance(interior, solution, tol)
             if vertex and (status == OPTIMAL or status == NUMERICAL):
                 break
@@ -99,9 +99,10 @@ cdef class Route:
             return True
         cdef bint is_near = interior.best_error <= CROSSOVER_ERROR
         if not is_near and not self.is_answered:
-            for side, claim in enumerate((INFEASIBLE, UNBOUNDED)):
-                if claim != refuted and interior.records[side] > tol and self.seek_certificate(claim, system):
-                    return True
+            if interior.records[0] > tol and self.seek_certificate(INFEASIBLE, system):
+                return True
+            if interior.records[1] > tol and self.seek_certificate(UNBOUNDED, system):
+                return True
         solution.status = NUMERICAL
         interior = system = None  # the simplex method can reuse their memory
         if self.run_simplex(copy_solution(solution) if is_near else None):
