@@ -173,8 +173,8 @@ cdef class Route:
                     simplex.cross_over(solution, self.monitor)
                 else:
                     simplex.solve(solution, self.monitor)
-            if solution.status == NUMERICAL and (max_work < INFINITY or max_kernel):
-                break
+            if solution.status == NUMERICAL and (max_work < INFINITY or max_kernel or self.is_answered):
+                break  # graded as a mere point, it could displace an acceptable vertex
             if self.judge(solution):
                 return True
             if solution.status == NUMERICAL:
