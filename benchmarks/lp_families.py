@@ -170,6 +170,18 @@ def shifts(rng, rows):
     return LP(costs, sparse.hstack([on_duty, sparse.eye(rows)]), rng.integers(3, 30, rows), np.inf)
 
 
+def power_law(rng, rows):
+    """A few rows and columns hold most of the entries, as in a graph with hubs. The optimum is planted."""
+    columns, entries = 2 * rows, 10 * rows
+    places = (rows * rng.random(entries) ** 3).astype(int), (columns * rng.random(entries) ** 2).astype(int)
+    A = sparse.csc_array((rng.normal(size=entries), places), shape=(rows, columns))
+    x, is_equation = rng.random(columns) * (rng.random(columns) < 0.3), rng.random(rows) < 0.2
+    binds = is_equation | (rng.random(rows) < 0.5)
+    y = np.where(is_equation, rng.normal(size=rows), -rng.random(rows)) * binds
+    limits = A @ x + rng.random(rows) * ~binds
+    return LP(A.T @ y + rng.random(columns) * (x == 0), A, np.where(is_equation, limits, -np.inf), limits)
+
+
 FAMILIES = {  # with the rows of a middling instance
     grid_flow: 10_000,
     random_flow: 5_000,
@@ -186,4 +198,5 @@ FAMILIES = {  # with the rows of a middling instance
     vertex_cover: 20_000,
     side_constraints: 5_000,
     shifts: 3_000,
+    power_law: 3_000,
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 import convexdet as cd
 from benchmarks.job import PUBLIC_DATA, Call, Job
-from benchmarks.lp_families import FAMILIES, set_cover
+from benchmarks.lp_families import FAMILIES, facility_location, set_cover
 from benchmarks.lp_peers import LP, highs, violation
 
 FEASIBLE = 1e-6
@@ -101,4 +101,5 @@ JOBS = [
     infeasible_job(),
     *(family_job(family, rows) for family, rows in FAMILIES.items()),
     family_job(set_cover, 4_000),
+    family_job(facility_location, 80_000),
 ]

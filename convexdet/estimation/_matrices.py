@@ -39,8 +39,8 @@ def stack(blocks: list[list[Any]]) -> Any:
     stored: Any = [[_by_columns(block) for block in row] for row in blocks if row[0].shape[0]]
     if not stored:
         return csc_array((0, sum(block.shape[1] for block in blocks[0])))
-    rows = [hstack(row, format="csc") for row in stored]
-    return csc_array(vstack(rows, format="csc") if len(rows) > 1 else rows[0])
+    lines: Any = [hstack(row, format="csc") for row in stored]
+    return csc_array(vstack(lines, format="csc") if len(lines) > 1 else lines[0])
 
 
 def _by_columns(A: Any) -> Any:

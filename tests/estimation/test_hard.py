@@ -300,6 +300,28 @@ def test_a_weak_prior_follows_a_huge_outlier_part_of_the_way(scale):
         assert abs(slopes.sum()) < 1e-8
 
 
+@pytest.mark.parametrize("size", [1e10, 1e14])
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e9])
+def test_a_huber_lasso_far_out_in_its_tails_is_a_quantile_lasso(size, unit):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 20))
+    y = X[:, :3].sum(axis=1) + rng.standard_t(3, 200)
+    limit = cd.fit_linear(X, y, cd.Laplace(1 / 1.345), prior=cd.Laplace(0.1), intercept=True)
+    fit = cd.fit_linear(
+        X, size * unit * y, cd.Huber(1.345, unit), prior=cd.Laplace(0.1 * unit), intercept=True
+    )
+    assert fit.coef / (size * unit) == pytest.approx(limit.coef, abs=1e-7)
+
+
+def test_equalities_hold_on_nearly_dependent_columns():
+    rng = np.random.default_rng(29)
+    X = np.vander(rng.random(200), 16)[:, :-1]
+    C = rng.normal(size=(3, 15)).round() * (rng.random((3, 15)) < 0.2)
+    values = C.sum(axis=1) / 2
+    fit = cd.fit_linear(X, rng.poisson(1e4, 200), cd.Laplace(), constraints=(C, values, values))
+    assert np.all(abs(C @ fit.coef - values) <= 1e-14 * (abs(C) @ abs(fit.coef)))
+
+
 def test_a_weak_prior_decides_along_an_equality():
     X, y = np.array([[1, 0], [0, 0], [1, 0]]), [0.5, 0.75, -0.75]
     known = {"prior": cd.Gaussian(30.0), "constraints": ([[1, 1], [2, -1]], [0.5, 0.15], [0.5, None])}

@@ -28,6 +28,17 @@ def test_orders_are_permutations_and_their_counts_exact(ordering):
         np.testing.assert_array_equal(order, ordering(graph))
 
 
+def test_a_graph_without_separators_is_ordered_to_the_end():
+    size = 12_000
+    ends = np.random.default_rng(0).integers(size, size=(2, 8 * size))
+    edges = sparse.coo_array((np.ones(8 * size), tuple(ends)), shape=(size, size))
+    graph = graph_of(edges + edges.T)
+    assert (
+        analyse(graph, minimum_degree(graph)).entries
+        < 0.6 * analyse(graph, np.arange(size, dtype=np.intc)).entries
+    )
+
+
 def test_a_tree_has_no_fill():
     children = np.arange(1, 3000)
     parents = (children * np.random.default_rng(0).random(len(children)) ** 3).astype(int)

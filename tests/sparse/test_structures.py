@@ -5,7 +5,15 @@ import pytest
 from scipy import sparse
 
 import convexdet as cd
-from benchmarks.lp_families import FAMILIES, facility_location, random_flow, shifts, staircase
+from benchmarks.lp_families import (
+    FAMILIES,
+    facility_location,
+    packing,
+    random_flow,
+    scattered,
+    shifts,
+    staircase,
+)
 from tests.lp.checks import assert_proved
 
 EACH_FAMILY = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
@@ -48,6 +56,37 @@ def test_a_gainful_way_to_undo_some_columns_is_unbounded(family):
     result = model.solve(vertex=False)
     assert result.status == cd.Status.UNBOUNDED
     assert_proved(model, result, tol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_ray_is_sought_before_the_loop_stalls(seed):
+    rng = np.random.default_rng(seed)
+    A = scattered(rng, 400, 800, 5)
+    A.data = rng.normal(size=A.nnz)
+    model = cd.LinearProgram(rng.normal(size=800), A, None, A @ rng.random(800) + 1, 0, None)
+    result = model.solve()
+    assert result.status == cd.Status.UNBOUNDED
+    assert result.report.factorizations <= 40
+    assert_proved(model, result, tol=1e-6)
+
+
+def test_crossover_spares_the_last_iterations():
+    model = cd.LinearProgram(*packing(np.random.default_rng(0), 400).expanded())
+    result = model.solve()
+    assert result.report.factorizations < model.solve(vertex=False).report.factorizations
+    assert_proved(model, result)
+
+
+@pytest.mark.parametrize("seed", [279, 545, 661])
+def test_a_vertex_that_cannot_be_sharpened_is_kept(seed):
+    rng = np.random.default_rng(seed)
+    A = scattered(rng, 90, 150, 5).T
+    A.data = rng.normal(size=A.nnz) * 10 ** rng.uniform(-3, 3, A.nnz)
+    x, binds = rng.integers(0, 3, 90), rng.random(150) < 0.5
+    model = cd.LinearProgram(A.T @ (-1.0 * binds) + (x == 0), A, None, A @ x + ~binds, 0, None)
+    result = model.solve()
+    assert result.basis is not None
+    assert result.fun == pytest.approx(model.c @ x, rel=1e-7)
 
 
 def test_a_tangled_network_is_left_to_the_simplex_method():
