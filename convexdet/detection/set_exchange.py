@@ -47,8 +47,10 @@ def play_by_exchange(regions: list[Region], goal: Goal, monitor: Monitor) -> Sad
     n, sets = len(regions[0].support), [region.tight_model for region in regions]
     if n < _FEW_OUTCOMES or not all(model.has_only_expectations for model in sets):
         return None
-    losses = [*goal.loss.T, *(limit.loss for limit in goal.limits)]
-    if any(len(_apart(loss)) != 1 for loss in losses):
+    shifted = goal.loss - goal.loss.min()  # as the game may state it, with other rounding
+    if any(
+        len(_apart(loss)) != 1 for loss in (*goal.loss.T, *shifted.T, *(each.loss for each in goal.limits))
+    ):
         return None
     if len(sets) * sum(len(model.dense) for model in sets) > _MOST_ROWS:
         return None
@@ -111,22 +113,17 @@ class _Exchange(Game):
     def saddle(self, tie_break: Self | None = None) -> Saddle:
         """With the detector of ``tie_break``, if given."""
         x, (_, m, n) = self.solution.x, self.limits.shape
-        owners = np.array([risk.hypothesis for risk in self.risks])
-        stakes = [
-            abs(own.extra) * x[risk.cone.mass] for own, risk in zip(self.ceilings, self.risks, strict=True)
-        ]
-        masses, (move, slot) = np.zeros((n, m)), (self.moves[:, 1:] >= 0).nonzero()
-        np.add.at(
-            masses, (self.moves[move, 0], owners[self.moves[move, 1 + slot]]), x[move - len(self.moves)]
-        )
-        return Saddle((tie_break or self)._rule(), np.bincount(owners, stakes, m).clip(0), masses, self.value)
+        weights, masses = np.zeros(m), np.zeros((n, m))
+        for c, (j, _, cone) in enumerate(self.risks):
+            weights[j] += abs(self.ceilings[c].extra) * max(x[cone.mass], 0.0)
+            own = (self.moves[:, 1:] == c).nonzero()[0]
+            masses[:, j] += np.bincount(self.moves[own, 0], x[own - len(self.moves)], n)
+        return Saddle((tie_break or self)._rule(), weights, masses, self.value)
 
     def _rule(self) -> FloatArray:
         """What the least entries of T leave goes to the largest of them first."""
-        T, by_size = (
-            self.limits[0].copy(),
-            (np.argsort(-self.limits[0], 0, "stable"), np.arange(self.limits.shape[2])),
-        )
+        T = self.limits[0].copy()
+        by_size = np.argsort(-T, axis=0, kind="stable"), np.arange(T.shape[1])
         room = np.maximum(-self.limits[1] - T, 0.0)[by_size]
         T[by_size] += np.minimum(np.maximum(1 - T.sum(axis=0) - (room.cumsum(axis=0) - room), 0.0), room)
         T[T < _SPECK] = 0.0

@@ -200,7 +200,7 @@ class Game:
         return is_taken | are_tied(self.solution.row_values[self._decisions], self.solution.x[self._outcomes])
 
     def _layout(self) -> tuple[IndexArray, NDArray[np.bool_]]:
-        """Each outcome's variables as a column, and which are no outcome's. An extra one is each absent cap."""
+        """The variables of each outcome, and which are no outcome's. One more stands for absent caps."""
         first_row, cones = len(self.model.lower), [risk.cone for risk in self.risks]
         caps = [np.where(cone.caps < 0, -1, first_row + cone.caps) for cone in cones]
         places = np.vstack(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
+from convexdet._core.entropy.expectations import expectation
 from convexdet._errors import ConvergenceError, SolverError, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
@@ -194,7 +195,7 @@ def _finished(
     """The saddle's detector, unless it falls short of the saddle's value or some solve was cut short."""
     residuals = monitor.primal_residual, monitor.dual_residual
     with having_reached(saddle.T):
-        fields = _judged(saddle.T, _regions(sets), goal, monitor)
+        fields = _judged(saddle.T, [member._region for member in sets], goal, monitor)
     monitor.primal_residual, monitor.dual_residual = residuals
     monitor.gap = 0.0 if saddle.value is None else abs(fields["objective"] - saddle.value)
     detector = new_detector(**fields, **proof, _sets=tuple(sets), report=monitor.report())
@@ -220,10 +221,10 @@ def _worst_entries(T: FloatArray, regions: list[Region], monitor: Monitor) -> tu
     """The worst D, and each hypothesis's worst error probability, summed directly."""
     m = len(T)
     D, errors = np.empty((m, m)), np.empty(m)
-    for j, region in enumerate(regions):
-        wrong = np.delete(T, j, axis=0).sum(axis=0)
+    for j, wrong in enumerate(np.einsum("ij,ik", error_loss(m), T, order="C")):
+        region = regions[j]
         p = region.extreme(-wrong, monitor)
-        errors[j], D[:, j] = (p * wrong).sum(), (T * p).sum(axis=1)
+        errors[j], D[:, j] = expectation(wrong, p), (T * p).sum(axis=1)
         for i in range(m if m > 2 else 0):
             if i != j:
                 D[i, j] = _worst(region, T[i], monitor)
@@ -237,4 +238,4 @@ def _worst_risks(T: FloatArray, regions: list[Region], loss: FloatArray, monitor
 
 
 def _worst(region: Region, costs: FloatArray, monitor: Monitor) -> float:
-    return float((region.extreme(-costs, monitor) * costs).sum())
+    return 0.0 - expectation(gains := -costs, region.extreme(gains, monitor))

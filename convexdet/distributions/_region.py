@@ -116,17 +116,13 @@ class Region:
             p = self.as_member(solution.x)
             if solution.code == Status.OPTIMAL:
                 return p
-        if (
-            solution.code != Status.LIMIT
-            and (member := self._without_interior(cost, monitor, term)) is not None
-        ):
-            return member
-        raise not_converged(monitor.stop_reason, self.distribution(p, monitor))
+        member = None if solution.code == Status.LIMIT else self._at_edge(cost, monitor, term)
+        if member is None:
+            raise not_converged(monitor.stop_reason, self.distribution(p, monitor))
+        return member
 
-    def _without_interior(
-        self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None
-    ) -> FloatArray | None:
-        """As `minimize`, after a solve has failed. Raises if the region is empty."""
+    def _at_edge(self, cost: FloatArray, monitor: Monitor, term: SmoothTerm | None) -> FloatArray | None:
+        """As `minimize`, where a solve may have failed for want of an interior. Raises for an empty set."""
         if (settled := emptiness.settle(self, monitor)) is not self:
             return settled.minimize(cost, monitor, term)
         if term is None and not self.model.curves:

@@ -88,10 +88,12 @@ cdef class Risks(Statement):
 
     cdef void line(self, Py_ssize_t decision, Py_ssize_t outcome, double* out) noexcept nogil:
         """What one choice adds to each row."""
-        cdef Py_ssize_t p
+        cdef Py_ssize_t p, m = self.m, n = self.n
+        cdef const double* loss = self.loss + decision
         clear(self.rows, out)
         for p in range(self.parts):
-            out[self.row[p]] += self.loss[p * self.m + decision] * self.Q[self.source[p] * self.n + outcome]
+            if loss[p * m] != 0.0:  # on a face, few are
+                out[self.row[p]] += loss[p * m] * self.Q[self.source[p] * n + outcome]
 
     cdef double choose_units(self, bint generous) noexcept nogil:
         """Units in which the risks that can bind are near one; returns the largest factor by which one moved.
