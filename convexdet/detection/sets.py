@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexdet._core.base.monitor import Monitor
-from convexdet._core.entropy.expectations import expectation
 from convexdet._errors import ConvergenceError, SolverError, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
@@ -221,10 +220,10 @@ def _worst_entries(T: FloatArray, regions: list[Region], monitor: Monitor) -> tu
     """The worst D, and each hypothesis's worst error probability, summed directly."""
     m = len(T)
     D, errors = np.empty((m, m)), np.empty(m)
-    for j, wrong in enumerate(np.einsum("ij,ik", error_loss(m), T, order="C")):
-        region = regions[j]
+    for j, region in enumerate(regions):
+        wrong = np.delete(T, j, axis=0).sum(axis=0)
         p = region.extreme(-wrong, monitor)
-        errors[j], D[:, j] = expectation(wrong, p), (T * p).sum(axis=1)
+        errors[j], D[:, j] = (p * wrong).sum(), (T * p).sum(axis=1)
         for i in range(m if m > 2 else 0):
             if i != j:
                 D[i, j] = _worst(region, T[i], monitor)
@@ -238,4 +237,4 @@ def _worst_risks(T: FloatArray, regions: list[Region], loss: FloatArray, monitor
 
 
 def _worst(region: Region, costs: FloatArray, monitor: Monitor) -> float:
-    return 0.0 - expectation(gains := -costs, region.extreme(gains, monitor))
+    return float((region.extreme(-costs, monitor) * costs).sum())
