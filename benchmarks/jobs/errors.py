@@ -1,5 +1,6 @@
 """A fit together with its standard errors, or its summary."""
 
+import numpy as np
 from scipy.special import expit
 
 import convexdet as cd
@@ -45,6 +46,16 @@ def logistic(data):
     return cd.fit_logistic(data.A, data.y)
 
 
+def wide_ridge(data):
+    return cd.fit_linear(data.A, data.y, cd.Gaussian(scale=1), prior=cd.Gaussian(scale=0.01), intercept=True)
+
+
+def woodbury(data):
+    """The errors alone, without the fit."""
+    B = 0.01 * (data.A - data.A.mean(axis=0))
+    return 0.01 * np.sqrt(1 - (B * np.linalg.solve(B @ B.T + np.eye(len(B)), B)).sum(axis=0))
+
+
 RLM = RCall("R MASS, rlm", "MASS", "summary(rlm(y ~ A, acc = 1e-8, maxit = 100))$coefficients[-1, 2]")
 LOGIT = peer("statsmodels", "statsmodels.api", lambda data: statsmodels_logit(data).bse[1:])
 LOGIT_SUMMARY = peer(
@@ -60,6 +71,9 @@ JOBS = [
         heavy_tailed,
         lambda data: cd.fit_linear(data.A, data.y, cd.Huber(), intercept=True),
         [RLM],
+    ),
+    job(
+        "ridge with standard errors", 300, 5000, heavy_tailed, wide_ridge, [peer("NumPy", "numpy", woodbury)]
     ),
     job("logistic with standard errors", 100, 3, labels, logistic, [LOGIT]),
     job("logistic with standard errors", 50_000, 20, labels, logistic, [LOGIT]),

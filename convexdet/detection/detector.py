@@ -146,7 +146,7 @@ class Detector(Result):
     def evaluate(self, P: ArrayLike) -> FloatArray:
         """The matrix ``T @ P``: this detector's D if the outcomes follow P."""
         D = responses(self._rows, self._sure_decisions, (P,))
-        return (self._apply(as_model(P)[None], "P") if D is None else D)[0]
+        return (self._apply(as_model(P)[None], "P") if D is None else D).squeeze(0)
 
     def worst_case(self, uncertainty: Any) -> FloatArray:
         """The worst D over a list of matrices P, or over a `DistributionSet` for each hypothesis."""

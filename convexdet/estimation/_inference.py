@@ -13,6 +13,7 @@ from convexdet._core.fits.solve import SmoothFit
 from convexdet._core.terms.term import Scaled
 from convexdet.estimation._densities import SQUARE, Gaussian, Quantile
 from convexdet.estimation._kinked import solve_kinked
+from convexdet.estimation._matrices import dense, scaled
 from convexdet.estimation._reduction import decorrelated
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 
 _NORMAL = NormalDist()
 _PROBED_ROWS = 16  # enough to tell the size of a predictor's terms
+_WIDE = 3  # columns to a row, from which the errors come quicker from the rows
+_EPSILON = float(np.finfo(float).eps)
+_LARGEST_ROWS = 1e7  # in norm; past it, rounding hides the identity in their Gram matrix
+_MOST_ROUNDING = 1e-7  # of a standard error, relatively
 _CROSSED = 1.5e-8  # two quantile fits nearer than this share of their mean distance give a row no density
 
 
@@ -101,7 +106,40 @@ def information(model: Model, curvatures: Numbers, coef: FloatArray) -> Informat
 def curvature_errors(model: Model, curvatures: Numbers, coef: FloatArray, source: str) -> Errors:
     """The usual large-sample errors, or with a smooth prior those of the posterior's normal approximation."""
     note = f"Standard errors from the {source}{' and the curvature of the prior' * model.has_traded_prior}."
-    return information(model, curvatures, coef).errors(note)
+    stderr = _errors_by_rows(model, curvatures, coef)
+    return information(model, curvatures, coef).errors(note) if stderr is None else Errors(stderr, note)
+
+
+def _errors_by_rows(model: Model, curvatures: Numbers, coef: FloatArray) -> FloatArray | None:
+    """For a prior on many more columns than rows; None where that is not the case, or would lose digits.
+
+    In the prior's units the Hessian is I + BᵀB. Its inverse is I - QᵀQ, where [Q, *] is an orthonormal basis
+    for the rows of [B, I]. An intercept is eliminated by centring.
+    """
+    (n, p), prior = model.A.shape, model.prior
+    if p < _WIDE * n or prior is None or prior.cov is not None or (term := model.column_part.term) is None:
+        return None
+    stiffness, roots = term.at(coef)[2], np.sqrt(np.broadcast_to(curvatures, n))
+    ones = roots if model.ones is None else roots * model.ones
+    if not (stiffness > 0).all() or not ones.any():
+        return None
+    units = stiffness**-0.5
+    rows = np.concatenate([scaled(dense(model.A), roots, units), np.eye(n)], axis=1)
+    size = np.linalg.norm(rows)
+    if not size <= _LARGEST_ROWS:
+        return None
+    center = np.append(ones @ rows[:, :p] / (ones @ ones) * model.intercept, np.zeros(n))
+    rows -= np.outer(ones, center)
+    for error in _EPSILON * size**2, _EPSILON * size:  # what is left after each round of Cholesky QR
+        rows = np.linalg.inv(np.linalg.cholesky(rows @ rows.T)) @ rows
+        shares = 1 - np.einsum("ij,ij->j", rows, rows)[:p]  # of the prior's variances, that the data leave
+        spread = sqrt(np.square(center - rows @ center @ rows).sum() + 1 / (ones @ ones))
+        if (
+            error <= _MOST_ROUNDING * shares.min()
+            and error * np.linalg.norm(center) <= _MOST_ROUNDING * spread
+        ):
+            return np.append([spread] * model.intercept, units * np.sqrt(shares))
+    return None
 
 
 def least_squares_errors(model: Model, scale: float, coef: FloatArray) -> Errors:

@@ -45,5 +45,6 @@ def _table(fit: Fit) -> list[str]:
         ]
         columns += [[title, *(format(value, style) for value in values)] for title, values, style in figures]
     width = max(map(len, labels))
-    cells = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    widths = [max(map(len, column)) for column in columns]
+    cells = [[cell.rjust(size) for cell in column] for column, size in zip(columns, widths, strict=True)]
     return ["  ".join([label.ljust(width), *row]) for label, *row in zip(["", *labels], *cells, strict=True)]

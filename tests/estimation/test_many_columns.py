@@ -1,5 +1,7 @@
 """The Newton steps for hundreds of columns: pivots, working sets, outdated factors and sparse rows."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from scipy import optimize, sparse
@@ -280,3 +282,26 @@ def test_each_layout_of_the_rows(columns, unit):
     own = cd.fit_linear(np.insert(shifted, 1, 3.0, axis=1) * unit, y).coef
     for coef in (cd.fit_linear(shifted * unit, y, intercept=True).coef, np.delete(own, 1)):
         assert coef * unit == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("scale", [1e-2, 1e4, 1e9])
+def test_the_errors_of_a_wide_ridge_are_those_of_the_exact_inverse(scale, intercept):
+    rng = np.random.default_rng(0)
+    A, weights = (rng.normal(size=(3, 10)) + 5) * np.geomspace(1e-2, 1e2, 10), np.array([1.0, 2.0, 0.5])
+    noise, prior = cd.Gaussian(scale=1), cd.Gaussian(scale=scale)
+    fit = cd.fit_linear(A, rng.normal(size=3), noise, prior=prior, intercept=intercept, weights=weights)
+    exact = np.vectorize(Fraction)
+    X = exact(np.column_stack([np.ones(3)] * intercept + [A]))
+    hessian = X.T * exact(weights) @ X + np.diag([0] * intercept + [Fraction(scale) ** -2] * 10)
+    inverse = exact(np.eye(len(hessian)))
+    for j in range(len(hessian)):  # Gauss-Jordan elimination
+        factors = (hessian[:, j] - (np.arange(len(hessian)) == j).astype(object)) / hessian[j, j]
+        hessian, inverse = hessian - np.outer(factors, hessian[j]), inverse - np.outer(factors, inverse[j])
+    np.testing.assert_allclose(fit.stderr**2, inverse.diagonal()[intercept:].astype(float), rtol=1e-6)
+
+
+def test_the_errors_of_a_very_wide_fit_need_no_square_matrix():
+    A = np.random.default_rng(0).normal(size=(4, 300_000))
+    fit = cd.fit_logistic(A, [0, 1, 0, 1], prior=cd.Gaussian(scale=1))
+    assert 0.999 < fit.stderr.min() < fit.stderr.max() <= 1
