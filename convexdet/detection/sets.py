@@ -134,19 +134,19 @@ def _never_false(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
 def _within_limit(alarm: FloatArray, limit: float, regions: list[Region], monitor: Monitor) -> FloatArray:
     """Scale away what a solve has left above the limit on false alarms.
 
-    That is a large share of a tiny limit. The sure alarms, which catch the most for their cost, are then
-    spared if that misses less. The worst false alarm is convex in the scale, so it lies below its chord.
+    The sure alarms, which catch the most for their cost, are spared. Only where the excess is a large share
+    of a tiny limit can that miss more. The worst false alarm is convex in the scale, so below its chord.
     """
     null, alternative = regions
     if (reached := _worst(null, alarm, monitor)) <= limit:
         return alarm
-    choices = [alarm * (limit / reached)]
-    if reached > limit * (1 + monitor.tol):
-        sure = alarm * (alarm > _SURE)
-        if (base := _worst(null, sure, monitor)) < limit:
-            choices.append(sure + (alarm - sure) * ((limit - base) / (reached - base)))
-            return min(choices, key=lambda choice: _worst(alternative, 1 - choice, monitor))
-    return choices[0]
+    scaled, sure = alarm * (limit / reached), alarm * (alarm > _SURE)
+    if (base := _worst(null, sure, monitor)) >= limit:
+        return scaled
+    spared = sure + (alarm - sure) * ((limit - base) / (reached - base))
+    if reached <= limit * (1 + monitor.tol):
+        return spared
+    return min(scaled, spared, key=lambda choice: _worst(alternative, 1 - choice, monitor))
 
 
 def _least_favorable(saddle: Saddle, regions: list[Region], monitor: Monitor) -> FloatArray:

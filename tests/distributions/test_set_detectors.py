@@ -334,3 +334,11 @@ def test_limits_from_samples_keep_a_guarantee_that_a_histogram_breaks():
         designs = counts / 1000, [bins.with_samples(column) for column in counts.T]
         broken += [cd.neyman_pearson(design, 0.02).evaluate(P)[1, 0] > 0.02 for design in designs]
     assert broken[0] >= 10 and broken[1] <= 1
+
+
+@pytest.mark.parametrize("level", np.linspace(0.02, 0.3, 15))
+def test_rounding_above_the_false_alarm_limit_makes_no_sure_alarm_random(level):
+    sets = [FREE.with_band(0.8 * p, 1.3 * p) for p in (bump(X, -0.5, 0.3), bump(X, 0.5, 0.3))]
+    detector = cd.neyman_pearson(sets, level)
+    assert np.count_nonzero(detector.T.min(axis=0)) == 1
+    assert detector.D[1, 0] == pytest.approx(level, rel=1e-15, abs=0)
