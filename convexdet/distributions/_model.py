@@ -117,12 +117,8 @@ class Model:
         """A model that can be extended apart from this one. They share arrays, so rebind and never write."""
         other = Model.__new__(Model)
         other.__dict__ = self.__dict__.copy()
-        other.blocks, other.curves, other._matrix, other.basis = (
-            self.blocks.copy(),
-            self.curves.copy(),
-            None,
-            None,
-        )
+        other.blocks, other.curves = self.blocks.copy(), self.curves.copy()
+        other._matrix = other.basis = None
         return other
 
     @property
@@ -138,13 +134,9 @@ class Model:
         is_stated[1] &= is_range
         for curve in self.curves:
             is_stated[1, curve.row] = False
-        side, rows = is_stated.nonzero()
-        return (
-            rows,
-            limits[is_stated],
-            np.where(side, -np.inf, 0.0),
-            np.where(is_range[rows] > side, np.inf, 0.0),
-        )
+        is_upper, rows = is_stated.nonzero()
+        is_floor = is_range[rows] & (is_upper == 0)
+        return rows, limits[is_stated], np.where(is_upper, -np.inf, 0.0), np.where(is_floor, np.inf, 0.0)
 
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
@@ -165,10 +157,8 @@ class Model:
 
     def widened(self, share: float) -> Model:
         """With room of this share of its limit on either side of each equality but the first."""
-        other, room = (
-            self.copy(),
-            share * abs(np.where(self.row_lower == self.row_upper, self.row_lower, 0.0)),
-        )
+        other = self.copy()
+        room = share * abs(np.where(self.row_lower == self.row_upper, self.row_lower, 0.0))
         room[0] = 0.0
         other.row_lower, other.row_upper = self.row_lower - room, self.row_upper + room
         return other
@@ -184,16 +174,19 @@ class Model:
         return caps
 
     def magnified(self, columns: IndexArray, units: FloatArray) -> Model:
-        """With these columns held at zero, and new ones that stand for them in these units."""
+        """With these columns held at zero, and new ones that stand for them in these units.
+
+        Rows that this leaves with only small entries are scaled up.
+        """
         other, (i, j, values) = self.copy(), self.entries()
-        places, scales = np.arange(len(self.lower)), np.ones(len(self.lower))
+        places, scales = np.arange(len(self.lower)), np.where(self.upper == 0, 0.0, 1.0)
         places[columns] = other.add_columns(
             np.full(len(units), 0.5), self.lower[columns] / units, self.upper[columns] / units
         )
         other.lower[columns], other.upper[columns], scales[columns] = 0.0, 0.0, units
         values, sizes = values * scales[j], np.zeros(len(self.row_lower))
         np.maximum.at(sizes, i, abs(values))
-        sizes[[curve.row for curve in self.curves]] = sizes[sizes == 0] = 1.0
+        sizes[[curve.row for curve in self.curves]] = sizes[(sizes == 0) | (sizes > 1)] = 1.0
         other.dense, other.blocks = _NO_ROWS, [(i, places[j], values / sizes[i])]
         other.row_lower, other.row_upper = self.row_lower / sizes, self.row_upper / sizes
         return other

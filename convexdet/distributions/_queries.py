@@ -71,8 +71,8 @@ def most_likely(region: Region, shares: FloatArray, monitor: Monitor) -> Distrib
 def _likeliest_with_rare_points(region: Region, shares: FloatArray, monitor: Monitor) -> FloatArray | None:
     """A point that can hold very little gets its own unit, which only adds a constant to the objective."""
     model, caps, n = region.models[0], region.tight_model.caps(), len(shares)
-    rare = np.flatnonzero((caps > 0) & (caps < _RARE) & (shares > 0))
-    if not len(rare) or region.is_crossed:
+    rare = np.flatnonzero((caps > 0) & (caps < _RARE))
+    if not shares[rare].any() or region.is_crossed:
         return None
     weights = np.concatenate([shares, np.zeros(len(model.lower) - n), shares[rare]])
     weights[rare] = 0.0

@@ -331,3 +331,5 @@ def test_observed_points_share_a_tiny_probability(rare, radius):
     band = known.with_band(None, np.where(X >= 6, rare, 1)).max_likelihood(counts).p
     assert np.array([event[6:], band[6:]]) / rare == pytest.approx(np.array([[0.25, 0.75], [1, 1]]), rel=1e-6)
     assert event == pytest.approx(rest, abs=1e-6) and band == pytest.approx(rest, abs=1e-6)
+    alone = known.with_probability(X >= 6, None, rare).max_likelihood(counts * (X != 6)).p
+    assert alone[6:] / rare == pytest.approx([0, 1], abs=1e-6)
