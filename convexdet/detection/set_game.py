@@ -36,6 +36,7 @@ TIE = 1e-9  # the relative difference within which two decisions, or two detecto
 _SLACK = 1e-13  # a mass that is no farther from its limit differs from it by rounding
 _CLEAR = 1e-3  # a smaller relative difference between decisions may be the residue of a barrier
 _ROUNDING = 1e-16  # of an objective of zero
+_MOST_PIVOTING = 8000  # new outcomes times squared hypotheses: past this, an interior point is quicker
 _BASIC, _AT_LOWER, _AT_UPPER = range(3)  # as in `Solution.basis`
 
 
@@ -85,15 +86,18 @@ class Game:
             raise not_converged(monitor.stop_reason, self.rule_so_far())
         return self.solution.code == Status.OPTIMAL
 
+    @property
+    def is_over_bands(self) -> bool:
+        """Whether the sets have no columns but their probabilities."""
+        return all(len(model.lower) == len(self._outcomes) for model in self.sets)
+
     def start_from(self, coarser: Game, parents: IndexArray) -> None:
         """Guess the basis from a solved game over bands, whose outcome ``parents[k]`` holds outcome k.
 
         One part of each keeps its states. The others take its likeliest decision, and fill the same bands.
         """
-        is_bands = all(
-            len(risk.cone.columns) == len(game._outcomes) for game in (self, coarser) for risk in game.risks
-        )
-        if (known := coarser.solution.basis) is None or not is_bands:
+        newcomers = len(parents) - len(coarser._outcomes)
+        if (known := coarser.solution.basis) is None or newcomers * len(self.sets) ** 2 > _MOST_PIVOTING:
             return
         (places, is_shared), (old_places, was_shared) = self._layout(), coarser._layout()
         if is_shared.sum() != was_shared.sum():  # rounding has made two limits meet in one of them

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _FLAT = 1e-13  # a smaller gain from moving mass to an outcome is the rounding of a zero
 _BUDGET = 1.5  # times the outcomes: the groups of all rounds together
-_WARM_SHARE = 0.2  # of its groups: what a round counts for if it starts from the last one's basis
+_WARM_SHARE = 0.2  # of its groups: what a round over bands counts for, since it can start from a basis
 # Rounds over CDFs start afresh. On fewer outcomes, or a larger share of groups, the whole game is as quick.
 _LEAST_FOR_CDFS, _MOST_GROUPS = 400, 0.4
 _PIECES = 8  # into which a group of neighbours is split
@@ -44,14 +44,15 @@ class Grouping:
 
     def solve(self, goal: Goal, monitor: Monitor) -> Saddle | None:
         """A saddle of the whole game, or None once solving that would have been quicker."""
-        budget, labels = _BUDGET * len(self.labels), None
-        while budget >= (count := self.labels.max() + 1):
+        budget, share, labels = _BUDGET * len(self.labels), 1.0, None
+        while budget >= share * (count := self.labels.max() + 1):
             game = self.new_game(goal, monitor)
-            if labels is not None:
+            share = _WARM_SHARE if game.is_over_bands else 1.0
+            budget -= share * count
+            if labels is not None and game.is_over_bands and self.game.is_over_bands:
                 parents = np.empty(count, np.intp)
                 parents[self.labels] = labels
                 game.start_from(self.game, parents)
-            budget -= count if game.model.basis is None else _WARM_SHARE * count
             labels, self.game = self.labels, game
             if not self.game.solve(monitor):
                 break
