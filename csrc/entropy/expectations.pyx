@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, fabs
 
 from convexdet._core.base.arrays cimport read_doubles, write_doubles
 from convexdet._core.base.memory cimport Arena
+from convexdet._core.base.parallel cimport parallel_for
 from convexdet._core.linalg.matrix cimport DenseMatrix, new_dense
 from convexdet._core.linalg.simd cimport Source, Target, larger, vectorized
 from convexdet._core.linalg.vectors cimport clear, dot, dot_abs, fill, maximum, minimum, power_of_two
@@ -16,6 +17,13 @@ cdef double TINIEST = 1e-15  # a limit that is a smaller share of the range woul
 cdef double SLIM = 1e-6  # of a function's size: a limit this near an end of its range is about tiny masses
 cdef double ROUNDING = 1e-14  # of a sum of products with probabilities, relative to its terms
 cdef double SPECK = 1e-2  # times that, a misplaced probability too small to change a sum of 1
+cdef double FLOPS_PER_ENTRY = 8.0  # fetching an entry takes as long as this many
+
+cdef struct Mean:
+    Py_ssize_t size
+    const double* f
+    const double* p
+    double value
 
 cdef struct Extent:
     double least, most
@@ -57,17 +65,22 @@ def plain_program(rows, Py_ssize_t n):
 
 def expectations_hold(rows, p, double tol):
     """Whether p complies, to within the tolerance on each function's scale under p."""
-    cdef Py_ssize_t n = len(p)
+    cdef Py_ssize_t r, n = len(p)
     cdef const double* mass = read_doubles(p, n)
     cdef Arena memory = Arena.__new__(Arena)
-    cdef double* moved = memory.doubles(n)
+    cdef Mean* means = <Mean*>memory.allocate(len(rows), sizeof(Mean))
+    cdef double* moved = NULL
     cdef const double* f
     cdef double low, high, mean, slack
     cdef Extent extent
-    for values, low, high in rows:
-        f = read_doubles(values, n)
-        if low <= dot(n, f, mass) <= high:
+    for r in range(len(rows)):
+        means[r] = Mean(n, read_doubles(rows[r][0], n), mass, 0.0)
+    parallel_for(take_mean, means, len(rows), FLOPS_PER_ENTRY * n * len(rows))
+    for r in range(len(rows)):
+        _, low, high = rows[r]
+        if low <= means[r].value <= high:
             continue
+        f, moved = means[r].f, moved if moved != NULL else memory.doubles(n)
         extent = extent_of(n, f)
         move_and_scale(n, f, extent.origin, 1.0, moved)
         mean, slack = dot(n, moved, mass), tol * dot_abs(n, moved, mass)
@@ -76,6 +89,11 @@ def expectations_hold(rows, p, double tol):
         if not low - extent.origin - slack <= mean <= high - extent.origin + slack:
             return False
     return True
+
+
+cdef void take_mean(void* means, Py_ssize_t r) noexcept nogil:
+    cdef Mean* mean = <Mean*>means + r
+    mean.value = dot(mean.size, mean.f, mean.p)
 
 
 def expectation(values, p):
