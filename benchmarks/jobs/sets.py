@@ -121,10 +121,39 @@ def robust(kind, count, outcomes=2000, family=hypotheses, note=""):
     )
 
 
+def least_mse(outcomes, count=4):
+    around, values = NEIGHBOURHOODS["moments"][0], np.arange(count)
+
+    def ours(data):
+        sets = [around(cd.DistributionSet(data.x), p) for p in data.P.T]
+        return cd.design_detector(sets, loss="mse", values=values).objective
+
+    def theirs(data):
+        import cvxpy as cp
+
+        Q, masses = cp.Variable((outcomes, count), nonneg=True), cp.Variable(count, nonneg=True)
+        limits = [cp.sum(Q, axis=0) == masses, cp.sum(masses) == outcomes]
+        for j, p in enumerate(data.P.T):
+            limits += _moment_cone(cp, data.x, p, Q[:, j], masses[j])
+        risk = cp.sum(cp.min(Q @ (values[:, None] - values) ** 2, axis=1))
+        return cp.Problem(cp.Maximize(risk), limits).solve(cp.CLARABEL) / outcomes
+
+    return Job(
+        "least mean-square error over moments",
+        f"{outcomes:,}×{count}",
+        partial(hypotheses, outcomes=outcomes, count=count),
+        Call(ours),
+        [peer("cvxpy, Clarabel", "cvxpy", theirs)],
+        lambda data, risk: np.array([risk]),
+        scale=1.0,
+    )
+
+
 JOBS = [
     *(robust(kind, count) for kind in NEIGHBOURHOODS for count in (2, 4)),
     robust("bands and moments", 4, family=gaussian_hypotheses, note=", Gaussian"),
     robust("bands and moments", 4, family=rough_hypotheses, note=", rough"),
     robust("moments", 4, 100),
     robust("moments", 8, 300),
+    least_mse(1000),
 ]

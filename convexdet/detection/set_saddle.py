@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 _LEAST_FOR_CUTS, _LEAST_FOR_LEVELS, _LEAST_FOR_NEIGHBOURS = 100, 250, 150
 # A limit's λ lies anywhere from 1 to 1 / bound, and a barrier can stall where it is far from its unit.
 _RARITIES = (0.5, 0.0, 0.25)
-_FACE_WEIGHT = 2.0**10  # keeps a blurred face's worse detectors out, at a cost of three digits
+# The first is quicker. The second keeps a blurred face's worse detectors out, at a cost of three digits.
+_FACE_WEIGHTS = (1.0, 2.0**10)
 _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding would hide that
 
 
@@ -94,7 +95,7 @@ def _least_total(game: Game, monitor: Monitor) -> FloatArray:
 
     Where rounding blurs the optimal face, a large enough weight on the objective singles it out exactly.
     """
-    for second in chain([game.face(_FACE_WEIGHT)], map(game.among_ties, _OBJECTIVE_WEIGHTS)):
+    for second in chain(map(game.face, _FACE_WEIGHTS), map(game.among_ties, _OBJECTIVE_WEIGHTS)):
         second.add_total_error()
         if _has_detector(second, monitor) and second.is_as_good_as(game):
             return second.saddle().T
@@ -114,10 +115,13 @@ def _has_least_total(
     for i, j in permutations(range(len(T)), 2):
         prices[i] += regions[j].extreme(-T[i], monitor)
     least, prices = (1 - TIE) * (prices * T).sum(), np.array([np.bincount(labels, row) for row in prices])
-    for face in map(game.face, (1.0, _FACE_WEIGHT)):  # the first is quicker, and usually enough
+    for face in map(game.face, _FACE_WEIGHTS):
         face.charge(prices)
-        if _has_detector(face, monitor) and (prices * face.saddle().T).sum() >= least:
-            return True
+        if _has_detector(face, monitor):
+            if (prices * face.saddle().T).sum() >= least:
+                return True
+            if face.is_as_good_as(game):  # so the smaller total is no effect of a blurred face
+                break
     return False
 
 
