@@ -77,11 +77,16 @@ class PoissonFit(Fit):
         from convexdet.estimation._inference import Errors, curvature_errors
 
         model, rate, counts = self._model, self._mean(-self._misfit), self._model.select(self._y)
-        if not self._details.is_log and (rate.min() <= _ON_BOUNDARY * rate.max() or not counts.any()):
+        if not self._details.is_log and (self._has_zero_rate() or not counts.any()):
             return Errors.unavailable(model, "the optimum is on the boundary, where a fitted mean is zero")
         size = model.row_weights * model.select(self._details.exposure)
         curvatures = size * rate if self._details.is_log else size / rate
         return curvature_errors(model, curvatures, self.coef, "Fisher information")
+
+    def _has_zero_rate(self) -> bool:
+        """`_on_boundary` may have raised it, by the rounding of the largest terms."""
+        rate, terms = -self._misfit, largest(self._model.A, 0, blank=0.0) @ np.abs(self.coef)
+        return bool(rate.min() <= _ON_BOUNDARY * rate.max() + 2 * _ROUNDING * terms)
 
 
 def fit_poisson(

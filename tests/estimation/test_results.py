@@ -133,6 +133,7 @@ def test_huber_s_scale_vanishes_when_most_points_are_exact():
         (lambda: cd.fit_linear(A, Y, cd.Uniform()), "Uniform"),
         (lambda: cd.fit_linear(A[:3], Y[:3]), "no degrees of freedom"),
         (lambda: cd.fit_poisson([0, 1, 2, 3], [0, 0, 4, 8]), "boundary"),
+        (lambda: cd.fit_poisson(1e8 + np.arange(4), [0, 0, 4, 8]), "boundary"),
         (lambda: cd.fit_exact(A[:2], Y[:2]), "no noise"),
     ],
 )
