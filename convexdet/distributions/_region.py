@@ -135,7 +135,7 @@ class Region:
 
     def extreme(self, values: FloatArray, monitor: Monitor) -> FloatArray:
         """The member with the least expectation of a function in any units."""
-        cost, unit = as_cost(values)
+        cost, unit = as_cost(np.ascontiguousarray(values))
         p = self.minimize(cost, monitor)
         monitor.gap *= unit
         return p
