@@ -165,8 +165,7 @@ class _Box:
         model.lower, model.guess, total = np.add.reduceat([whole.lower, whole.guess, room], starts, axis=1)
         model.upper, self.shares = model.lower + total, room / np.where(total, total, 1.0).repeat(sizes)
         model.dense = np.add.reduceat(whole.dense * self.shares, starts, axis=1)
-        shift = model.dense @ model.lower - whole.dense @ whole.lower
-        model.row_lower, model.row_upper = whole.row_lower + shift, whole.row_upper + shift
+        model.row_lower, model.row_upper = whole.room_in_rows() + model.dense @ model.lower
 
     def masses(self, cone: Cone, x: FloatArray) -> FloatArray:
         return np.asarray(x[cone.mass] * self.whole.lower + x[cone.columns].repeat(self.sizes) * self.shares)

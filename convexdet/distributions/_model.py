@@ -138,6 +138,11 @@ class Model:
         is_floor = is_range[rows] & (is_upper == 0)
         return rows, limits[is_stated], np.where(is_upper, -np.inf, 0.0), np.where(is_floor, np.inf, 0.0)
 
+    def room_in_rows(self) -> FloatArray:
+        """The dense rows' lower and upper limits, less their values at the lower bounds."""
+        terms, limits = self._dense_terms(), np.array([self.row_lower, self.row_upper])
+        return -_difference(terms.sum(axis=1), limits, abs(terms).sum(axis=1))
+
     def separated(self) -> Model:
         """With each dense equality that earlier ones nearly explain, as powers do, replaced by the rest."""
         count, n = self.dense.shape
@@ -228,6 +233,7 @@ class Model:
         i, j, values = base.entries()
         terms, count = values * floor[j], len(base.row_lower)
         at_floor, sizes = np.array([np.bincount(i, terms, count), np.bincount(i, abs(terms), count)], float)
+        at_floor[: len(base.dense)] = base._dense_terms().sum(axis=1)
         for row, first, term, _, _ in base.curves:
             place = int(self.add_rows(1, upper=base.row_upper[row] - at_floor[row])[0])
             self.put(place, columns[j[i == row]], values[i == row])
@@ -241,6 +247,10 @@ class Model:
             chosen = places[i] >= 0
             self.put(places[i[chosen]], columns[j[chosen]], values[chosen])
         return Cone(mass, columns, floor, rows, sources, caps)
+
+    def _dense_terms(self) -> FloatArray:
+        """At the lower bounds. NumPy sums a row in pairs; a running sum's rounding grows with its length."""
+        return np.multiply(self.dense, self.lower[: self.dense.shape[1]], order="C")
 
     def _assemble(self) -> FloatArray | Matrix:
         shape = len(self.row_lower), len(self.lower)

@@ -303,6 +303,18 @@ def test_overlapping_sets_give_the_trivial_detector_and_say_so(widen):
     assert (minimax.T == 0.5).all() and (test.T[1] == 0.1).all()
 
 
+@pytest.mark.parametrize("n", [300, 900])
+def test_a_known_null_on_many_outcomes(n):
+    x = np.linspace(-1, 1, n)
+    free, known = cd.DistributionSet(x), np.full(n, 1 / n)
+    detector = cd.robust_detector([free.with_band(known, known), free.with_mean(0.4, 0.5)])
+    P = detector.least_favorable_P
+    assert P[:, 0] == pytest.approx(known) and 0.4 - 1e-9 <= x @ P[:, 1] <= 0.5
+    assert cd.minimax_detector(P).worst_error == pytest.approx(detector.worst_error)
+    null = free.with_probability(x > 0.5, 0, 0)
+    assert np.array_equal(cd.neyman_pearson([null, free.with_mean(0.7, 0.8)], 0).T[1], x > 0.5)
+
+
 @pytest.mark.parametrize("narrow", [lambda s: s, lambda s: s.with_min_entropy(1)])
 def test_the_ends_of_the_false_alarm_range(narrow):
     null = narrow(FREE.with_probability(X > 0.7, 0, 0))
