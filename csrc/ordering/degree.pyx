@@ -22,6 +22,8 @@ cdef double EDGE_COST = 20.0  # of an ordinary ordering, in entries scanned: hub
 # An element of so many distinct variables shows a graph with no small separators. Each further pivot would
 # scan as many, to save a few percent of the fill, so the rest go in the order of their present rank.
 cdef int HUGE_ELEMENT = 2000
+# So does a smaller one among a crowd of variables: in a mesh nearly all have merged by then.
+cdef int LARGE_ELEMENT = 250, CROWD = 20_000
 
 cdef struct Node:
     int start, length  # its list: a variable's elements and then its variables, or an element's variables
@@ -46,9 +48,13 @@ cdef struct Quotient:
 
 
 cdef int order_by_degree(Graph graph, const int* stage, int* order) except -1:
-    """Fill ``order`` with the nodes, first pivot first. Lower ``stage`` numbers (NULL: none) go earlier."""
+    """Fill ``order`` with the nodes, first pivot first. Lower ``stage`` numbers (NULL: none) go earlier.
+
+    Returns whether it has met a crowd of variables that no small separator parts.
+    """
     cdef Arena memory = Arena.__new__(Arena)
     cdef int pivot, size = graph.size, edges = graph.start[size]
+    cdef bint is_crowded = False
     cdef Quotient q
     q.size, q.used, q.capacity = size, edges, edges + edges // 2 + 2 * size
     q.nodes, q.lists = <Node*>memory.allocate(size, sizeof(Node)), memory.ints(q.capacity)
@@ -61,10 +67,11 @@ cdef int order_by_degree(Graph graph, const int* stage, int* order) except -1:
                 open_next_stage(&q)
             pivot = take_pivot(&q)
             eliminate(&q, pivot)
-            if stage == NULL and q.nodes[pivot].length > HUGE_ELEMENT:
+            is_crowded = q.queued > CROWD
+            if stage == NULL and q.nodes[pivot].length > (LARGE_ELEMENT if is_crowded else HUGE_ELEMENT):
                 while q.queued:
                     emit(&q, take_pivot(&q))
-    return 0
+    return is_crowded
 
 
 def minimum_degree(Graph graph):

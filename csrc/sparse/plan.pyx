@@ -33,6 +33,7 @@ cdef double MOST_SAVING = 4.0  # of entries by dissection: a factor that is stil
 cdef int SHORT = 12  # a line of up to this length always goes first
 cdef double LONG = 8.0  # a line this many times the root mean square of the shorter ones stays behind
 cdef double RIVAL = 2.0  # an opening that looks this much worse than another is not tried
+cdef double HOPELESS = 100.0  # entries for each edge: such fill comes from the graph, whichever side opens it
 
 
 @cython.final
@@ -50,7 +51,8 @@ cdef class Plan:
         if estimate(other) < estimate(best) and not columns_first:
             best, other = other, best
         self.consider(best, None, 0)
-        if estimate(other) < RIVAL * estimate(best) and not columns_first and is_worth_trying(self, other):
+        cdef double rival = RIVAL if self.tree.entries < HOPELESS * self.graph.start[self.graph.size] else 1.0
+        if estimate(other) < rival * estimate(best) and not columns_first and is_worth_trying(self, other):
             self.consider(other, None, 0)
         other = open_side(self.graph, self.opening.first, self.opening.last, SHORT)
         if RIVAL * other.pairs < self.opening.pairs and is_worth_trying(self, other):
@@ -89,10 +91,11 @@ cdef class Plan:
             rest = contract(self.graph, label, opening.remaining)
             if not repays(self, DEGREE_COST * (rest.start[rest.size] // 2 + self.graph.start[size])):
                 return 0
+        cdef bint has_no_cuts = False
         if seed:
             order_by_dissection(rest, seed, order + early)
         else:
-            order_by_degree(rest, NULL, order + early)
+            has_no_cuts = order_by_degree(rest, NULL, order + early)
         for k in range(early, size):
             order[k] = node[order[k]]
         cdef EliminationTree tree = elimination_tree(self.graph, order)
@@ -102,6 +105,7 @@ cdef class Plan:
         if factor + SOLVES * solve < self.iteration_cost():
             self.opening, self.rest, self.tree = opening, rest, tree
             self.factor_cost, self.solve_cost = factor, solve
+            self.is_dissected = seed or has_no_cuts
         return 0
 
 

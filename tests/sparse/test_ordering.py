@@ -28,8 +28,8 @@ def test_orders_are_permutations_and_their_counts_exact(ordering):
         np.testing.assert_array_equal(order, ordering(graph))
 
 
-def test_a_graph_without_separators_is_ordered_to_the_end():
-    size = 12_000
+@pytest.mark.parametrize("size", [12_000, 40_000])
+def test_a_graph_without_separators_is_ordered_to_the_end(size):
     ends = np.random.default_rng(0).integers(size, size=(2, 8 * size))
     edges = sparse.coo_array((np.ones(8 * size), tuple(ends)), shape=(size, size))
     graph = graph_of(edges + edges.T)
