@@ -30,7 +30,9 @@ cdef class Route:
         self, InteriorPoint interior, DenseSystem system, Solution solution, bint vertex
     ) except -1
     cdef bint seek_certificate(self, Status claim, NewtonSystem system) except -1
-    cdef bint run_simplex(self, Solution interior, double max_work=*, Py_ssize_t max_kernel=*) except -1
+    cdef bint run_simplex(
+        self, Solution interior, double max_work=*, Py_ssize_t max_kernel=*, double max_drift=*
+    ) except -1
     cdef bint judge(self, Solution candidate) except -1
     cdef bint judge_point(self, Solution whole) except -1
     cdef bint clean_up(self) except -1

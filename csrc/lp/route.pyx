@@ -27,6 +27,7 @@ from convexdet._core.lp.verify cimport SHARP, WRONG, Grade, new_verifier
 from convexdet._core.lp.wide cimport basis_from_few_columns, is_wide
 from convexdet._core.model.program cimport copy_solution, new_solution
 from convexdet._core.presolve.presolve cimport Presolved
+from convexdet._core.presolve.propagation cimport refute_by_bounds
 from convexdet._core.simplex.solver cimport Simplex
 
 cdef double TIGHTENING = 1e-2
@@ -36,6 +37,7 @@ cdef double CROSSOVER_ERROR = 1e-2  # an interior point with a larger error says
 cdef double DENSE_CROSSOVER_ERROR = 1e-3
 # Before these errors, pairs that seem decided still change sides. Sparse programs are the more degenerate.
 cdef double DENSE_HANDOVER = 0.1, SPARSE_HANDOVER = 1e-3
+cdef double MOST_DRIFT = 1e-2  # of the objective: a vertex further off is dearer to mend than to forgo
 # Multipliers that are not a ray after so many tries seldom become one before an auxiliary program is solved.
 cdef int MOST_SUSPICIONS = 10
 cdef double FIRST_CERTIFICATE_TOL = 1e-3, LAST_CERTIFICATE_TOL = 1e-12  # a rough answer often proves the case
@@ -48,6 +50,10 @@ cdef class Route:
     cdef bint run_cheapest(self, bint vertex) except -1:
         cdef Plan plan = None
         cdef double budget
+        if isinstance(self.working.A, SparseMatrix):
+            refutation = refute_by_bounds(self.working)
+            if refutation is not None and self.judge(refutation):
+                return True
         if is_tall(self.working):
             if self.run_simplex(basis_from_few_rows(self.working, self.monitor)) or self.is_answered:
                 return True
@@ -88,6 +94,11 @@ cdef class Route:
                     return True
                 interior.is_wary = False
                 status = self.advance(interior, solution, tol)
+            if status == OPTIMAL and interior.best_error > tol:  # it has handed over early
+                if self.run_simplex(copy_solution(solution), INFINITY, 0, MOST_DRIFT) or self.is_answered:
+                    return True
+                interior.handover = 0.0
+                continue
             if vertex and (status == OPTIMAL or status == NUMERICAL):
                 break
             if self.judge(solution):
@@ -160,20 +171,21 @@ cdef class Route:
         return False
 
     cdef bint run_simplex(
-        self, Solution interior, double max_work=INFINITY, Py_ssize_t max_kernel=0
+        self, Solution interior, double max_work=INFINITY, Py_ssize_t max_kernel=0, double max_drift=0.0
     ) except -1:
         """Go on from the basis in ``interior``, cross over if it has none, or start afresh if it is None."""
         cdef Simplex simplex = Simplex(self.working)
         cdef Solution solution = new_solution(self.working) if interior is None else interior
+        cdef bint is_trial = max_work < INFINITY or max_kernel or max_drift
         cdef int tightenings
-        simplex.max_work, simplex.max_kernel = max_work, max_kernel
+        simplex.max_work, simplex.max_kernel, simplex.max_drift = max_work, max_kernel, max_drift
         for tightenings in range(MOST_TIGHTENINGS + 1):
             with nogil:
                 if tightenings == 0 and interior is not None and not interior.has_basis:
                     simplex.cross_over(solution, self.monitor)
                 else:
                     simplex.solve(solution, self.monitor)
-            if solution.status == NUMERICAL and (max_work < INFINITY or max_kernel or self.is_answered):
+            if solution.status == NUMERICAL and (is_trial or self.is_answered):
                 break  # graded as a mere point, it could displace an acceptable vertex
             if self.judge(solution):
                 return True

@@ -13,6 +13,7 @@ cdef class Simplex:
     cdef public Py_ssize_t max_pivots  # in one call; past them it ends with NUMERICAL
     cdef public double max_work  # likewise, in the units of Basis.work; or sooner, by forecast
     cdef Py_ssize_t max_kernel  # likewise, for the order of a dense basis's kernel; zero for no limit
+    cdef double max_drift  # likewise, for the share by which crossover may move the objective
     cdef Vertex vertex
     cdef bint is_factored
 

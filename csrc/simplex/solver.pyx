@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from convexdet._core.base.status cimport INFEASIBLE, NUMERICAL, OPTIMAL, RUNNING, UNBOUNDED
 from convexdet._core.linalg.simd cimport Source, Target, larger, smaller, vectorized
-from convexdet._core.linalg.vectors cimport all_finite, copy, dot, fill
+from convexdet._core.linalg.vectors cimport all_finite, copy, dot, dot_abs, fill
 from convexdet._core.model.program cimport AT_LOWER, AT_UPPER, AT_ZERO, BASIC, new_solution
 from convexdet._core.simplex.crossover cimport push_to_vertex
 from convexdet._core.simplex.dual cimport run_dual
@@ -69,6 +69,8 @@ cdef class Simplex:
             interior.status = status
             return status
         self.vertex.rest_nonbasic()
+        if self.max_drift and has_drifted(self, interior.value):
+            return finish(self, NUMERICAL, interior, monitor)
         return finish(self, optimize(self.vertex, False, interior, monitor), interior, monitor)
 
     @property
@@ -96,6 +98,15 @@ cdef void begin(Simplex simplex, Vertex v) noexcept nogil:
     v.pivots = v.setbacks = v.repairs = v.factorizations = v.seed = 0
     v.basis.work = v.reviewed_work = 0.0
     v.last_ratio = FIRST_RATIO
+
+
+cdef bint has_drifted(Simplex simplex, const double* x) except -1 nogil:
+    """A few wrong members can make a basis so ill-conditioned that its vertex is nowhere near the point."""
+    cdef Py_ssize_t n = simplex.program.columns
+    cdef const double* cost = simplex.program.cost
+    simplex.vertex.compute_values()
+    cdef double drift = dot(n, cost, simplex.vertex.value) - dot(n, cost, x)
+    return fabs(drift) > simplex.max_drift * (1.0 + dot_abs(n, cost, x))
 
 
 cdef int load_slack_basis(Vertex v) except -1 nogil:

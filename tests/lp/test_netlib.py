@@ -5,7 +5,7 @@ import csv
 import pytest
 
 import convexdet as cd
-from tests.lp.checks import assert_farkas, assert_optimal
+from tests.lp.checks import assert_farkas, assert_optimal, assert_proved
 from tests.support import PUBLIC_DATA, needs_public_data
 
 pytestmark = needs_public_data
@@ -51,3 +51,10 @@ def test_infeasible(facts):
     result = lp.solve(vertex=False)
     assert result.status == cd.Status.INFEASIBLE
     assert_farkas(lp, result.certificate)
+
+
+def test_an_early_crossover_that_goes_astray_is_given_up():
+    lp = read({"set": "netlib", "name": "grow15"})
+    result = lp.solve()
+    assert result.report.iterations <= 100
+    assert_proved(lp, result, tol=1e-6)

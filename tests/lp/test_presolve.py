@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import convexdet as cd
+from benchmarks.lp_families import packing
 from convexdet._core.base.monitor import Monitor
 from convexdet._core.lp.solve import solve_linear
 from convexdet._core.presolve.presolve import Presolved
@@ -32,6 +33,27 @@ def test_restored_points_bases_and_certificates(family):
         result = through_presolve(problem.in_units(*units).model(as_sparse=True), vertex)
         assert result.status in FAMILIES[family][1]
         assert_proved(problem, in_first_units(result, *units), vertex, tol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-9, 1e9])
+@pytest.mark.parametrize("seed", range(6))
+def test_bounds_that_rows_imply_in_turn_prove_infeasibility(seed, unit):
+    """Each row caps its columns by a supply or by the row before, and the last asks for more than that."""
+    rng = np.random.default_rng(seed)
+    core = packing(rng, 300).expanded()
+    chain = np.zeros((4, 600))
+    groups = rng.permutation(600)[:20].reshape(4, 5)
+    chain[0, groups[0]] = 1e3
+    for row in range(1, 4):
+        chain[row, groups[row - 1]] = -rng.uniform(0.1, 0.2, 5)
+        chain[row, groups[row]] = rng.uniform(1, 2, 5)
+    signs = rng.choice([-1, 1], 600)
+    A = sparse.vstack([core.A, chain]) @ sparse.diags(signs / unit)
+    row_upper = np.append(core.row_upper, [1, 0, 0, -2e-3])
+    lp = cd.LinearProgram(core.c, A, None, row_upper, *np.sort([np.zeros(600), signs * np.inf], axis=0))
+    result = lp.solve()
+    assert (result.status, result.report.iterations) == (cd.Status.INFEASIBLE, 0)
+    assert_proved(lp, result)
 
 
 def beside_a_core(c, A, row_lower, row_upper, lower, upper):
