@@ -15,9 +15,9 @@ from convexdet._core.linalg.vectors cimport copy
 from convexdet._core.model.program cimport new_solution
 
 cdef double MARGIN = 1e-9  # of a row's terms: a smaller excess may be the rounding of a chain of bounds
-cdef double LEAST_GAIN = 0.05  # of a range, or of the bound of an open one: two rows could trade ever smaller gains
-cdef double PASSES = 3.0  # over the matrix, at most: a few thousandths of a solve each
-cdef int TIGHTENINGS = 2  # for each column, on average
+cdef double LEAST_GAIN = 0.05  # of a range, or of the bound of an open one: rows could trade gains for ever
+cdef double PASSES = 4.0  # over the matrix, at most: a few thousandths of a solve each
+cdef int TIGHTENINGS = 4  # for each column, on average
 
 
 cdef struct Tightening:
