@@ -102,9 +102,11 @@ class Detector(Result):
 
     @cached_property
     def _sure_decisions(self) -> NDArray[np.intc]:
-        """The decision for each outcome, or -1 where that is random."""
-        decisions = vars(self).get("_decisions")
-        return sure_decisions(self._rows) if decisions is None else decisions
+        """The decision for each outcome, or -1 where that is random.
+
+        Beside a T, the `_decisions` in a pickle of release 0.1 are only the likeliest.
+        """
+        return sure_decisions(self._rows) if "T" in vars(self) else self._decisions
 
     @cached_property
     def error_probabilities(self) -> FloatArray:

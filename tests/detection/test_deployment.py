@@ -39,6 +39,13 @@ def test_simulated_decisions_reproduce_d():
         assert np.bincount(decisions) / draws == pytest.approx(detector.D[:, j], abs=2 / math.sqrt(draws))
 
 
+def test_a_used_detector_pickled_by_the_first_release_still_randomizes():
+    detector, loaded = cd.minimax_detector(LECTURE_P), cd.Detector.__new__(cd.Detector)
+    loaded.__setstate__(vars(detector) | {"_decisions": detector.T.argmax(axis=0).astype(np.intc)})
+    assert not loaded.is_deterministic and set(loaded.decide([1] * 50, rng=0)) == {0, 1}
+    assert loaded.evaluate(LECTURE_P) == pytest.approx(detector.D)
+
+
 def test_decide_keeps_the_shape_and_follows_the_seed():
     detector = cd.minimax_detector(LECTURE_P)
     assert detector.decide(2) == 1
