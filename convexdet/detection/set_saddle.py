@@ -37,6 +37,7 @@ _OBJECTIVE_WEIGHTS = (1e6, 1e9)  # against the total error; past these, rounding
 
 def find_saddle(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Solve the design. The cone over an empty set is a point, which only a later query of it may notice."""
+    regions = [region.pinned(monitor) for region in regions]
     if saddle := play_by_exchange(regions, goal, monitor):
         return saddle
     if (groups := _grouping(regions, goal)) and (saddle := groups.solve(goal, monitor)):

@@ -12,7 +12,7 @@ from convexdet._core.base.monitor import Monitor
 from convexdet._errors import ConvergenceError, SolverError, not_converged
 from convexdet._inputs import FloatArray
 from convexdet.detection.detector import Detector, new_detector
-from convexdet.detection.goals import Goal, false_alarm_goal
+from convexdet.detection.goals import Goal, Limit, false_alarm_goal
 from convexdet.detection.inputs import error_loss
 from convexdet.detection.set_cdf_bands import between_cdf_bands
 from convexdet.detection.set_game import Saddle
@@ -191,16 +191,29 @@ def _partial_as_detector(sets: Sequence[DistributionSet], goal: Goal, monitor: M
 def _finished(
     saddle: Saddle, sets: Sequence[DistributionSet], goal: Goal, monitor: Monitor, **proof: Any
 ) -> Detector:
-    """The saddle's detector, unless it falls short of the saddle's value or some solve was cut short."""
-    residuals = monitor.primal_residual, monitor.dual_residual
+    """The saddle's detector, unless it misses the saddle's value or a limit, or a solve was cut short."""
+    residuals, slack = (monitor.primal_residual, monitor.dual_residual), _AGREEMENT * monitor.tol
+    regions = [member._region for member in sets]
     with having_reached(saddle.T):
-        fields = _judged(saddle.T, [member._region for member in sets], goal, monitor)
+        fields = _judged(saddle.T, regions, goal, monitor)
+        is_met = all(_meets(limit, slack, fields, regions, monitor) for limit in goal.limits)
     monitor.primal_residual, monitor.dual_residual = residuals
     monitor.gap = 0.0 if saddle.value is None else abs(fields["objective"] - saddle.value)
     detector = new_detector(**fields, **proof, _sets=tuple(sets), report=monitor.report())
-    if monitor.stop_reason or monitor.gap > _AGREEMENT * monitor.tol * np.abs(goal.loss).max():
+    if monitor.stop_reason or not is_met or monitor.gap > slack * np.abs(goal.loss).max():
         raise not_converged(monitor.stop_reason, detector)
     return detector
+
+
+def _meets(
+    limit: Limit, slack: float, fields: dict[str, Any], regions: list[Region], monitor: Monitor
+) -> bool:
+    """The worst errors bound a limit's risk, and settle most without a solve."""
+    j, loss = limit.hypothesis, limit.loss
+    extra, most = np.maximum(loss - loss[j], 0.0), limit.bound + slack * np.abs(loss).max()
+    if loss[j] + min(extra @ fields["D"][:, j], extra.max() * fields["error_probabilities"][j]) <= most:
+        return True
+    return bool(_worst(regions[j], loss @ fields["T"], monitor) <= most)
 
 
 def _judged(T: FloatArray, regions: list[Region], goal: Goal, monitor: Monitor) -> dict[str, Any]:

@@ -140,6 +140,14 @@ class Region:
         monitor.gap *= unit
         return p
 
+    def pinned(self, monitor: Monitor) -> Region:
+        """If the bounds leave one member, the region of that alone: it may miss other limits by rounding."""
+        model, n = self.tight_model, len(self.support)
+        if not self._others or min(1 - model.lower[:n].sum(), model.upper[:n].sum() - 1) > _ROUNDING:
+            return self
+        p = self.minimize(np.zeros(n), monitor)
+        return self.knowing(Band("", p, p))
+
     def as_member(self, x: FloatArray) -> FloatArray:
         """The probabilities in a point of the model, without what it misses of their bounds and their sum."""
         model = self.model

@@ -315,6 +315,18 @@ def test_a_known_null_on_many_outcomes(n):
     assert np.array_equal(cd.neyman_pearson([null, free.with_mean(0.7, 0.8)], 0).T[1], x > 0.5)
 
 
+@pytest.mark.parametrize("sides", [(1, 1), (1, 0), (0, 1)])
+def test_a_known_null_that_misses_a_moment_by_rounding(sides, monkeypatch):
+    p = bump(X, 0, 0.3)
+    null = FREE.with_band(*(p if side else None for side in sides))
+    sets = [null.with_expectation(100 + X, *[(100 + X) @ p + 2e-13] * 2), FREE.with_mean(0.7, 0.8)]
+    assert cd.neyman_pearson(sets, 0).D[1, 0] == 0
+    assert cd.design_detector(sets, prior=[0, 1], min_detection=[0.9, 0]).D[0, 0] == pytest.approx(0.9)
+    monkeypatch.setattr(type(null._region), "pinned", lambda region, _: region)
+    with pytest.raises(cd.ConvergenceError):  # the game then has no null, and its detector breaks the limit
+        cd.neyman_pearson(sets, 0)
+
+
 @pytest.mark.parametrize("narrow", [lambda s: s, lambda s: s.with_min_entropy(1)])
 def test_the_ends_of_the_false_alarm_range(narrow):
     null = narrow(FREE.with_probability(X > 0.7, 0, 0))
