@@ -11,6 +11,7 @@ cdef class ActiveSet:
     cdef Hinges hinges
     cdef Triangle triangle
     cdef Py_ssize_t n, count, capacity, changes
+    cdef Py_ssize_t last_seen  # the hinge at which the last search for a violated one was cut short
     cdef bint has_basis
     cdef Py_ssize_t* members
     cdef Py_ssize_t* settled  # for each hinge: ACTIVE, or the value of `changes` when it was found redundant

@@ -28,6 +28,7 @@ from convexdet._core.linalg.vectors cimport axpy, clear, copy, dot, scale
 cdef enum:
     ACTIVE = -1
     VISITS = 20  # for each hinge and coefficient; more means that rounding is making the method cycle
+    SEARCHED = 4  # hinges for each coefficient, whose distances cost about as much as a step
 cdef double PARALLEL = 1e-24  # the squared sine under which a normal lies in the span of the members'
 
 
@@ -110,10 +111,15 @@ cdef class ActiveSet:
         return within
 
     cdef Py_ssize_t most_violated(self) noexcept nogil:
-        cdef Py_ssize_t k, worst = -1
+        """Among a few hinges from where the last search ended, or as many as it takes to find one."""
+        cdef Py_ssize_t seen, k = self.last_seen, worst = -1
         cdef Hinge* hinge
         cdef double t, score, best = -1.0
-        for k in range(self.hinges.count):
+        for seen in range(self.hinges.count):
+            if worst >= 0 and seen >= SEARCHED * self.n:
+                self.last_seen = k
+                break
+            k = k + 1 if k + 1 < self.hinges.count else 0
             if self.settled[k] == ACTIVE or self.settled[k] == self.changes:
                 continue
             hinge = self.hinges.items + k
@@ -239,5 +245,5 @@ cdef class ActiveSet:
 
 cdef ActiveSet new_active_set(Hinges hinges, Triangle triangle):
     cdef ActiveSet active = ActiveSet.__new__(ActiveSet)
-    active.hinges, active.triangle, active.n = hinges, triangle, hinges.width
+    active.hinges, active.triangle, active.n, active.last_seen = hinges, triangle, hinges.width, -1
     return active
