@@ -33,8 +33,8 @@ _VERY_TALL = 5  # unless the rows are this many times their square: the dense on
 _WORTH_SCIPY = 3e7  # rows times columns squared; a smaller fit does not repay the import
 _PROBED_ROWS = 32
 # The swapped fit takes a step for each row. It is the first choice up to the one count of rows and columns
-# together, and the second up to the other.
-_SWAPPED_FIRST, _SWAPPED_LAST = 150, 2000
+# together, and the second up to the other. Few columns make the steps cheap, up to so many entries of hinges.
+_SWAPPED_FIRST, _SWAPPED_LAST, _SWAPPED_ENTRIES = 150, 2000, 1200
 _OUTLYING = 1e3  # typical distances from the middle of the target
 _UNLIKE_ROWS = 1e8  # scales so far apart suggest rows in different units, which only the general program has
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
@@ -94,7 +94,8 @@ def _without_outliers(
     """Past the last kink a residual's size does not matter, but a huge one would swamp the objective."""
     middle = median(target) if model.intercept else 0.0
     distance = np.abs(target - middle)
-    reach = _OUTLYING * (median(distance) + max((abs(kink[0]) for kink in noise._kinks), default=inf))
+    kinks = noise._kinks
+    reach = _OUTLYING * (median(distance) + (max(-kinks[0][0], kinks[-1][0]) if kinks else inf))
     while 0 < reach < extent(distance)[1]:
         tamed = np.clip(target, middle - reach, middle + reach)
         estimate, excess = solve(model, noise, tamed, monitor), target - tamed
@@ -107,15 +108,17 @@ def _without_outliers(
 def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate:
     """The interior-point method can stall where the kinks are far steeper than the prior."""
     can_swap = model.prior is not None and not model.prior._has_wall and model.A.shape[1] > 0
-    size = sum(model.A.shape) if can_swap else inf
-    estimate = solve_swapped(model, noise, target, monitor) if size <= _SWAPPED_FIRST else None
-    if size > _SWAPPED_FIRST and not is_dense(model.A):
+    n, p = model.A.shape
+    entries = n * (p + 1) * max(len(noise._kinks), 1)
+    swaps_first = can_swap and (n + p <= _SWAPPED_FIRST or entries <= _SWAPPED_ENTRIES)
+    estimate = solve_swapped(model, noise, target, monitor) if swaps_first else None
+    if not swaps_first and not is_dense(model.A):
         from convexdet.estimation._ridge_dual import solve_ridge_dual, suits_ridge_dual
 
         if suits_ridge_dual(model, noise, target):
             estimate = solve_ridge_dual(model, noise, target, monitor)
     estimate = estimate or _solve_program(model, noise, target, monitor)
-    if estimate.status == _NUMERICAL and _SWAPPED_FIRST < size <= _SWAPPED_LAST:
+    if estimate.status == _NUMERICAL and can_swap and not swaps_first and n + p <= _SWAPPED_LAST:
         return solve_swapped(model, noise, target, monitor) or estimate
     return estimate
 

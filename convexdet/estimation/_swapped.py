@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._core.base.arrays import extent
+from convexdet._core.fits.hinges import are_balanced
 from convexdet._core.fits.solve import SmoothFit
-from convexdet.estimation._matrices import dense, mean
+from convexdet.estimation._density import new_tuple
+from convexdet.estimation._matrices import dense
 from convexdet.estimation._model import Estimate, Model
 
 if TYPE_CHECKING:
@@ -21,43 +22,37 @@ if TYPE_CHECKING:
     from convexdet._inputs import FloatArray
     from convexdet.estimation._density import Density
 
-_ROUNDING = 1e-10  # of a predictor or a sum of slopes, relative to its terms
-
 
 def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Monitor) -> Estimate | None:
     """None if it fails. The intercept, about the first row and the median target, is the last variable."""
-    A, (n, p), limits = dense(model.A), model.A.shape, model.all_limits
+    A, (n, p), limits = dense(model.A), model.A.shape, model.limits
     term, _, mode = model.knowledge()
     assert term is not None
-    width, height = p + model.intercept, n + len(limits.row_lower)
-    center, level = A[0] * model.intercept, float(np.sort(target)[n // 2]) * model.intercept
-    normals, columns, rows = np.zeros((height, width)), np.zeros((3, width)), np.empty((2, height))
-    normals[:n, :p], normals[:n, p:] = A - center, 1.0
-    columns[0, :p], columns[1, :p], columns[2, :p] = limits.lower, limits.upper, mode
-    columns[0, p:], columns[1, p:] = -inf, inf
-    target = target - level
+    first, level = A[0], 0.0
+    if model.intercept:
+        level = float(np.sort(target)[n // 2])
+        A, target = _beside(A - first, 1.0), target - level
+        mode = _beside(np.full(p, mode), 0.0) if type(mode) is not float or mode else mode
     data = noise._part(n, target, -1.0, model.row_weights)
-    rows[0, :n], rows[1, :n] = data.lower, data.upper
-    if height > n:
-        normals[n:, :p], rows[0, n:], rows[1, n:] = dense(limits.C), *limits[3:]
-    hinges = (), columns[0], columns[1], normals, rows[0], rows[1], *data.kinks
-    newton = SmoothFit(np.eye(p, width), False, None, None, hinges, p, columns[2])
+    sides: tuple[Any, ...] = -inf, inf, A, data.lower, data.upper
+    if limits is not None:
+        lower, upper, C = limits.lower, limits.upper, dense(limits.C)
+        if model.intercept:
+            lower, upper, C = _beside(lower, -inf), _beside(upper, inf), _beside(C, 0.0)
+        sides = lower, upper, *map(np.concatenate, zip(sides[2:], (C, *limits[3:]), strict=True))
+    newton = SmoothFit(np.eye(p, A.shape[1]), False, None, None, ((), *sides, *data.kinks), p, mode)
     found = newton.solve(term, None, None, None, None, False, monitor)
-    if found is None:
+    # Having no prior, the intercept moves against a spring, which may hold it.
+    if found is None or (model.intercept and not found[0] and not are_balanced(data.kinks, A, found[1])):
         return None
     status, x = found[:2]
-    predictor = normals[:n] @ x
-    if model.intercept and not status and not _is_balanced(data.kinks, predictor, abs(normals[:n]) @ abs(x)):
-        return None
-    intercept = float(x[p] + level - center @ x[:p]) if model.intercept else 0.0
-    return Estimate(status, x[:p], intercept, target - predictor, ())
+    coef = x[:p]
+    intercept = float(x[p] + level - first.dot(coef)) if model.intercept else 0.0
+    return new_tuple(Estimate, (status, coef, intercept, target - A.dot(x), ()))
 
 
-def _is_balanced(kinks: Any, predictor: FloatArray, terms: FloatArray) -> bool:
-    """Whether the intercept is optimal. Having no prior it moves against a spring, which may hold it."""
-    reach, below, above, slack = _ROUNDING * extent(terms)[1], 0.0, 0.0, 0.0
-    for position, left, right in kinks:
-        below += extent(np.where(predictor - reach > position, right, left))[2]
-        above += extent(np.where(predictor + reach < position, left, right))[2]
-        slack += _ROUNDING * len(predictor) * mean(right - left)
-    return bool(below <= slack and above >= -slack)
+def _beside(values: FloatArray, last: float) -> FloatArray:
+    """With one more entry in each row."""
+    result = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    result[..., :-1], result[..., -1] = values, last
+    return result

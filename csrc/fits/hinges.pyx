@@ -15,6 +15,7 @@ import numpy as np
 cdef object ndarray = np.ndarray
 cdef double ROUNDING = 16 * DBL_EPSILON  # of a distance, per unit of the terms that it sums
 cdef double SLIGHT = 1e-9  # a relative breach that no tolerance minds
+cdef double BALANCED = 1e-10  # the rounding of a row or of a sum of slopes, relative to its terms
 
 
 @cython.final
@@ -215,3 +216,22 @@ def are_plainly_met(limits, coef):
         if not fabs(value - nearest) <= SLIGHT * (fabs(nearest) or dot_abs(p, normals + k * p, x)):
             return False
     return True
+
+
+def are_balanced(kinks, C, coef):
+    """Whether the slopes of these kinks on the rows of C can sum to zero, but for a slight share."""
+    cdef Py_ssize_t k, rows = len(C), p = len(coef)
+    cdef const double* normals = read_doubles(C, rows * p)
+    cdef const double* x = read_doubles(coef, p)
+    cdef Parameter at, left, right
+    cdef double t, reach = 0.0, below = 0.0, above = 0.0, slack
+    for k in range(rows):
+        reach = max(reach, BALANCED * dot_abs(p, normals + k * p, x))
+    for kink in kinks:
+        at, left, right = parameter(kink[0], rows), parameter(kink[1], rows), parameter(kink[2], rows)
+        for k in range(rows):
+            t = dot(p, normals + k * p, x) - entry(at, k)
+            slack = BALANCED * (entry(right, k) - entry(left, k))
+            below += entry(right if t > reach else left, k) - slack
+            above += entry(left if t < -reach else right, k) + slack
+    return below <= 0.0 <= above

@@ -327,3 +327,15 @@ def test_a_weak_prior_decides_along_an_equality():
     known = {"prior": cd.Gaussian(30.0), "constraints": ([[1, 1], [2, -1]], [0.5, 0.15], [0.5, None])}
     fits = [cd.fit_linear(form(X), y, cd.Laplace(0.5), **known) for form in (np.asarray, sparse.csr_array)]
     assert fits[0].log_posterior == pytest.approx(fits[1].log_posterior, rel=1e-8)
+
+
+@pytest.mark.parametrize("noise", [cd.Gaussian(1.0), cd.Quantile(0.8, 1.0)])
+@pytest.mark.parametrize("constraints", [0, 300])
+def test_far_more_hinges_than_coefficients(noise, constraints):
+    rng = np.random.default_rng(constraints)
+    A, C = rng.normal(size=(250, 3)), rng.normal(size=(constraints, 3))
+    y = A @ [3, -2, 1] + rng.standard_t(3, 250)
+    known = {"prior": cd.Gaussian(0.3), "constraints": (C, -1, 1) if constraints else None}
+    fit = cd.fit_linear(A, y, noise, intercept=True, **known)
+    assert fit.report.factorizations == 1
+    assert_optimal_linear(fit, A, y, noise, intercept=True, **known)

@@ -216,7 +216,7 @@ SOLVES = {
     **{name: FITS[name] for name in ("deviations", "sparse", "logistic", "poisson")},
     "huber": lambda A, y, **options: cd.fit_linear(A, y, cd.Huber(), **options),
     "general": lambda A, y, **options: cd.fit_linear(
-        np.tile(A, (3, 1)), np.tile(y, 3), cd.Laplace(1.0), prior=cd.Gaussian(1.0), **options
+        np.tile(A, (5, 1)), np.tile(y, 5), cd.Laplace(1.0), prior=cd.Gaussian(1.0), **options
     ),
     "exact": lambda A, y, **options: cd.fit_exact(A.T, y[:4] + 1, cd.Laplace(), **options),
     "coordinates": lambda A, y, **options: cd.fit_logistic(
