@@ -114,11 +114,14 @@ cdef class Posterior(Objective):
 
     cdef void measure(self, Monitor monitor) noexcept nogil:
         """The yardsticks of the stopping rule and the line search, and the monitor's figures."""
-        cdef double size = dot_abs(self.width, self.model.norm, self.point), value = fabs(self.total)
+        cdef double size = dot_abs(self.width, self.model.norm, self.point), value = fabs(self.total), typical
         self.scale = value if self.sweep.term.is_quadratic else min(value, self.mass)
         self.noise = (ROUNDING * size) ** 2
         if self.sweep.design.target == NULL:  # a rate near zero has a huge curvature, which excuses nothing
-            self.noise = min(self.noise, SETTLED * max(self.mass, value) / self.sweep.design.rows)
+            typical = max(self.mass, value) / self.sweep.design.rows
+            if self.noise > typical:  # the rate is only rounding, and so is the step that would raise it
+                self.decrement = INFINITY
+            self.noise = min(self.noise, SETTLED * typical)
         cdef double tilt = dot_abs(self.width, self.sweep.gradient, self.point)
         self.blur = ROUNDING * (value + sqrt(value) * size + tilt)
         self.sweep.unit = max(self.scale / self.sweep.design.rows, DBL_MIN)

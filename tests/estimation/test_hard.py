@@ -339,3 +339,16 @@ def test_far_more_hinges_than_coefficients(noise, constraints):
     fit = cd.fit_linear(A, y, noise, intercept=True, **known)
     assert fit.report.factorizations == 1
     assert_optimal_linear(fit, A, y, noise, intercept=True, **known)
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-9, 1e9])
+def test_a_step_to_the_constraints_leaves_no_positive_count_at_rate_zero(unit):
+    """A row with count zero holds the least rate at zero, and a row like it has a positive count."""
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        U, y = rng.integers(0, 3, (60, 2)) / unit, rng.poisson(1, 60)
+        C, coef = rng.normal(size=(2, 2)), 3 * unit * rng.normal(size=2)
+        rates = cd.fit_poisson(U, y, constraints=(C, C @ coef, C @ coef)).predict(U)
+        mean_ratio = np.sum(y[y > 0] / rates[y > 0]) / 60  # one, unless the intercept can fall no further
+        assert mean_ratio <= 1 + 1e-6
+        assert mean_ratio >= 1 - 1e-6 or rates.min() <= 1e-6
