@@ -80,6 +80,8 @@ class Fit(Result):
         if not self._y.any():  # the data then have no size
             size = max(size, (abs(model.A) @ np.abs(self.coef)).max())
         sizes = size / largest(model.centered()[0], 0, blank=np.inf) + abs(model.origin())
+        if model.prior is not None and model.prior.scale is not None and not sizes.any():
+            sizes = sizes + model.prior.scale  # constant columns give no unit
         return limits.are_met(self.coef, sizes, max(tol, _LEAST_TOL))
 
     @property

@@ -72,8 +72,10 @@ cdef class Posterior(Objective):
     cdef Status run(self, Monitor monitor, double tol, int most_steps) except RAISED nogil:
         """Find the predictors to within ``tol`` of the noise's scale. UNBOUNDED is only a suspicion."""
         cdef Status status = minimize(self, monitor, tol * tol, most_steps)
-        # Where the curvature has all but vanished, a step's rounding can be any size.
-        if breaks_constraint(self.model.hinges, self.point):
+        # Where the curvature has all but vanished, a step's rounding can be any size. A point at zero is
+        # nothing but rounding, so a change that no predictor feels is always allowed.
+        cdef double norm = max_abs(self.width, self.model.norm) or INFINITY
+        if breaks_constraint(self.model.hinges, self.point, ROUNDING * sqrt(fabs(self.total)) / norm):
             self.is_feasible, status = False, NUMERICAL if status == OPTIMAL else status
         # An inexact step can miss the way along which the earlier ones went.
         cdef bint is_moving = self.sweep.movement > LONG_MOVEMENT or (
@@ -190,10 +192,10 @@ cdef class Posterior(Objective):
         return 0
 
 
-cdef bint breaks_constraint(Hinges hinges, const double* point) noexcept nogil:
+cdef bint breaks_constraint(Hinges hinges, const double* point, double unfelt) noexcept nogil:
     cdef Py_ssize_t k
     cdef const Hinge* hinge
-    cdef double t, slack = FEASIBLE * max_abs(hinges.width, point)
+    cdef double t, slack = unfelt + FEASIBLE * max_abs(hinges.width, point)
     for k in range(hinges.count):
         hinge = hinges.items + k
         if hinge.normal != NULL:

@@ -227,3 +227,13 @@ def test_a_prior_whose_mode_overflows_the_rates(intercept):
     U, y = rng.standard_normal((30, 3)), rng.poisson(2.0, 30)
     known = {"prior": cd.Gaussian(100.0, loc=500.0), "intercept": intercept}
     assert_optimal_outcomes(cd.fit_poisson(U, y, link="log", **known), U, y, "log", **known)
+
+
+@pytest.mark.parametrize(("noise", "spread"), [(cd.Gaussian(1.0), 1), (cd.Quantile(0.8, 1.0), 0)])
+def test_constraints_that_leave_only_zero(noise, spread):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        A, C = 5 + spread * rng.normal(size=(40, 3)) * [100, 1, 0.01], rng.normal(size=(30, 3))
+        y, prior = A.sum(axis=1) + rng.normal(size=40), cd.Huber(1.0, 100.0)
+        fit = cd.fit_linear(A, y, noise, prior=prior, constraints=(C, 0, None), intercept=not spread)
+        assert np.abs(fit.coef).max() < 1e-12
