@@ -32,9 +32,10 @@ _SPARSE = 0.1  # the share of nonzeros under which a sparse program is quicker, 
 _VERY_TALL = 5  # unless the rows are this many times their square: the dense one then freezes nearly all
 _WORTH_SCIPY = 3e7  # rows times columns squared; a smaller fit does not repay the import
 _PROBED_ROWS = 32
-# The swapped fit takes a step for each row. It is the first choice up to the one count of rows and columns
-# together, and the second up to the other. Few columns make the steps cheap, up to so many entries of hinges.
-_SWAPPED_FIRST, _SWAPPED_LAST, _SWAPPED_ENTRIES = 150, 2000, 1200
+# The swapped fit takes a step for each row. It is the first choice up to this count of rows and columns
+# together. Few columns make the steps cheap, up to so many entries of hinges.
+_SWAPPED_FIRST, _SWAPPED_ENTRIES = 150, 1200
+_SWAPPED_WORK = 2000**3  # that count squared, times the columns: up to which it is the second choice
 _OUTLYING = 1e3  # typical distances from the middle of the target
 _UNLIKE_ROWS = 1e8  # scales so far apart suggest rows in different units, which only the general program has
 _WITHIN = ((-1.0, -inf, 0.0), (1.0, 0.0, inf))  # the hinges of a residual that may not pass one
@@ -118,7 +119,7 @@ def _solve_with_smooth_prior(model: Model, noise: Density, target: FloatArray, m
         if suits_ridge_dual(model, noise, target):
             estimate = solve_ridge_dual(model, noise, target, monitor)
     estimate = estimate or _solve_program(model, noise, target, monitor)
-    if estimate.status == _NUMERICAL and can_swap and not swaps_first and n + p <= _SWAPPED_LAST:
+    if estimate.status == _NUMERICAL and can_swap and not swaps_first and (n + p) ** 2 * p <= _SWAPPED_WORK:
         return solve_swapped(model, noise, target, monitor) or estimate
     return estimate
 

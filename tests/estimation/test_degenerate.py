@@ -237,3 +237,15 @@ def test_constraints_that_leave_only_zero(noise, spread):
         y, prior = A.sum(axis=1) + rng.normal(size=40), cd.Huber(1.0, 100.0)
         fit = cd.fit_linear(A, y, noise, prior=prior, constraints=(C, 0, None), intercept=not spread)
         assert np.abs(fit.coef).max() < 1e-12
+
+
+def test_kinked_noise_and_a_smooth_prior_on_thousands_of_rows_with_an_offset():
+    rng, cov = np.random.default_rng(0), np.exp(-(np.subtract.outer(range(9), range(9)) ** 2) / 50)
+    A, prior = rng.normal(size=(2100, 9)), cd.Gaussian(cov=cov + 1e-6 * np.eye(9))
+    y, A = A @ rng.normal(size=9) / 3, A + 1e6
+    fit = cd.fit_linear(A, y, cd.Laplace(1.0), prior=prior)
+    # The rows on their kinks must be able to balance the slopes of the others, and of the prior.
+    on = np.abs(fit.residuals) < 1e-7
+    pull = np.linalg.solve(prior.cov, fit.coef) - np.sign(fit.residuals[~on]) @ A[~on]
+    slopes = np.linalg.lstsq(A[on].T, pull, rcond=None)[0]
+    assert np.abs(slopes).max() <= 1 and slopes @ A[on] == pytest.approx(pull, abs=1e-2)
