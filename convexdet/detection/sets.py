@@ -126,8 +126,11 @@ def _refuse_curved(regions: list[Region]) -> None:
 
 def _never_false(regions: list[Region], goal: Goal, monitor: Monitor) -> Saddle:
     """Alarm on just the outcomes that the null rules out, which is best against the uniform alternative."""
-    null, n = flattened(regions[0], monitor), len(regions[0].support)
-    T = find_saddle([null, null.knowing(Band("", 1 / n, 1 / n))], goal, monitor).T
+    null, n = flattened(regions[0], monitor).pinned(monitor), len(regions[0].support)
+    if null.box:  # a solve could not tell its tiny limits from zero
+        T = np.array([null.box[1] > 0, null.box[1] == 0], float)
+    else:
+        T = find_saddle([null, null.knowing(Band("", 1 / n, 1 / n))], goal, monitor).T
     return Saddle(T.round(), np.zeros(2), np.zeros((n, 2)))
 
 

@@ -315,6 +315,13 @@ def test_a_known_null_on_many_outcomes(n):
     assert np.array_equal(cd.neyman_pearson([null, free.with_mean(0.7, 0.8)], 0).T[1], x > 0.5)
 
 
+def test_no_false_alarm_within_a_band_of_tiny_probabilities():
+    x = np.linspace(-1, 1, 450)
+    free, p = cd.DistributionSet(x), np.exp(-((x + 0.6) ** 2) / 0.05) * (x < 0.9)
+    null = free.with_band(0.9 * p / p.sum(), 1.1 * p / p.sum())
+    assert np.array_equal(cd.neyman_pearson([null, free.with_mean(0.95, 1)], 0).T[1], p == 0)
+
+
 @pytest.mark.parametrize("sides", [(1, 1), (1, 0), (0, 1)])
 def test_a_known_null_that_misses_a_moment_by_rounding(sides, monkeypatch):
     p = bump(X, 0, 0.3)
