@@ -41,7 +41,7 @@ def solve_swapped(model: Model, noise: Density, target: FloatArray, monitor: Mon
             lower, upper, C = _beside(lower, -inf), _beside(upper, inf), _beside(C, 0.0)
         sides = lower, upper, *map(np.concatenate, zip(sides[2:], (C, *limits[3:]), strict=True))
     newton = SmoothFit(np.eye(p, A.shape[1]), False, None, None, ((), *sides, *data.kinks), p, mode)
-    found = newton.solve(term, np.zeros(p), None, None, None, False, monitor)
+    found = newton.solve(term, np.zeros(p), None, None, None, False, monitor)  # no target would mean rates
     # Having no prior, the intercept moves against a spring, which may hold it.
     if found is None or (model.intercept and not found[0] and not are_balanced(data.kinks, A, found[1])):
         return None
