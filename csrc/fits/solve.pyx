@@ -35,7 +35,8 @@ import numpy as np
 
 cdef object empty = np.empty
 
-cdef int MOST_STEPS = 300, MOST_POLISHING_STEPS = 30
+# Classes that barely separate take hundreds of steps under a weak prior, and any other route takes longer.
+cdef int MOST_STEPS = 1000, MOST_POLISHING_STEPS = 30
 # A sample has at least this many rows for each column and this many blocks, and at least this share of the
 # data.
 cdef Py_ssize_t SAMPLE_ROWS_PER_COLUMN = 60, SAMPLE_BLOCKS = 16, MOST_STRIDE = 32, LEAST_STRIDE = 4

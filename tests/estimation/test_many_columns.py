@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy import optimize, sparse
+from scipy.special import expit
 
 import convexdet as cd
 from tests.estimation.checks import assert_optimal_outcomes, regressors
@@ -305,3 +306,13 @@ def test_the_errors_of_a_very_wide_fit_need_no_square_matrix():
     A = np.random.default_rng(0).normal(size=(4, 300_000))
     fit = cd.fit_logistic(A, [0, 1, 0, 1], prior=cd.Gaussian(scale=1))
     assert 0.999 < fit.stderr.min() < fit.stderr.max() <= 1
+
+
+def test_classes_that_barely_separate_are_fitted_under_a_weak_prior():
+    rng = np.random.default_rng(8)
+    A, y = rng.normal(size=(1600, 800)) * (rng.random((1600, 800)) < 10 / 800), rng.random(1600) < 0.5
+    fit = cd.fit_logistic(sparse.csr_array(A), y, intercept=False, prior=cd.Gaussian(1e6), max_iter=800)
+    slopes = expit(A @ fit.coef) - y
+    # The prior alone makes the objective strongly convex, so the gradient bounds the distance from its least.
+    gradient = A.T @ slopes + fit.coef / 1e12
+    assert 1e12 * gradient @ gradient / 2 <= 1e-4
