@@ -17,6 +17,7 @@ from benchmarks.judging import LONGEST_SECONDS, fastest_peer, race
 
 HEADER = "| Job | Shape | convexdet | Fastest right peer | Its time | Ratio | Goal | Our error |\n"
 HEADER += "|---|---|--:|---|--:|--:|--:|--:|"
+NEAR = 1.75  # times its goal: a noisy spell of the machine can decide a job whose ratio is under this
 VERSIONED = {
     "numpy",
     "scipy",
@@ -57,6 +58,9 @@ def parse_arguments():
     )
     parser.add_argument("--ours", action="store_true", help="leave out the peers")
     parser.add_argument("--cap", type=float, default=LONGEST_SECONDS, help="cut peers off after CAP seconds")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="passes over the jobs that are near their goals"
+    )
     parser.add_argument("--list", action="store_true", help="only name the jobs")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every contestant and case")
     return parser.parse_args()
@@ -93,6 +97,37 @@ def table_row(job, standings):
     return f"| {' | '.join(cells)} |"
 
 
+def is_near(job, standings):
+    rival = fastest_peer(standings)
+    return rival is not None and rival.seconds < NEAR * job.goal * standings[0].seconds
+
+
+def raced(jobs, arguments, note):
+    """(job, standings) for each job that can run. In a later round, each contestant keeps its best time."""
+
+    def run(area, index):
+        return race(
+            area, index, arguments.seed, with_peers=not arguments.ours, longest=arguments.cap, note=note
+        )
+
+    def first_round():
+        for area, index, job in jobs:
+            try:
+                yield area, index, job, run(area, index)
+            except UnavailableError as error:
+                note(f"{job.title} is skipped: {error}")
+
+    results = first_round() if arguments.rounds == 1 else list(first_round())
+    for _ in range(arguments.rounds - 1):
+        for area, index, job, standings in results:
+            if is_near(job, standings):
+                pairs = zip(standings, run(area, index), strict=True)
+                standings[:] = [
+                    min(pair, key=lambda each: (not each.finished, each.seconds)) for pair in pairs
+                ]
+    return ((job, standings) for _, _, job, standings in results)
+
+
 def details(standings):
     for standing in standings:
         misses = " ".join(standing.misses)
@@ -118,19 +153,7 @@ def main():
         return int(not jobs)
     notes, all_right = [], True
     print(HEADER, flush=True)
-    for area, index, job in jobs:
-        try:
-            standings = race(
-                area,
-                index,
-                arguments.seed,
-                with_peers=not arguments.ours,
-                longest=arguments.cap,
-                note=notes.append,
-            )
-        except UnavailableError as error:
-            notes.append(f"{job.title} is skipped: {error}")
-            continue
+    for job, standings in raced(jobs, arguments, notes.append):
         all_right &= standings[0].right and not standings[0].misses
         print(
             table_row(job, standings),

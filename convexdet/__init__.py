@@ -6,7 +6,7 @@ Names load on first use, so that a program pays only for the part that it calls.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 if TYPE_CHECKING:
     from convexdet._errors import *  # noqa: F403
