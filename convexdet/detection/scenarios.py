@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexdet._core.base.arrays import set_fields
 from convexdet._core.detectors.goals import least_favorable, state_bias, state_risk, with_limits, worst_risk
 from convexdet._core.detectors.merging import merge_outcomes
 from convexdet._core.detectors.rows import Answer, solve_design
@@ -96,8 +95,7 @@ def _least_total_error(statement: Statement, monitor: Monitor) -> Answer:
 
 def as_detector(answer: Answer, monitor: Monitor, **fields: Any) -> Detector:
     """The answer with these further fields, or the error for one that is not optimal."""
-    fields["T"], fields["_scenario_D"], fields["report"] = answer.T, answer.scenario_D, monitor.report()
-    detector = set_fields(object.__new__(Detector), fields)
+    detector = new_detector(T=answer.T, _scenario_D=answer.scenario_D, report=monitor.report(), **fields)
     if answer.status != Status.OPTIMAL:
         raise not_converged(monitor.stop_reason, detector)
     return detector
