@@ -98,7 +98,8 @@ def table_row(job, standings):
 
 
 def is_near(job, standings):
-    rival = fastest_peer(standings)
+    """Never a collection: its peers run only once, so a further round would be ours alone."""
+    rival = None if job.cases else fastest_peer(standings)
     return rival is not None and rival.seconds < NEAR * job.goal * standings[0].seconds
 
 
